@@ -1,0 +1,1 @@
+"""The table of operations, and a thin adapter for each way in."""

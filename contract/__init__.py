@@ -1,0 +1,1 @@
+"""The requests and answers of every operation, and their errors."""

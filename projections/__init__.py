@@ -1,0 +1,1 @@
+"""The views, and the projectors that build them from the log."""

@@ -1,0 +1,1 @@
+"""The log, its writer, tokens and the embedded Postgres."""

@@ -1,0 +1,178 @@
+"""What an ADR says about other ADRs: which it cites, supersedes or amends."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Literal
+
+from .dates import DATE
+from .document import Link, Passage
+from .model import RelationKind
+from .outline import Outline, as_statement, statements
+from .status import PARTLY
+
+# "implied" is a partial claim read from the wording, such as "these ranges are superseded by".
+Extent = Literal["full", "partial", "implied"]
+
+_MARK = "\ufffc"  # Stands for one reference in a sentence.
+_WRITTEN = (
+    r"(?<![\w./:-])(?:(?P<file>[\w./-]+\.(?:md|markdown|mdx|rst))\b"
+    r"|ADRs?[ _-]?(?:#|No\.? ?)?(?P<number>\d{1,9})(?!\d)(?:-[^\W\d][\w-]*)?"
+)
+_IN_PROSE = re.compile(_WRITTEN + ")", re.I)
+_IN_FIELDS = re.compile(
+    _WRITTEN + r"|(?P<slug>\d[\d-]*-[^\W\d][\w-]*)|(?<!#)(?P<bare>#?0\d{1,4}|\d{1,4})(?![\w/-]|\.\d))", re.I
+)
+_ELSEWHERE = re.compile(r" (?:of|in|from) (?!this|our)(?:the )?\S+ (?:repo|repository|project)\b", re.I)
+_VERB = re.compile(
+    r"\b(?:(?P<passive>super[sc]ee?ded|replaced|obsoleted|amended|clarified|extended|refined|modified)"
+    rf"(?:[\s,:(]+(?:{PARTLY}|in full|entirely|on|in(?= _)|as of|_)\)?)*[\s,:]*(?:by\b|with\b|(?<=:)|(?<=: ))"
+    r"|(?P<active>super[sc]ee?des|superseding|replaces|obsoletes|amends|clarifies|extends|refines|modifies"
+    r"|(?<=\bwe )super[sc]ede))",
+    re.I,
+)
+_THIS = r"(?:this|the present)(?: (?:adr|decision|record|document|proposal|one))*"
+_ITSELF = re.compile(
+    rf"(?:(?:{_THIS}|it|we)\b)?(?:\W|_|\b(?:is|was|has|been|now|since|later|then|also|hereby|therefore|thus|and"
+    rf"|but|fully|completely|entirely|effectively|accepted|approved|proposed|deprecated|on|{PARTLY})\b)*",
+    re.I,
+)
+_NOT_A_FACT = re.compile(
+    r"\b(?:not|never|neither|nor|no|nothing|may|might|could|would|should|will|can|if|until|unless|once|when"
+    r"|whether|be)\b|n['’]t\b",
+    re.I,
+)
+_FILLER = re.compile(
+    r"(?:\W|_|\b(?:the|our|both|earlier|previous|older|prior|original|newer|later|adrs?|decisions?|records?|made"
+    rf"|recorded|described|in|of|from|and|replaces|fully|entirely|{PARTLY})\b)*",
+    re.I,
+)
+_ANOTHER = re.compile(r"(?:\s*\([^()]*\)|\s*[\"“][^\"”]*[\"”])?[\s,&]*(?:and\s+)?(?:ADR\s*)?", re.I)
+_LIMITED = re.compile(
+    rf"['’]s\b|\W*(?:{PARTLY}|only|sections?|for|regarding|except|with respect to|as regards)\b|\s*§", re.I
+)
+
+
+@dataclass(frozen=True)
+class Reference:
+    """A pointer to another ADR: a path or URL, `label:NAME`, `number:N` or `key:KEY`."""
+
+    target: str
+    shown: str
+
+
+@dataclass(frozen=True)
+class Claim:
+    other: Reference
+    relation: RelationKind
+    other_is_newer: bool
+    extent: Extent = "full"
+
+
+def _marked(passage: Passage, *, in_field: bool) -> tuple[str, list[Reference]]:
+    """The text with a mark for each reference and `_` for each date, and those references."""
+    text = passage.text.replace(_MARK, " ").replace("\n", " ")
+    pieces: list[str] = []
+    references: list[Reference] = []
+
+    def mark(found: re.Match[str]) -> str:
+        named = found.groupdict()
+        number = named["number"] or named.get("bare")
+        target = f"number:{number.lstrip('#')}" if number else found[0]
+        is_elsewhere = _ELSEWHERE.match(found.string, found.end())
+        references.append(Reference("elsewhere:" if is_elsewhere else target, found[0]))
+        return _MARK
+
+    position = 0
+    for link in (*passage.links, Link(len(text), len(text), "")):
+        plain = re.sub(DATE.pattern + r"(?!-\w)", "_", text[position : link.start], flags=re.I)
+        # In "ADR-5 [Use queues](0005-queues.md)" the link alone is the reference.
+        plain = re.sub(r"\bADR[ #-]*\d+[:\s]*$", "", plain) if link.target else plain
+        pieces.append((_IN_FIELDS if in_field else _IN_PROSE).sub(mark, plain))
+        if link.target:
+            shown = text[link.start : link.end]
+            references.append(Reference(link.target, shown or link.target))
+            # The verb may sit inside the link: "[Superseded by ADR 5](0005-queues.md)".
+            verb = _VERB.match(shown)
+            pieces.append(f"{verb[0]} {_MARK}" if verb else _MARK)
+        position = link.end
+    return "".join(pieces), references
+
+
+def _objects(rest: str) -> tuple[str, int, str]:
+    """The words before the first reference, how many references are listed, and the words after them."""
+    gap, *tails = rest.split(_MARK)
+    count = 1
+    while count < len(tails) and _ANOTHER.fullmatch(tails[count - 1]):
+        count += 1
+    return (gap, count, tails[count - 1]) if tails else (gap, 0, "")
+
+
+def _sentence_claims(sentence: str, references: list[Reference], *, in_field: bool) -> Iterator[Claim]:
+    verbs = list(_VERB.finditer(sentence))
+    is_about_itself = False
+    for index, verb in enumerate(verbs):
+        before = sentence[verbs[index - 1].end() if index else 0 : verb.start()]
+        rest = sentence[verb.end() : verbs[index + 1].start() if index + 1 < len(verbs) else None]
+        is_passive = verb["passive"] is not None
+        replaces = bool(re.match("super|replac|obsolet", verb[0], re.I))
+        relation: RelationKind = "supersedes" if replaces else "amends"
+        if _NOT_A_FACT.search(before):
+            continue
+        subject = re.split(r"[,:(]|\s[–—-]\s", before)[-1].strip()
+        continues = index > 0 and is_about_itself and _ITSELF.fullmatch(before.rpartition(_MARK)[2])
+        is_about_itself = bool(continues or _ITSELF.fullmatch(subject)) and not (
+            _MARK in before and not continues and not re.match(_THIS, subject, re.I)
+        )
+        said_partly = bool(re.search(rf"\b(?:{PARTLY})\b", f"{subject} {verb[0]}", re.I))
+        first = sentence.count(_MARK, 0, verb.end())
+        if _MARK in subject and re.match(rf"\s*{_THIS}\s*(?:[.,;]|$)", rest, re.I):
+            # "ADR 3 is superseded by this decision."
+            is_whole = _FILLER.fullmatch(subject.partition(_MARK)[0]) and not said_partly
+            for other in references[first - subject.count(_MARK) : first]:
+                yield Claim(other, relation, not is_passive, "full" if is_whole else "partial")
+            continue
+        gap, count, after = _objects(rest)
+        is_direct = bool(_FILLER.fullmatch(gap))
+        is_plain_verb = verb[0].lower().startswith(("super", "amend"))
+        if not is_about_itself and (_MARK in before or not is_passive or not is_plain_verb):
+            continue
+        if _NOT_A_FACT.search(gap) or re.search(r"\b(?:none|see)\b|n/a", gap, re.I):
+            continue
+        if not is_direct and not is_plain_verb and not in_field:
+            continue
+        extent: Extent = "full"
+        if said_partly or re.search(rf"\b(?:{PARTLY}|parts? of)\b", gap, re.I) or _LIMITED.match(after):
+            extent = "partial"
+        elif not is_about_itself or not (is_direct or is_passive):
+            extent = "implied"
+        for other in references[first : first + count]:
+            yield Claim(other, relation, is_passive, extent)
+
+
+def claims_in(passage: Passage, *, in_field: bool) -> Iterator[Claim]:
+    text, references = _marked(passage, in_field=in_field)
+    seen = 0
+    for sentence in re.split(r"(?<=[.!?;])\s+", text):
+        count = sentence.count(_MARK)
+        if count and not sentence.endswith("?"):
+            yield from _sentence_claims(sentence, references[seen : seen + count], in_field=in_field)
+        seen += count
+
+
+def references_in(passage: Passage) -> list[Reference]:
+    return _marked(passage, in_field=False)[1]
+
+
+def read_claims(outline: Outline) -> tuple[list[Claim], list[Reference]]:
+    """The ADR's claims to supersede or amend, and every reference that it makes."""
+    fields = [as_statement(f) for f in outline.fields if f.name in ("status", "relation", "links")]
+    claims = [claim for passage in fields for claim in claims_in(passage, in_field=True)]
+    references = [reference for passage in fields for reference in references_in(passage)]
+    for part in (outline.opening, *outline.parts):
+        for passage in part.passages:
+            references += references_in(passage)
+            # What an option would have replaced is not what this ADR replaces.
+            if part.role != "options":
+                claims += [c for line in statements(passage) for c in claims_in(line, in_field=False)]
+    return claims, references

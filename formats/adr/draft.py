@@ -1,0 +1,152 @@
+"""One file's decision, before its references to other files are resolved."""
+
+import hashlib
+import re
+import unicodedata
+from dataclasses import dataclass, field
+from pathlib import PurePosixPath
+from typing import Any
+
+from .claims import Claim, Reference, read_claims, references_in
+from .content import paragraphs, read_content, y_statement
+from .dates import DATE, decision_date, rfc3339
+from .document import Document
+from .outline import Outline, outline
+from .status import StatusReading, read_status
+from .vocabulary import words
+
+MAX_NAME = 256
+_INDEX_NAMES = ("readme", "index", "toc", "summary", "contents", "sidebar")
+_TEMPLATE_NAME = re.compile(
+    r"((adrs?|madr|decision|record|0+|x+|n+|yyyymmdd) )*(template|skeleton)"
+    r"( (adr|madr|name|bare|minimal|short|long|full))*|(\w+ )?template"
+)
+_PLACEHOLDER = re.compile(r"(ADR\W*)?(\{.*\}|\[.*\]|<.*>|((N{3,}|X{3,}|NUMBER)\W+)?(short )?title)", re.I)
+
+
+@dataclass
+class Draft:
+    path: str
+    key: str
+    title: str
+    status: StatusReading
+    record: dict[str, Any]
+    warnings: list[str]
+    claims: list[Claim]
+    citations: list[Reference] = field(default_factory=list[Reference])
+    number: int | None = None
+    labels: tuple[str, ...] = ()
+    # Only files that Decisis exported have the rest.
+    links: list[tuple[str, str]] = field(default_factory=list[tuple[str, str]])
+    subject: str = ""
+    realized: dict[str, Any] = field(default_factory=dict[str, Any])
+    retired_reason: str | None = None
+
+
+def key_for(repo: str, path: str) -> str:
+    # Escaping ":" keeps repo "a:b" with path "c" apart from repo "a" with path "b:c".
+    parts = [part.replace("%", "%25").replace(":", "%3A") for part in (repo, path) if part]
+    key = unicodedata.normalize("NFC", ":".join(["decision:adr", *parts]))
+    if len(key) <= MAX_NAME:
+        return key
+    digest = hashlib.blake2b(key.encode(), digest_size=8).hexdigest()
+    return f"{key[:100]}~{digest}~{key[-130:]}"
+
+
+def is_index_name(path: str) -> bool:
+    return words(PurePosixPath(path).stem) in _INDEX_NAMES
+
+
+def own_name(path: str) -> str:
+    """The file's name, or its folder's where each ADR is a folder with a README."""
+    file = PurePosixPath(path)
+    is_generic = is_index_name(path) or file.stem.lower() in ("adr", "decision")
+    return file.parent.name if is_generic else file.stem
+
+
+def number_in(name: str) -> int | None:
+    found = re.match(r"(?:[a-z]{1,8}[ _-]?)?(\d{1,7})(?!\d)", name, re.I)
+    return int(found[1]) if found and not DATE.match(name, found.start(1)) else None
+
+
+def _reason_to_leave_out(path: str, parsed: Outline, *, has_siblings: bool) -> str | None:
+    file = PurePosixPath(path)
+    is_numbered = number_in(own_name(path)) is not None or bool(DATE.match(own_name(path)))
+    has_template_name = _TEMPLATE_NAME.fullmatch(words(file.stem)) and not number_in(file.stem)
+    in_templates = words(file.parent.name) in ("template", "templates") and not is_numbered
+    if has_template_name or in_templates or _PLACEHOLDER.fullmatch(parsed.title):
+        return "a template"
+    decides = bool(parsed.having("decision") or parsed.values("status") or y_statement(parsed))
+    if is_index_name(path):
+        is_one_adr = is_numbered or (not has_siblings and parsed.having("decision"))
+        return None if decides and is_one_adr else "an index"
+    if not (parsed.title or parsed.parts or parsed.opening.text):
+        return "an empty file"
+    return None if decides or is_numbered else "not an ADR: it has no number, status or decision"
+
+
+def _names(values: list[str], what: str, record: dict[str, Any], warnings: list[str]) -> list[str]:
+    """The values that fit a name's length. Longer ones move to the reasoning."""
+    for value in values:
+        if len(value) > MAX_NAME:
+            record["reasoning"] = paragraphs(record["reasoning"], f"{what.capitalize()}: {value}")
+            warnings.append(f"its {what} field passes {MAX_NAME} characters, so it is in the reasoning")
+    return [value for value in values if 0 < len(value) <= MAX_NAME]
+
+
+def draft_of(document: Document, path: str, repo: str, *, has_siblings: bool) -> Draft | str:
+    """The decision in a file that people wrote, or the reason to leave the file out."""
+    parsed = outline(document)
+    if reason := _reason_to_leave_out(path, parsed, has_siblings=has_siblings):
+        return reason
+    warnings: list[str] = []
+    name = own_name(path)
+    title = parsed.title or re.sub(r"[_-]+", " ", re.sub(r"(?i)^(adr)?[\d_-]+(?=\D)", "", name)) or path
+    status = read_status(parsed.values("status"), warnings)
+    content = read_content(parsed, title, status, warnings)
+    record: dict[str, Any] = {
+        "scenario": content.scenario,
+        "outcome": content.outcome,
+        "reasoning": content.reasoning,
+        "alternatives": content.alternatives,
+        "stage": "proposed" if status.status in ("proposed", "unclear") else "decided",
+        "repo": repo,
+        "source_class": "imported",
+        "source_resource_id": path,
+    }
+
+    def stated(field_name: str) -> list[str]:
+        return [" ".join(value.text.split()) for value in parsed.values(field_name)]
+
+    tags = [tag.strip(" #") for text in stated("tags") for tag in text.split("," if "," in text else None)]
+    # The status tag makes a change of status a new record, which is what makes a key active again.
+    record["tags"] = list(
+        dict.fromkeys(["adr", f"adr:{status.status}", *_names(tags, "tag", record, warnings)])
+    )
+    record["category"] = next(iter(_names(stated("category"), "category", record, warnings)), "architecture")
+    makers = ", ".join(stated("deciders") or stated("authors"))
+    if _names([makers], "deciders", record, warnings):
+        record["decision_maker"] = makers
+    if date := decision_date(parsed, name, warnings):
+        record["valid_at"] = rfc3339(date)
+
+    claims, citations = read_claims(parsed)
+    if status.status == "superseded" and not any(claim.other_is_newer for claim in claims):
+        # "Superseded, see ADR 7"
+        claimed = {claim.other for claim in claims}
+        named = {other for value in parsed.values("status") for other in references_in(value)} - claimed
+        if len(named) == 1:
+            claims.append(Claim(named.pop(), "supersedes", other_is_newer=True))
+    number = number_in(name)
+    return Draft(
+        path=path,
+        key=key_for(repo, path),
+        title=title,
+        status=status,
+        record=record,
+        warnings=warnings,
+        claims=claims,
+        citations=citations,
+        number=parsed.number if number is None else number,
+        labels=document.labels,
+    )

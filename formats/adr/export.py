@@ -1,0 +1,103 @@
+"""Writing decisions to a folder of MADR files."""
+
+import re
+import secrets
+from collections import defaultdict
+from collections.abc import Iterable, Mapping
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from .draft import Draft, number_in
+from .exported import BLOCK, read_exported
+from .folder import read_text
+from .markdown import split_front_matter
+from .model import UnreadableAdr
+from .render import is_unedited, render, title_of
+
+_MAX_SLUG = 50  # At four bytes a character, a name still fits in 255 bytes.
+
+
+def _draft(text: str, name: str) -> Draft | None:
+    front_matter, body = split_front_matter(text)
+    return read_exported(front_matter, body, name) if BLOCK in front_matter else None
+
+
+def _earlier_exports(out: Path) -> dict[str, tuple[Draft, str]]:
+    found: dict[str, tuple[Draft, str]] = {}
+    for file in sorted(out.glob("*.md")):
+        if file.is_file() and not file.is_symlink():
+            # A file that cannot be read is someone else's, and is left alone.
+            with suppress(UnreadableAdr):
+                text = read_text(file)
+                if draft := _draft(text, file.name):
+                    found.setdefault(draft.key, (draft, text))
+    return found
+
+
+def _file_name(number: int, scenario: str) -> str:
+    slug = "-".join(re.findall(r"[^\W_]+", title_of(scenario).lower()))[:_MAX_SLUG].strip("-")
+    return f"{number:04d}-{slug or 'decision'}.md"
+
+
+def _says_the_same(old: Draft, text: str) -> bool:
+    new = _draft(text, old.path)
+    return new is not None and all(
+        getattr(old, name) == getattr(new, name) for name in ("record", "realized", "status", "links")
+    )
+
+
+def _replace(file: Path, text: str) -> None:
+    """Swap the file in one step, so that an interrupted export leaves no half of one."""
+    partial = file.with_name(f".{secrets.token_hex(8)}.partial")
+    try:
+        partial.write_text(text, encoding="utf-8", newline="\n")
+        partial.replace(file)
+    finally:
+        partial.unlink(missing_ok=True)
+
+
+def write_madr(decisions: Iterable[Mapping[str, Any]], out: Path) -> int:
+    """Write a file for each decision into `out`, and return how many.
+
+    A decision keeps the file that an earlier export gave it. Raises FileExistsError, before writing
+    anything, if such a file holds edits that the decision does not.
+    """
+    rows = {row["memory_key"]: row for row in decisions}
+    out.mkdir(parents=True, exist_ok=True)
+    earlier = _earlier_exports(out)
+    names = {key: draft.path for key, (draft, _) in earlier.items() if key in rows}
+    taken = {entry.name.casefold() for entry in out.iterdir()}
+    number = max((number_in(name) or 0 for name in taken), default=0)
+    for key in sorted(rows, key=lambda key: (rows[key].get("valid_at") or "", key)):
+        while key not in names:
+            number += 1
+            if (name := _file_name(number, rows[key].get("scenario") or "")).casefold() not in taken:
+                names[key] = name
+
+    claimants: defaultdict[str, list[str]] = defaultdict(list)
+    for key, row in rows.items():
+        for older in row.get("supersedes") or ():
+            claimants[older].append(key)
+    texts: dict[str, str] = {}
+    for key, row in rows.items():
+        has_ended = row.get("status") in ("superseded", "deleted")
+        texts[key] = render(row, (row.get("superseded_by") or claimants[key]) if has_ended else [], names)
+
+    edited = [
+        draft.path
+        for key, (draft, text) in earlier.items()
+        if key in texts and not is_unedited(text) and not _says_the_same(draft, texts[key])
+    ]
+    if edited:
+        raise FileExistsError(
+            f"Nothing was written: {out} has edits that the ledger lacks, in {', '.join(edited)}. "
+            "Import the folder first, remove those files, or export to another folder."
+        )
+    for key, text in texts.items():
+        if key not in earlier:
+            with (out / names[key]).open("x", encoding="utf-8", newline="\n") as file:
+                file.write(text)
+        elif text != earlier[key][1]:
+            _replace(out / names[key], text)
+    return len(texts)

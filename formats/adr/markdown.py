@@ -1,0 +1,127 @@
+"""Markdown with optional YAML front matter, read into a Document."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import cache
+from typing import Any, cast
+
+import yaml
+from markdown_it import MarkdownIt
+from markdown_it.token import Token
+
+from .document import Document, Link, Passage, Section, table_passages, trim_blank_lines
+from .model import UnreadableAdr
+
+_FRONT_MATTER = re.compile(r"\s*---[ \t]*\n(.*?)^(?:---|\.\.\.)[ \t]*$\n?", re.S | re.M)
+_COMMENT = re.compile(r"<!--.*?(?:-->|\Z)", re.S)
+
+
+@cache
+def parser() -> MarkdownIt:
+    return MarkdownIt("commonmark").enable(["table", "strikethrough"])
+
+
+def split_front_matter(text: str) -> tuple[dict[str, Any], str]:
+    found = _FRONT_MATTER.match(text)
+    # A file may also open with a horizontal rule.
+    if not found or not re.search(r"^[\w\"'][^:\n]*:|\A(\s*#.*\n)*\s*\Z", found[1], re.M):
+        return {}, text
+    try:
+        # The base loader builds only strings, lists and maps, so `0010` is not read as octal.
+        loaded: object = yaml.load(found[1], Loader=yaml.BaseLoader)
+    except yaml.YAMLError as error:
+        where = ""
+        if isinstance(error, yaml.MarkedYAMLError) and error.problem_mark:
+            line = text.count("\n", 0, found.start(1)) + error.problem_mark.line + 1
+            where = f" at line {line} ({error.problem})"
+        raise UnreadableAdr(
+            f"its front matter is not valid YAML{where}; put quotes around values that hold ':' or '['"
+        ) from error
+    if loaded is not None and not isinstance(loaded, dict):
+        return {}, text
+    return cast(dict[str, Any], loaded or {}), text[found.end() :]
+
+
+def inline_passage(source: str) -> Passage:
+    return _passage(parser().parseInline(source)[0])
+
+
+def _passage(inline: Token) -> Passage:
+    text = bold_opening = target = ""
+    links: list[Link] = []
+    link_start = bold_start = struck = 0
+    for token in inline.children or ():
+        struck += {"s_open": 1, "s_close": -1}.get(token.type, 0)
+        if struck:
+            continue
+        match token.type:
+            case "text" | "code_inline":
+                text += token.content if text else token.content.lstrip()
+            case "softbreak" | "hardbreak":
+                text += "\n"
+            case "html_inline" if token.content.lower().startswith("<br"):
+                text += "\n"
+            case "html_inline" if not re.match(r"<(!--|/?(a|b|i|em|strong|span|img)\b)", token.content):
+                text += token.content
+            case "link_open":
+                link_start, target = len(text), str(token.attrs["href"])
+            case "link_close":
+                links.append(Link(link_start, len(text), target))
+            case "strong_open":
+                bold_start = len(text)
+            case "strong_close" if bold_start == 0:
+                bold_opening = text
+            case _:
+                pass
+    return Passage(text.rstrip(), tuple(links), bold_opening=bold_opening)
+
+
+def _without_comments(lines: list[str], tokens: Sequence[Token]) -> list[str]:
+    kept = list(lines)
+    for token in tokens:
+        if token.map is None or "<!--" not in token.content:
+            continue
+        start, end = token.map
+        source = "\n".join(kept[start:end])
+        if token.type == "html_block":
+            comments = _COMMENT.findall(source)
+        else:
+            comments = [child.content for child in token.children or () if child.type == "html_inline"]
+        for comment in comments:
+            if comment.startswith("<!--"):
+                source = source.replace(comment, "\n" * comment.count("\n"), 1)
+        kept[start:end] = source.split("\n")
+    return kept
+
+
+def read_markdown(front_matter: dict[str, Any], body: str) -> Document:
+    tokens = parser().parse(body)
+    lines = _without_comments(body.split("\n"), tokens)
+    sections = [Section(0, "")]
+    body_start = list_depth = 0
+    rows: list[list[Passage]] = []
+    for index, token in enumerate(tokens):
+        section = sections[-1]
+        if token.type == "heading_open" and token.level == 0 and token.map:
+            start, end = token.map
+            section.body = trim_blank_lines("\n".join(lines[body_start:start]))
+            heading = _passage(tokens[index + 1])
+            title = " ".join(heading.text.split())
+            sections.append(Section(int(token.tag[1]), title, "\n".join(lines[start:end]).strip()))
+            body_start = end
+        elif token.type in ("list_item_open", "list_item_close"):
+            list_depth += token.nesting
+        elif token.type == "tr_open":
+            rows.append([])
+        elif token.type == "table_close":
+            section.passages += table_passages(rows, has_header=True)
+            rows = []
+        elif token.type == "inline" and rows:
+            rows[-1].append(_passage(token))
+        elif token.type == "inline" and tokens[index - 1].type == "paragraph_open":
+            opens_item = list_depth == 1 and tokens[index - 2].type == "list_item_open"
+            kind = "item" if opens_item else "nested" if list_depth else "paragraph"
+            section.passages.append(replace(_passage(token), kind=kind))
+    sections[-1].body = trim_blank_lines("\n".join(lines[body_start:]))
+    return Document(sections, front_matter)

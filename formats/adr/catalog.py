@@ -78,5 +78,7 @@ class Catalog:
 
     def _ending(self, url_path: str) -> list[Draft]:
         pieces = _place(url_path).split("/")
-        tails = (self._named[f"place:{'/'.join(pieces[start:])}"] for start in range(len(pieces)))
-        return next(filter(None, tails), [])
+        for start in range(len(pieces)):
+            if found := self._named[f"place:{'/'.join(pieces[start:])}"]:
+                return found
+        return []

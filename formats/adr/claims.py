@@ -47,9 +47,13 @@ _FILLER = re.compile(
     rf"|recorded|described|in|of|from|and|replaces|fully|entirely|{PARTLY})\b)*",
     re.I,
 )
-_ANOTHER = re.compile(r"(?:\s*\([^()]*\)|\s*[\"“][^\"”]*[\"”])?[\s,&]*(?:and\s+)?(?:ADR\s*)?", re.I)
+_ANOTHER = re.compile(
+    r"(?::| [–—-]) [^,]*,\s*|(?:\s*\([^()]*\)|\s*[\"“][^\"”]*[\"”])?[\s,&]*(?:and\s+)?(?:ADR\s*)?", re.I
+)
 _LIMITED = re.compile(
-    rf"['’]s\b|\W*(?:{PARTLY}|only|sections?|for|regarding|except|with respect to|as regards)\b|\s*§", re.I
+    rf"['’]s\b|\W*(?:{PARTLY}|only|sections?|regarding|except|with respect to|as regards)\b|\s*§"
+    r"|\s*for\b(?!.*\b(?:reasons?|details|more|good|rationale)\b)",
+    re.I,
 )
 
 
@@ -126,7 +130,8 @@ def _sentence_claims(sentence: str, references: list[Reference], *, in_field: bo
         )
         said_partly = bool(re.search(rf"\b(?:{PARTLY})\b", f"{subject} {verb[0]}", re.I))
         first = sentence.count(_MARK, 0, verb.end())
-        if _MARK in subject and re.match(rf"\s*{_THIS}\s*(?:[.,;]|$)", rest, re.I):
+        subject = subject or (_MARK if before.rstrip(" ,:(–—-").endswith(_MARK) else "")
+        if _MARK in subject and re.match(rf"\s*{_THIS}\s*(?:[.,;)]|$)", rest, re.I):
             # "ADR 3 is superseded by this decision."
             is_whole = _FILLER.fullmatch(subject.partition(_MARK)[0]) and not said_partly
             for other in references[first - subject.count(_MARK) : first]:

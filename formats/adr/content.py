@@ -15,13 +15,14 @@ NO_REASONING = "The ADR gives no separate reasoning."
 
 _CHOSEN_OPTION = re.compile(
     r"^[*_]*Chosen (?:option|alternative|solution)[*_]*:?[*_]*\s+(?P<name>.+?)"
-    r"(?:(?P<because>,?\s+[*_]*because\b[*_]*:?)|\n\s*\n|\Z)",
+    r"(?:(?<!\s)(?P<because>,?\s+[*_]*because\b[*_]*:?)|\n\s*\n|\Z)",
     re.I | re.M | re.S,
 )
 _QUOTED_NAME = re.compile(r"([\"“].+?[\"”]|'.+?')(?=,?\s+[*_]*because\b|\.?[ \t]*$)", re.I | re.M)
 _Y_STATEMENT = re.compile(
-    r"(?P<context>In the context of .{1,2000}?),? (?:we|I) (?:have )?decided (?:for|on|to|in favou?r of) "
-    r"(?P<choice>.{1,2000}?)(?:,? (?:and )?(?:neglected|against|rejected) (?P<neglected>.{1,2000}?))?"
+    r"(?>(?P<context>In the context of .+?),? (?:we|I) (?:have )?decided (?:for|on|to|in favou?r of) )"
+    r"(?=.* to achieve )"
+    r"(?P<choice>.+?)(?:,? (?:and )?(?:neglected|against|rejected) (?P<neglected>.+?))?"
     r",? (?P<why>to achieve .*)",
     re.I,
 )
@@ -42,7 +43,7 @@ def paragraphs(*texts: str) -> str:
 def y_statement(outline: Outline) -> re.Match[str] | None:
     for part in (outline.opening, *outline.parts):
         text = " ".join(" ".join(passage.text for passage in part.passages).split())
-        if "to achieve" in text.lower() and (found := _Y_STATEMENT.search(text)):
+        if "to achieve" in text.lower() and (found := _Y_STATEMENT.search(text[:4000])):
             return found
     return None
 
@@ -52,7 +53,7 @@ def _opening_prose(outline: Outline) -> str:
 
     def is_recorded_field(line: str) -> bool:
         label = split_label(line.lstrip("|:*_->+ ").replace("|", ":"))[0]
-        return field_named(label) in ("status", "date", "deciders", "tags", "category")
+        return field_named(label) in ("title", "status", "date", "deciders", "tags", "category")
 
     lines = [line for line in outline.opening.head.body.split("\n") if not is_recorded_field(line)]
     prose = trim_blank_lines("\n".join(lines))
@@ -63,7 +64,7 @@ def _with_heading(part: Part) -> str:
     return f"{part.head.title.rstrip(':')}:\n\n{part.text}" if part.text else ""
 
 
-def _split_choice(decision: str) -> tuple[str, str] | None:
+def split_choice(decision: str) -> tuple[str, str] | None:
     """MADR's `Chosen option: "X", because Y` as X and the rest."""
     found = _CHOSEN_OPTION.search(decision)
     if not found:
@@ -96,7 +97,7 @@ def read_content(outline: Outline, title: str, status: StatusReading, warnings: 
     alternatives: list[str] = []
     proposals = [title]
     statement = y_statement(outline)
-    if choice := _split_choice(outcome):
+    if choice := split_choice(outcome):
         outcome, why = choice
         proposals = [outcome]
     elif statement and (not outcome or words(outcome).startswith("in the context of")):

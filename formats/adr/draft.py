@@ -21,7 +21,10 @@ _TEMPLATE_NAME = re.compile(
     r"((adrs?|madr|decision|record|0+|x+|n+|yyyymmdd) )*(template|skeleton)"
     r"( (adr|madr|name|bare|minimal|short|long|full))*|(\w+ )?template"
 )
-_PLACEHOLDER = re.compile(r"(ADR\W*)?(\{.*\}|\[.*\]|<.*>|((N{3,}|X{3,}|NUMBER)\W+)?(short )?title)", re.I)
+_ADR_HEADING = re.compile(r"ADR[ #-]*\d", re.I)
+_PLACEHOLDER = re.compile(
+    r"(ADR\W*)?(\{.*\}|\[[^\]]*\]|<[^>]*>|((N{3,}|X{3,}|NUMBER)\W+)?(short )?title)", re.I
+)
 
 
 @dataclass
@@ -73,16 +76,27 @@ def _reason_to_leave_out(path: str, parsed: Outline, *, has_siblings: bool) -> s
     file = PurePosixPath(path)
     is_numbered = number_in(own_name(path)) is not None or bool(DATE.match(own_name(path)))
     has_template_name = _TEMPLATE_NAME.fullmatch(words(file.stem)) and not number_in(file.stem)
-    in_templates = words(file.parent.name) in ("template", "templates") and not is_numbered
-    if has_template_name or in_templates or _PLACEHOLDER.fullmatch(parsed.title):
+    ends = (words(file.parent.name), *words(file.stem).split()[:1], *words(file.stem).split()[-1:])
+    is_filed_as_template = not is_numbered and not {"template", "templates"}.isdisjoint(ends)
+    if has_template_name or is_filed_as_template or _PLACEHOLDER.fullmatch(parsed.title):
         return "a template"
-    decides = bool(parsed.having("decision") or parsed.values("status") or y_statement(parsed))
+    statuses, has_context = parsed.values("status"), bool(parsed.having("context"))
+    has_decision = bool(parsed.having("decision") or y_statement(parsed))
     if is_index_name(path):
-        is_one_adr = is_numbered or (not has_siblings and parsed.having("decision"))
-        return None if decides and is_one_adr else "an index"
+        is_whole = has_decision and bool(statuses or has_context)
+        is_adr = (is_numbered and is_whole and statuses) if has_siblings else (is_numbered or is_whole)
+        return None if is_adr else "an index"
+    is_called_index = not {"index", "toc", "readme", "log"}.isdisjoint(words(file.stem).split())
+    lists_others = len(statuses) > 2 or (is_called_index and not statuses)
+    if lists_others and not (has_decision or has_context or number_in(file.stem)):
+        return "an index"
     if not (parsed.title or parsed.parts or parsed.opening.text):
         return "an empty file"
-    return None if decides or is_numbered else "not an ADR: it has no number, status or decision"
+    return (
+        None
+        if has_decision or statuses or is_numbered
+        else "not an ADR: it has no number, status or decision"
+    )
 
 
 def _names(values: list[str], what: str, record: dict[str, Any], warnings: list[str]) -> list[str]:
@@ -100,8 +114,12 @@ def draft_of(document: Document, path: str, repo: str, *, has_siblings: bool) ->
     if reason := _reason_to_leave_out(path, parsed, has_siblings=has_siblings):
         return reason
     warnings: list[str] = []
+    if sum(bool(_ADR_HEADING.match(section.title)) for section in document.sections) > 1:
+        warnings.append("it seems to hold several ADRs, and is recorded as one; give each its own file")
     name = own_name(path)
     title = parsed.title or re.sub(r"[_-]+", " ", re.sub(r"(?i)^(adr)?[\d_-]+(?=\D)", "", name)) or path
+    if not parsed.title:
+        warnings.append("it has no title, so its name stands in; open it with a heading")
     status = read_status(parsed.values("status"), warnings)
     content = read_content(parsed, title, status, warnings)
     record: dict[str, Any] = {

@@ -10,8 +10,9 @@ from typing import Any, Literal
 from pydantic import AwareDatetime, BaseModel, ConfigDict, Field, ValidationError
 
 from .claims import Claim, Reference, claims_in
-from .content import NO_REASONING, against, paragraphs
+from .content import NO_REASONING, against, paragraphs, split_choice
 from .dates import rfc3339, stated_date
+from .document import trim_blank_lines
 from .draft import Draft, number_in, own_name
 from .markdown import inline_passage, parser
 from .model import UnreadableAdr
@@ -25,8 +26,9 @@ OPTIONS = "Considered Options"
 OUTCOME = "Decision Outcome"
 REASONING = "Rationale"
 REALIZED = "Realized Outcome"
+ALWAYS_WRITTEN = (CONTEXT, OUTCOME)
 PROVENANCE = ("grade", "producer", "source", "state", "why")
-CHOSEN = re.compile(r'Chosen option: "(.*)"')
+CHOSEN = "Chosen option: "
 _REDACTED = "[redacted]"
 
 
@@ -76,13 +78,14 @@ def _validated(front_matter: dict[str, Any]) -> _FrontMatter:
         raise UnreadableAdr(f"its front matter needs correcting ({faults})") from error
 
 
-def _sections(body: str) -> tuple[str, dict[str, str]]:
+def _sections(body: str, warnings: list[str]) -> tuple[str, dict[str, str]]:
     """The title, and each section's source. Sections that a person added join the reasoning."""
     lines = body.split("\n")
     tokens = parser().parse(body)
     known = {words(name): name for name in (CONTEXT, OPTIONS, OUTCOME, REASONING, REALIZED)}
     known |= {"context": CONTEXT, "decision": OUTCOME}
     title, name, start = "", "", 0
+    met: set[str] = set()
     found: dict[str, list[str]] = {name: [] for name in ("", *known.values())}
     for index, token in enumerate(tokens):
         if token.type != "heading_open" or token.level or token.tag not in ("h1", "h2") or not token.map:
@@ -93,10 +96,17 @@ def _sections(body: str) -> tuple[str, dict[str, str]]:
             title, name, start = heading, "", token.map[1]
         else:
             name = known.get(words(heading), "")
+            met.add(name)
             start = token.map[1] if name else token.map[0]
     found[name] += lines[start:]
-    found[REASONING] += found.pop("")
-    return title, {name: "\n".join(source) for name, source in found.items()}
+    warnings += [
+        f"its heading '## {name}' is gone, so that field is empty; put the heading back"
+        for name in ALWAYS_WRITTEN
+        if name not in met
+    ]
+    sources = {name: trim_blank_lines("\n".join(source)) for name, source in found.items()}
+    sources[REASONING] = paragraphs(sources[REASONING], sources.pop(""))
+    return title, sources
 
 
 def _scenario(title: str, exported_title: str | None, context: str) -> str:
@@ -108,19 +118,27 @@ def _scenario(title: str, exported_title: str | None, context: str) -> str:
     return title + line_break + rest if first_line == exported_title else paragraphs(title, context)
 
 
+def _outcome(source: str) -> tuple[str, str]:
+    """The outcome, and the "because" that a person may have added to it."""
+    written = source.strip()
+    if as_exported := re.fullmatch(f'{CHOSEN}"(.*)"', written):
+        return as_exported[1], ""
+    edited = split_choice(written) if written.startswith(CHOSEN) else None
+    return edited or (read_block(source), "")
+
+
 def read_exported(front_matter: dict[str, Any], body: str, path: str) -> Draft:
     front = _validated(front_matter)
     block = front.decisis
     warnings: list[str] = []
-    title, sections = _sections(body)
+    title, sections = _sections(body, warnings)
     stated = [inline_passage(front.status)] if front.status else []
     status = read_status(stated, warnings)
     scenario = _scenario(title, block.title, read_block(sections[CONTEXT]))
     if not scenario.strip() and not block.redacted:
         raise UnreadableAdr(f"it has no title and no text under '{CONTEXT}'; write one of them")
-    chosen = CHOSEN.fullmatch(sections[OUTCOME].strip())
-    outcome = chosen[1] if chosen else read_block(sections[OUTCOME])
-    reasoning = read_block(sections[REASONING])
+    outcome, because = _outcome(sections[OUTCOME])
+    reasoning = paragraphs(because, read_block(sections[REASONING]))
     stage = "proposed" if status.status in ("proposed", "unclear") else "decided"
     has_ended = status.status in ("superseded", "deprecated")
     record: dict[str, Any] = {

@@ -20,6 +20,7 @@ from .restructured import read_restructured
 _MARKDOWN = (".md", ".markdown", ".mdx", ".mdown")
 _RESTRUCTURED = (".rst", ".rest")
 _MAX_FILE_BYTES = 4 * 2**20
+_MAX_BODY = 300_000  # More than the texts of one record can hold, so not worth parsing.
 _MAX_REQUEST_BYTES = 2**20
 _MAX_TEXT = 100_000
 _MAX_ITEMS = 500
@@ -47,14 +48,16 @@ def _read_file(file: Path, path: str, repo: str, *, has_siblings: bool) -> Draft
     if _UNSTORABLE.search(path):
         raise UnreadableAdr("its name is not UTF-8; rename it")
     text = read_text(file)
+    is_markdown = file.suffix.lower() in _MARKDOWN
     try:
-        if file.suffix.lower() in _RESTRUCTURED:
-            document = read_restructured(text)
-        else:
-            front_matter, body = split_front_matter(text)
-            if BLOCK in front_matter:
-                return read_exported(front_matter, body, path)
-            document = read_markdown(front_matter, body)
+        front_matter, body = split_front_matter(text) if is_markdown else ({}, text)
+        if BLOCK in front_matter:
+            return read_exported(front_matter, body, path)
+        if len(body) > _MAX_BODY:
+            raise UnreadableAdr(
+                f"it has more than {_MAX_BODY:,} characters; split it or move attachments out"
+            )
+        document = read_markdown(front_matter, body) if is_markdown else read_restructured(body)
     except RecursionError as error:
         raise UnreadableAdr("it is nested too deeply to parse; flatten its lists or quotes") from error
     return draft_of(document, path, repo, has_siblings=has_siblings)
@@ -113,7 +116,7 @@ def read_adrs(path: Path, *, root: Path, repo: str) -> AdrFolder:
         return AdrFolder(problems=[f"{path}: it is outside {root}; import it from its own repository"])
 
     files = list(_adr_files(start, root, folder))
-    files_in = Counter(file.parent for file in files)
+    files_in = Counter(parent for file in files for parent in file.parents)
     drafts: dict[str, Draft] = {}
     for file in files:
         shown = _shown(file, root)

@@ -14,6 +14,7 @@ from .document import Document, Link, Passage, Section, table_passages, trim_bla
 from .model import UnreadableAdr
 
 _FRONT_MATTER = re.compile(r"\s*---[ \t]*\n(.*?)^(?:---|\.\.\.)[ \t]*$\n?", re.S | re.M)
+_LOOSE_MARKER = re.compile(r"^(?:(#{1,6}|[*+-])\xa0|(#{2,6})(?=[^\W\d]))", re.M)
 _COMMENT = re.compile(r"<!--.*?(?:-->|\Z)", re.S)
 
 
@@ -95,9 +96,22 @@ def _without_comments(lines: list[str], tokens: Sequence[Token]) -> list[str]:
     return kept
 
 
+def _with_marker_spaces(body: str) -> str:
+    """Mend "##Status", and the no-break space that text pasted from a web page has after "#" or "-"."""
+    if not _LOOSE_MARKER.search(body):
+        return body
+    lines = body.split("\n")
+    for token in parser().parse(body):
+        if token.type == "inline" and token.map:
+            for index in range(*token.map):
+                lines[index] = _LOOSE_MARKER.sub(lambda found: f"{found[1] or found[2]} ", lines[index])
+    return "\n".join(lines)
+
+
 def read_markdown(front_matter: dict[str, Any], body: str) -> Document:
+    body = _with_marker_spaces(body)
     tokens = parser().parse(body)
-    lines = _without_comments(body.split("\n"), tokens)
+    lines = [line.rstrip() for line in _without_comments(body.split("\n"), tokens)]
     sections = [Section(0, "")]
     body_start = list_depth = 0
     rows: list[list[Passage]] = []

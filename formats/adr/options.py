@@ -8,10 +8,8 @@ from .vocabulary import words
 
 _OPTION_LABEL = re.compile(r"(?:option|alternative)\s+(\d+|[a-z])\b[\s.:)–—-]*|(\d+)[.)]\s+", re.I)
 _MARKED_CHOSEN = re.compile(r"[(\[–—-]\s*(?:chosen|selected|accepted)\b|✅", re.I)
-_NOT_AN_OPTION = re.compile(
-    r"(pros?|cons?|good|bad|neutral)( because.*)?|pros and cons|none( \w+)?|n a|tb[cd]|"
-)
-_DISMISSAL = re.compile(r"\b(?:instead of|rather than|over|not|because|since)\b[^,.;]*", re.I)
+_NOT_AN_OPTION = re.compile(r"pros?|cons?|good|bad|neutral|pros and cons|none( \w+)?|n a|tb[cd]|")
+_DISMISSAL = re.compile(r"\b(?:instead of|rather than|over|not|because|since|as|unlike)\b[^,.;]*", re.I)
 _CLOSE_SPELLING = 0.8
 
 

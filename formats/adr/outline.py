@@ -20,6 +20,7 @@ _TITLE_NUMBER = re.compile(
     r"|(\d{1,5})(?:[.:)]\s+|\s+[–—-]\s+)|(0\d+)[\s-]+",
     re.I,
 )
+_SHORT_LINE = 80
 _MAY_NEST: tuple[Role, ...] = ("decision", "options", "reasons")
 
 
@@ -76,36 +77,46 @@ def statements(passage: Passage) -> Iterator[Passage]:
     yield passage.cut(start)
 
 
-def _field_in(statement: Passage) -> Field | None:
-    label, value_start = split_label(statement.text)
-    name = field_named(label)
-    return Field(name, label, statement.cut(value_start)) if name else None
+def _lines(passage: Passage) -> Iterator[Passage]:
+    """The passage's statements, where several may share a line: "Status: Accepted | Date: 2024-05-01"."""
+    for line in statements(passage):
+        start = 0
+        for bar in re.finditer(r"[|·•]\s(?=[\w ]{1,20}:)", line.text):
+            yield line.cut(start, bar.start())
+            start = bar.end()
+        yield line.cut(start)
+
+
+def _is_value_below(label: Field, line: Passage) -> bool:
+    if line.kind != "paragraph":
+        return line.kind != label.value.kind and line.kind != "row"
+    return label.name in ("status", "date", "relation") and len(line.text) < _SHORT_LINE
 
 
 def _fields_in(part: Part, default: str | None) -> Iterator[Field]:
     """The part's `Label: value` lines. Other lines are values of the field `default`."""
-    waiting: Field | None = None
+    open_label: Field | None = None
     for passage in part.passages:
-        for line in statements(passage):
-            # Fields may share a line: "Status: Accepted | Date: 2024-05-01".
-            edges = [0, *(m.end() for m in re.finditer(r"[|·•]\s(?=[\w ]{1,20}:)", line.text)), None]
-            for start, end in pairwise(edges):
-                statement = line.cut(start or 0, end and end - 2)
+        for line in _lines(passage):
+            label, value_start = split_label(line.text)
+            if not field_named(label):
+                # Without a colon, a label is in bold or stands alone.
                 bold = passage.bold_opening
-                if found := _field_in(statement):
-                    waiting = None if found.value.text else found
-                    yield found
-                elif default == "status" and field_named(bold or statement.text) == "relation":
-                    yield Field(default, part.head.title, statement)
-                elif name := field_named(statement.text):
-                    waiting = Field(name, statement.text, statement)
-                elif bold and statement.text.startswith(bold) and (name := field_named(bold)):
-                    yield Field(name, bold, statement.cut(len(bold)))
-                elif waiting and (passage.kind != "paragraph" or field_named(waiting.value.text)):
-                    yield Field(waiting.name, waiting.label, statement)
-                    waiting = waiting if passage.kind != "paragraph" else None
-                elif default:
-                    yield Field(default, part.head.title, statement)
+                label = bold if bold and line.text.startswith(bold) else line.text
+                value_start = len(label)
+                if default == "status" and field_named(label) == "relation":
+                    label = ""
+            if name := field_named(label):
+                found = Field(name, label, line.cut(value_start))
+                open_label = None if found.value.text else found
+                yield found
+            elif open_label and _is_value_below(open_label, line):
+                yield Field(open_label.name, open_label.label, line)
+                open_label = None if line.kind == "paragraph" else open_label
+            else:
+                open_label = None
+                if default:
+                    yield Field(default, part.head.title, line)
 
 
 def front_matter_fields(front_matter: dict[str, object]) -> Iterator[Field]:
@@ -194,6 +205,7 @@ def outline(document: Document) -> Outline:
         if part.role in ("status", "fields"):
             fields += _fields_in(part, field_named(part.head.title))
 
+    title = title or next((" ".join(f.value.text.split()) for f in fields if f.name == "title"), "")
     numbered = _TITLE_NUMBER.match(title)
     number = int(next(filter(None, numbered.groups()))[:18]) if numbered else None
     title = title[numbered.end() :] if numbered else re.sub(r"^ADR\s*[:–—-]\s+", "", title)

@@ -9,7 +9,17 @@ from typing import Any
 
 import yaml
 
-from .exported import BLOCK, CHOSEN, CONTEXT, OPTIONS, OUTCOME, PROVENANCE, REALIZED, REASONING
+from .exported import (
+    ALWAYS_WRITTEN,
+    BLOCK,
+    CHOSEN,
+    CONTEXT,
+    OPTIONS,
+    OUTCOME,
+    PROVENANCE,
+    REALIZED,
+    REASONING,
+)
 from .verbatim import fenced, write_block, write_list, write_title
 
 _MAX_TITLE = 120
@@ -46,8 +56,8 @@ def _present(values: Mapping[str, Any]) -> dict[str, Any]:
 
 def _outcome(text: str) -> str:
     if text and text.isprintable() and write_block(text) == text:
-        return f'Chosen option: "{text}"'
-    return fenced(text) if CHOSEN.fullmatch(text.strip()) else write_block(text)
+        return f'{CHOSEN}"{text}"'
+    return fenced(text) if text.strip().startswith(CHOSEN) else write_block(text)
 
 
 def _status(row: Mapping[str, Any], successor_files: list[str]) -> str:
@@ -99,5 +109,9 @@ def render(row: Mapping[str, Any], successors: list[str], file_names: Mapping[st
         _present(front_matter), Dumper=_Dumper, sort_keys=False, allow_unicode=True, width=sys.maxsize
     )
     body = f"---\n\n# {write_title(title)}\n"
-    body += "".join(f"\n## {name}\n\n{text}\n" for name, text in sections.items() if text)
+    body += "".join(
+        f"\n## {name}\n" + (text and f"\n{text}\n")
+        for name, text in sections.items()
+        if text or name in ALWAYS_WRITTEN
+    )
     return f"{head}  checksum: {_checksum(head + body)}\n{body}"

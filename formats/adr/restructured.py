@@ -88,7 +88,7 @@ def _source(lines: list[str]) -> str:
 
 
 def read_restructured(text: str) -> Document:
-    lines = re.sub("[\v\f]", " ", text).splitlines()
+    lines = [line.rstrip() for line in re.sub("[\v\f]", " ", text).splitlines()]
     tree = _parse("\n".join(lines))
     targets = {name: node.get("refuri", "") for node in tree.findall(nodes.target) for name in node["names"]}
     sections = [Section(0, "", passages=list(_passages(tree, targets)))]

@@ -74,7 +74,8 @@ def read_status(values: list[Passage], warnings: list[str]) -> StatusReading:
 
     kinds = set(named)
     is_history = "→" in text or "->" in text or len(DATE.findall(text)) >= len(kinds)
-    if not is_choice:
+    is_legend = len(kinds) > 2 and not is_history
+    if not is_choice and not is_legend:
         if len(kinds) == 1:
             return StatusReading(named[0], text, partly)
         for ended in ("superseded", "deprecated"):

@@ -32,6 +32,7 @@ _FIELDS = {
     "updated": r"(last )?(updated|modified)",
     "deciders": r"deciders?|decision ?makers?|decided by",
     "authors": r"authors?|owners?",
+    "title": r"title",
     "tags": r"tags",
     "category": r"category",
     "relation": r"(partly |partially )?(super[sc]ee?de[sd]|replace[sd]|amend(s|ed)|obsolete[sd])"

@@ -3,6 +3,7 @@
 import re
 from dataclasses import dataclass
 
+from ...contract import limits
 from .document import trim_blank_lines
 from .markdown import inline_passage
 from .options import not_chosen
@@ -10,7 +11,6 @@ from .outline import Outline, Part
 from .status import StatusReading
 from .vocabulary import field_named, split_label, words
 
-MAX_SCENARIO = 16_000
 NO_REASONING = "The ADR gives no separate reasoning."
 
 _CHOSEN_OPTION = re.compile(
@@ -118,11 +118,11 @@ def read_content(outline: Outline, title: str, status: StatusReading, warnings: 
         outcome, alternatives = against(title, outcome), list(dict.fromkeys(proposals + alternatives))
 
     scenario, overflow = paragraphs(title, context), ""
-    if len(scenario) > MAX_SCENARIO:
-        breaks = (scenario.rfind(gap, MAX_SCENARIO // 2, MAX_SCENARIO) for gap in ("\n\n", " "))
-        cut = next((position for position in breaks if position > 0), MAX_SCENARIO)
+    if len(scenario) > limits.SCENARIO:
+        breaks = (scenario.rfind(gap, limits.SCENARIO // 2, limits.SCENARIO) for gap in ("\n\n", " "))
+        cut = next((position for position in breaks if position > 0), limits.SCENARIO)
         scenario, overflow = scenario[:cut], f"Context, continued:\n\n{scenario[cut:].strip()}"
-        warnings.append(f"its context passes {MAX_SCENARIO:,} characters, so the rest is in the reasoning")
+        warnings.append(f"its context passes {limits.SCENARIO:,} characters, so the rest is in the reasoning")
     remark = f"Status: {status.text}" if " " in status.text else ""
     reasoning = paragraphs(why, *map(_with_heading, others), overflow, opening)
     return Content(scenario, outcome, paragraphs(reasoning or NO_REASONING, remark), alternatives)

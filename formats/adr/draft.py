@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from pathlib import PurePosixPath
 from typing import Any
 
+from ...contract import limits
 from .claims import Claim, Reference, read_claims, references_in
 from .content import paragraphs, read_content, y_statement
 from .dates import DATE, decision_date, rfc3339
@@ -15,7 +16,6 @@ from .outline import Outline, outline
 from .status import StatusReading, read_status
 from .vocabulary import words
 
-MAX_NAME = 256
 _INDEX_NAMES = ("readme", "index", "toc", "summary", "contents", "sidebar")
 _TEMPLATE_NAME = re.compile(
     r"((adrs?|madr|decision|record|0+|x+|n+|yyyymmdd) )*(template|skeleton)"
@@ -50,7 +50,7 @@ def key_for(repo: str, path: str) -> str:
     # Escaping ":" keeps repo "a:b" with path "c" apart from repo "a" with path "b:c".
     parts = [part.replace("%", "%25").replace(":", "%3A") for part in (repo, path) if part]
     key = unicodedata.normalize("NFC", ":".join(["decision:adr", *parts]))
-    if len(key) <= MAX_NAME:
+    if len(key) <= limits.NAME:
         return key
     digest = hashlib.blake2b(key.encode(), digest_size=8).hexdigest()
     return f"{key[:100]}~{digest}~{key[-130:]}"
@@ -102,10 +102,10 @@ def _reason_to_leave_out(path: str, parsed: Outline, *, has_siblings: bool) -> s
 def _names(values: list[str], what: str, record: dict[str, Any], warnings: list[str]) -> list[str]:
     """The values that fit a name's length. Longer ones move to the reasoning."""
     for value in values:
-        if len(value) > MAX_NAME:
+        if len(value) > limits.NAME:
             record["reasoning"] = paragraphs(record["reasoning"], f"{what.capitalize()}: {value}")
-            warnings.append(f"its {what} field passes {MAX_NAME} characters, so it is in the reasoning")
-    return [value for value in values if 0 < len(value) <= MAX_NAME]
+            warnings.append(f"its {what} field passes {limits.NAME} characters, so it is in the reasoning")
+    return [value for value in values if 0 < len(value) <= limits.NAME]
 
 
 def draft_of(document: Document, path: str, repo: str, *, has_siblings: bool) -> Draft | str:

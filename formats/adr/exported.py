@@ -113,7 +113,7 @@ def _scenario(title: str, exported_title: str | None, context: str) -> str:
     if exported_title is None:
         return paragraphs(title, context)
     if not title or title == exported_title or context.startswith(title):
-        return context or title
+        return context
     first_line, line_break, rest = context.partition("\n")
     return title + line_break + rest if first_line == exported_title else paragraphs(title, context)
 
@@ -135,15 +135,13 @@ def read_exported(front_matter: dict[str, Any], body: str, path: str) -> Draft:
     stated = [inline_passage(front.status)] if front.status else []
     status = read_status(stated, warnings)
     scenario = _scenario(title, block.title, read_block(sections[CONTEXT]))
-    if not scenario.strip() and not block.redacted:
-        raise UnreadableAdr(f"it has no title and no text under '{CONTEXT}'; write one of them")
     outcome, because = _outcome(sections[OUTCOME])
     reasoning = paragraphs(because, read_block(sections[REASONING]))
     stage = "proposed" if status.status in ("proposed", "unclear") else "decided"
     has_ended = status.status in ("superseded", "deprecated")
     record: dict[str, Any] = {
         "category": block.category,
-        "scenario": scenario if scenario.strip() else _REDACTED,
+        "scenario": scenario or (_REDACTED if block.redacted else ""),
         "outcome": against(title, outcome) if status.status == "rejected" else outcome,
         "reasoning": reasoning if reasoning.strip() else _REDACTED if block.redacted else NO_REASONING,
         "alternatives": read_list(sections[OPTIONS]),
@@ -155,6 +153,8 @@ def read_exported(front_matter: dict[str, Any], body: str, path: str) -> Draft:
         ),
         **block.provenance,
     }
+    if not all(record[name].strip() for name in ("category", "scenario", "outcome")):
+        record["sparse"] = True
     valid_at = block.valid_at
     if front.date and not (valid_at and front.date == rfc3339(valid_at)[:10]):
         valid_at = stated_date([front.date], warnings)

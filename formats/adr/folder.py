@@ -6,10 +6,13 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
-from typing import cast
 
-from .content import MAX_SCENARIO
-from .draft import MAX_NAME, Draft, draft_of
+from ...contract import limits
+from ...contract.decisions import OutcomeRequest, RecordRequest, SupersedeRequest
+from ...contract.memories import DeleteRequest, LinkRequest
+from ...contract.parsing import parse
+from ...domain.errors import ValidationFailed
+from .draft import Draft, draft_of
 from .exported import BLOCK, read_exported
 from .markdown import read_markdown, split_front_matter
 from .model import Adr, AdrFolder, Relation, Step, UnreadableAdr
@@ -21,13 +24,10 @@ _MARKDOWN = (".md", ".markdown", ".mdx", ".mdown")
 _RESTRUCTURED = (".rst", ".rest")
 _MAX_FILE_BYTES = 4 * 2**20
 _MAX_BODY = 300_000  # More than the texts of one record can hold, so not worth parsing.
-_MAX_REQUEST_BYTES = 2**20
-_MAX_TEXT = 100_000
-_MAX_ITEMS = 500
-_SHORTER_TEXTS = {"scenario": MAX_SCENARIO} | dict.fromkeys(
-    ("memory_key", "category", "decision_maker", "tags", "repo"), MAX_NAME
-)
-_UNSTORABLE = re.compile("[\0\ud800-\udfff]")
+_REQUESTS = {
+    kind.op: kind for kind in (RecordRequest, OutcomeRequest, SupersedeRequest, LinkRequest, DeleteRequest)
+}
+_UNDECODED_BYTE = re.compile("[\udc80-\udcff]")
 
 
 def read_text(file: Path) -> str:
@@ -45,7 +45,7 @@ def read_text(file: Path) -> str:
 
 
 def _read_file(file: Path, path: str, repo: str, *, has_siblings: bool) -> Draft | str:
-    if _UNSTORABLE.search(path):
+    if _UNDECODED_BYTE.search(path):
         raise UnreadableAdr("its name is not UTF-8; rename it")
     text = read_text(file)
     is_markdown = file.suffix.lower() in _MARKDOWN
@@ -88,18 +88,14 @@ def _adr_files(start: Path, root: Path, folder: AdrFolder) -> Iterator[Path]:
             folder.left_out.append((path, "not Markdown or reStructuredText"))
 
 
-def _limits_passed(step: Step) -> Iterator[str]:
-    for name, value in step.request.items():
-        items = cast(list[object], value) if isinstance(value, list) else [value]
-        limit = _SHORTER_TEXTS.get(name, _MAX_TEXT)
-        texts = [item for item in items if isinstance(item, str)]
-        if len(items) > _MAX_ITEMS:
-            yield f"its {name} has {len(items):,} items and the limit is {_MAX_ITEMS}; split the ADR"
-        if (longest := max(map(len, texts), default=0)) > limit:
-            yield f"its {name} has {longest:,} characters and the limit is {limit:,}; shorten it"
-        if any(map(_UNSTORABLE.search, texts)):
-            yield f"its {name} holds an escaped NUL or half a surrogate pair; remove it"
-    if len(json.dumps(step.request, ensure_ascii=False).encode(errors="replace")) > _MAX_REQUEST_BYTES:
+def _refusals(step: Step) -> Iterator[str]:
+    """What the ledger would refuse in the step, found now so that no part of the folder is imported."""
+    body = {name: value for name, value in step.request.items() if name != "op"}
+    try:
+        parse(_REQUESTS[step.request["op"]], body)
+    except ValidationFailed as error:
+        yield f"the ledger cannot take it ({error})"
+    if len(json.dumps(body, ensure_ascii=False).encode(errors="replace")) > limits.BODY:
         yield "its record passes 1 MiB; shorten it"
 
 
@@ -135,7 +131,7 @@ def read_adrs(path: Path, *, root: Path, repo: str) -> AdrFolder:
     settled = settle_relations(list(drafts.values()), repo)
     folder.relations.extend(settled.relations)
     folder.steps.extend(plan_steps(list(drafts.values()), settled))
-    folder.problems.extend(f"{step.source}: {text}" for step in folder.steps for text in _limits_passed(step))
+    folder.problems.extend(f"{step.source}: {text}" for step in folder.steps for text in _refusals(step))
     involving: dict[str, list[Relation]] = {draft.path: [] for draft in drafts.values()}
     for relation in settled.relations:
         involving[relation.newer].append(relation)

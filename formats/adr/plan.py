@@ -7,6 +7,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from typing import Any
 
+from ...contract import limits
 from .draft import Draft
 from .model import Step
 from .relations import Settled
@@ -16,6 +17,11 @@ _RECORD_FIELD = {"caused": "caused_by", "influenced": "influenced_by"}
 
 def _digest(*values: object) -> str:
     return hashlib.blake2b(json.dumps(values, sort_keys=True).encode(), digest_size=16).hexdigest()
+
+
+def _slot(key: str, name: str) -> str:
+    slot = f"{key} {name}"
+    return slot if len(slot) <= limits.NAME else f"{slot[:200]}~{_digest(key, name)}"
 
 
 def _record_order(keys: list[str], must: dict[str, list[str]], should: dict[str, set[str]]) -> list[str]:
@@ -85,7 +91,7 @@ class _Planner:
             draft = self.drafts[key]
             # With its standing in the revision, a retired decision is sent again once it is back in force.
             standing = "" if reasons[key] is None else "retired"
-            self.records[key] = Step(f"{key} record", draft.path, self._record(draft), standing)
+            self.records[key] = Step(_slot(key, "record"), draft.path, self._record(draft), standing)
             yield self.records[key]
             if draft.realized:
                 # Only an active decision takes an outcome, so this cannot wait until its successor is in.
@@ -144,7 +150,9 @@ class _Planner:
         """A step of the first key's file that runs again whenever one of the keys gets a new record."""
         records = [self.records[key] for key in keys]
         revision = _digest(*((record.request, record.revision) for record in records))
-        return Step(f"{keys[0]} {name}", records[0].source, request, revision, tuple(r.slot for r in records))
+        return Step(
+            _slot(keys[0], name), records[0].source, request, revision, tuple(r.slot for r in records)
+        )
 
 
 def plan_steps(drafts: list[Draft], settled: Settled) -> list[Step]:

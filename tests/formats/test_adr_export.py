@@ -155,14 +155,14 @@ def random_rows(chance):
             row(
                 key,
                 category=category,
-                scenario=chance.choice([text(), f"{text(2)}\n\n{text()}", text(3) * 40]),
+                scenario=chance.choice([text(), f"{text(2)}\n\n{text()}", text(3) * 40, ""]),
                 outcome=chance.choice([text(), text(2), ""]),
                 reasoning=text(14),
                 alternatives=[text(4) for _ in range(chance.randint(0, 3))],
                 stage=chance.choice(["decided", "proposed"]),
                 confidence=chance.choice([None, 1.0, 1e-7, chance.random()]),
                 tags=["decision", f"decision:category:{category}", "decision:proposed", f"t{text(2)}"],
-                files=chance.choice([None, [text(3)]]),
+                files=chance.choice([None, ["src/**/*.py", "née #1.md"]]),
                 realized_outcome=realized,
                 success=chance.choice([None, True, False]) if realized else None,
                 links=[

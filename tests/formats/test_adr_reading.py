@@ -252,7 +252,7 @@ def test_adr_that_only_resembles_a_template_or_index_is_read(read, name, title):
         (f"# Queue\0{BODY}", "NUL"),
         (f'---\ntitle: "\\0"\n---{BODY}', "NUL"),
         (f"---\nstatus: a: b\n---\n# Queue{BODY}", "not valid YAML at line 2"),
-        (f"# Queue{BODY}" + "word " * 21_000, "the limit is 100,000"),
+        (f"# Queue{BODY}" + "word " * 21_000, "100000 characters"),
         ("x" * (4 * 2**20 + 1), "larger than 4 MiB"),
     ],
     ids=["encoding", "nul", "escaped nul", "yaml", "long text", "large file"],
@@ -273,8 +273,9 @@ def test_other_files_are_never_pulled_in(read, tmp_path):
 
 def test_long_paths_get_distinct_keys_that_fit(read):
     read(f"# Queue{BODY}", f"{'a' * 150}/x/{'b' * 150}.md")
-    keys = {adr.key for adr in read(f"# Queue{BODY}", f"{'a' * 150}/y/{'b' * 150}.md").adrs}
-    assert len(keys) == 2 and max(map(len, keys)) <= 256
+    folder = read(f"# Queue\n\nStatus: Deprecated{BODY}", f"{'a' * 150}/y/{'b' * 150}.md")
+    names = {adr.key for adr in folder.adrs} | {step.slot for step in folder.steps}
+    assert len(names) == 5 and max(map(len, names)) <= 256
 
 
 def test_path_outside_the_repository_is_a_problem(tmp_path):

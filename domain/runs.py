@@ -1,0 +1,50 @@
+"""Runs: a stretch of an agent's work, and the memories that it used."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import timedelta
+
+from .errors import NotFound, PreconditionFailed
+from .events import RunBegun, RunCompleted
+from .turn import Command, Result, Turn
+from .values import RunEnding
+
+
+@dataclass(frozen=True, slots=True)
+class BeginRun(Command):
+    run_id: str
+    goal: str
+
+    def keys_read(self) -> Sequence[str]:
+        return ()
+
+    def decide(self, turn: Turn) -> Result:
+        run = turn.run(self.run_id)
+        if run.begun:
+            turn.warn("run_exists", f"run {self.run_id} had begun already, and keeps its first goal")
+        begun = run.begun or turn.emit(RunBegun, {"run_id": self.run_id, "goal": self.goal})
+        status = run.completed.status if run.completed else "active"
+        return {"run_id": self.run_id, "status": status, "started_at": begun.at}
+
+
+@dataclass(frozen=True, slots=True)
+class CompleteRun(Command):
+    run_id: str
+    status: RunEnding = "completed"
+    memories_used: tuple[str, ...] = ()
+
+    def keys_read(self) -> Sequence[str]:
+        return ()
+
+    def decide(self, turn: Turn) -> Result:
+        run = turn.run(self.run_id)
+        if run.begun is None:
+            raise NotFound(f"run_id {self.run_id!r} has not begun; call run.begin first")
+        end = run.completed
+        if end is None:
+            fields = {"run_id": self.run_id, "status": self.status, "memories_used": self.memories_used}
+            end = turn.emit(RunCompleted, fields)
+        elif (end.status, set(end.memories_used)) != (self.status, set(self.memories_used)):
+            raise PreconditionFailed(f"run {self.run_id} has ended already, as {end.status}; begin another")
+        duration = (end.at - run.begun.at) // timedelta(milliseconds=1)
+        return {"run_id": self.run_id, "status": end.status, "duration_ms": duration}

@@ -1,0 +1,37 @@
+"""When a request only repeats a key's latest record."""
+
+from typing import Any, cast
+
+from . import keys
+from .events import DecisionContent, DecisionRecorded, Record
+from .values import Value
+
+_REFERENCES = ("caused_by", "influenced_by", "premises")
+_NO_DIFFERENCE = {"run_id", "valid_at", "valid_at_as_written"}
+
+
+def says_the_same(content: Value, record: Record, apart_from: tuple[str, ...] = ()) -> bool:
+    asked, stored = vars(content), vars(record)
+    if asked.get("valid_at") not in (None, stored.get("valid_at") or record.at):
+        return False
+    compared = asked.keys() - _NO_DIFFERENCE - set(apart_from)
+    return all(_unordered(asked[name]) == _unordered(stored[name]) for name in compared)
+
+
+def decides_the_same(content: DecisionContent, record: DecisionRecorded) -> bool:
+    """Needs no other stream, so a repeat succeeds even after its premises have gone."""
+    if not says_the_same(content, record, apart_from=(*_REFERENCES, "subject")):
+        return False
+    linked = {link.memory_key for link in record.links}
+    return record.subject in keys.spellings(content.subject) and all(
+        _as_linked(getattr(content, name), linked) == _as_linked(getattr(record, name), linked)
+        for name in _REFERENCES
+    )
+
+
+def _as_linked(references: tuple[str, ...], linked: set[str]) -> set[str]:
+    return {next((key for key in keys.spellings(name) if key in linked), name) for name in references}
+
+
+def _unordered(value: Any) -> Any:
+    return set(cast(tuple[str, ...], value)) if isinstance(value, tuple) else value

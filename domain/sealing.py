@@ -1,0 +1,42 @@
+"""An event's stored form: a line of structure, then a line of salted free text that the first one seals.
+
+Proofs cover the first line. Redaction drops the second, and the digest that stays gives nothing away,
+because the salt goes with the text.
+"""
+
+from hashlib import sha256
+
+import orjson
+
+from .events import Event
+from .upcasting import upcast
+
+SEPARATOR = b"\n"
+
+
+def seal(event: Event, salt: str) -> bytes:
+    structure = event.model_dump(mode="json", exclude_defaults=True)
+    structure["type"], structure["v"] = event.topic, event.schema_version
+    text = {name: structure.pop(name) for name in event.text_fields if name in structure}
+    if not text:
+        return orjson.dumps(structure)
+    # Of strings and lists of strings under ASCII names, this is the RFC 8785 form.
+    salted = orjson.dumps(text | {"salt": salt}, option=orjson.OPT_SORT_KEYS)
+    structure["text_digest"] = text_digest(salted)
+    return orjson.dumps(structure) + SEPARATOR + salted
+
+
+def text_digest(salted: bytes) -> str:
+    return sha256(salted).hexdigest()
+
+
+def unseal(stored: bytes) -> Event:
+    structure, _, salted = stored.partition(SEPARATOR)
+    fields = orjson.loads(structure)
+    had_text = fields.pop("text_digest", None)
+    if salted:
+        fields.update(orjson.loads(salted))
+        del fields["salt"]
+    elif had_text:
+        fields["redacted"] = True
+    return upcast(fields.pop("type"), fields.pop("v"), fields)

@@ -1,0 +1,40 @@
+"""What the writer is handed: a request's commands, in order."""
+
+from concurrent.futures import Future
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from ..domain.errors import LedgerError
+from ..domain.turn import Command, Result
+from ..domain.values import Author
+
+
+class Mark(NamedTuple):
+    """A retry key or an import receipt: where it is filed, and a digest of the request that it stands for."""
+
+    slot: str
+    digest: str
+
+
+class Order(NamedTuple):
+    command: Command
+    author: Author
+    size: int  # roughly, in bytes
+    receipt: Mark | None = None
+
+
+class Done(NamedTuple):
+    results: list[Result | LedgerError]
+    replayed: bool
+
+
+@dataclass(slots=True, eq=False)
+class Job:
+    """A long job spans several commits. Its future resolves once the last is durable."""
+
+    orders: list[Order]
+    retry: Mark | None = None
+    is_batch: bool = False  # a batch's answer includes its refusals, so a retry must replay them too
+    results: list[Result | LedgerError] = field(default_factory=list[Result | LedgerError])
+    replays: int = 0
+    future: Future[Done] = field(default_factory=Future[Done])

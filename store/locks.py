@@ -1,0 +1,45 @@
+"""Advisory locks that last one transaction, and that a suspended process cannot keep."""
+
+from collections.abc import Generator
+from contextlib import contextmanager
+
+import psycopg
+
+from .database import STALL_SECONDS, Database, Session, set_locally
+
+_CLASS = 0x44454353  # "DECS", apart from the locks of other programs in the same database
+WRITE_LOCK, SCHEMA_LOCK = 0, 2**31 - 1  # a view's copy is locked by its id, which lies between
+
+# Postgres ends a session that idles in a transaction. This ends one that stopped in mid-statement.
+_EVICT = f"""
+SELECT pg_terminate_backend(pid) FROM pg_locks JOIN pg_stat_activity USING (pid)
+WHERE locktype = 'advisory' AND granted AND classid = {_CLASS} AND objid = %s AND usename = current_user
+  AND datname = current_database() AND wait_event_type = 'Client'
+  AND state_change < now() - interval '{STALL_SECONDS} s'
+"""
+
+
+def lock_statement(lock: int, wait_seconds: int = STALL_SECONDS + 2) -> str:
+    timeouts = set_locally(
+        lock_timeout=f"{wait_seconds}s", idle_in_transaction_session_timeout=f"{STALL_SECONDS}s"
+    )
+    return f"{timeouts}, pg_advisory_xact_lock({_CLASS}, {lock})"
+
+
+@contextmanager
+def evicting(database: Database, lock: int) -> Generator[Session]:
+    """A transaction that, if it times out on the lock, clears the way for the next one."""
+    with database.session() as session:
+        try:
+            with session.connection.transaction():
+                yield session
+        except psycopg.errors.LockNotAvailable:
+            session.run(_EVICT, [lock])
+            raise
+
+
+@contextmanager
+def locked(database: Database, lock: int, wait_seconds: int = STALL_SECONDS + 2) -> Generator[Session]:
+    with evicting(database, lock) as session:
+        session.run(lock_statement(lock, wait_seconds))
+        yield session

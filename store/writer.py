@@ -1,0 +1,164 @@
+"""The one thread that writes. Commands that wait together share a commit."""
+
+import logging
+import threading
+import time
+from collections import deque
+from collections.abc import Callable
+from concurrent.futures import Future
+
+from ..domain.errors import LedgerError, RateLimited, Unavailable
+from ..domain.streams import Stream
+from .commit import Commit, Share
+from .jobs import Done, Job
+from .locks import WRITE_LOCK, evicting
+from .log import Log
+from .marks import forget_old_replies
+
+logger = logging.getLogger(__name__)
+
+QUEUE_COMMANDS, QUEUE_BYTES = 10_000, 64 << 20
+# A command emits at most about one event for each key that it reads, so this caps a commit's events.
+COMMIT_COMMANDS, COMMIT_KEYS, COMMIT_BYTES = 500, 2_500, 2 << 20
+_LONG_STREAM, _REMEMBERED_STREAMS = 16, 256
+_ATTEMPTS = 3
+
+
+class Writer:
+    def __init__(self, log: Log, on_commit: Callable[[int], None]) -> None:
+        """`on_commit` is told how many commands each commit held."""
+        self._log = log
+        self._on_commit = on_commit
+        self._queue: deque[Job] = deque()
+        self._queued_commands = self._queued_bytes = 0
+        self._changed = threading.Condition()
+        self._stopping = False
+        self._thread = threading.Thread(target=self._work, name="writer", daemon=True)
+        self._remembered: dict[str, Stream] = {}  # long streams, so that only their new events are read
+        self._next_sweep = 0.0
+
+    def start(self) -> None:
+        self._thread.start()
+
+    def stop(self) -> None:
+        """Finishes every job that was accepted."""
+        with self._changed:
+            self._stopping = True
+            self._changed.notify()
+        self._thread.join()
+
+    def submit(self, job: Job) -> Future[Done]:
+        size = sum(order.size for order in job.orders)
+        with self._changed:
+            if self._stopping:
+                raise Unavailable("the server is stopping; try again shortly")
+            if (
+                self._queued_commands + len(job.orders) > QUEUE_COMMANDS
+                or self._queued_bytes + size > QUEUE_BYTES
+            ):
+                raise RateLimited("the write queue is full; wait a moment and send it again")
+            job.future.set_running_or_notify_cancel()  # once accepted, a caller that leaves cannot cancel it
+            self._queued_commands += len(job.orders)
+            self._queued_bytes += size
+            self._queue.append(job)
+            self._changed.notify()
+        return job.future
+
+    def _work(self) -> None:
+        while shares := self._take():
+            self._process(shares)
+
+    def _take(self) -> list[Share]:
+        shares: list[Share] = []
+        commands = keys_read = size = 0
+        with self._changed:
+            self._changed.wait_for(lambda: self._queue or self._stopping)
+            while (
+                self._queue and commands < COMMIT_COMMANDS and keys_read < COMMIT_KEYS and size < COMMIT_BYTES
+            ):
+                job = self._queue.popleft()
+                first = stop = len(job.results)
+                for order in job.orders[first : first + COMMIT_COMMANDS - commands]:
+                    stop, commands, size = stop + 1, commands + 1, size + order.size
+                    keys_read += len(order.command.keys_read())
+                    if keys_read >= COMMIT_KEYS or size >= COMMIT_BYTES:
+                        break
+                shares.append(Share(job, range(first, stop)))
+        return shares
+
+    def _process(self, shares: list[Share]) -> None:
+        try:
+            shares = self._commit(shares)
+        except Unavailable as error:
+            self._remembered.clear()  # the database may come back from an older backup
+            for share in shares:
+                self._finish(share.job, Unavailable(f"{error.message}. The write may or may not be recorded"))
+        except Exception as error:
+            if len(shares) > 1:  # find the culprit, and spare the others
+                for share in shares:
+                    self._process([share])
+            else:
+                logger.exception("a write failed")
+                self._finish(shares[0].job, LedgerError(f"the write failed: {type(error).__name__}"))
+        else:
+            self._on_commit(sum(len(share.steps) for share in shares))
+            for share in shares:
+                self._advance(share)
+            self._sweep()
+
+    def _commit(self, shares: list[Share]) -> list[Share]:
+        in_doubt: tuple[Commit, list[Share]] | None = None
+        for attempts_left in reversed(range(_ATTEMPTS)):
+            session = None
+            try:
+                with evicting(self._log.database, WRITE_LOCK) as session:
+                    self._log.lock(session)
+                    # With the lock in hand, the earlier try has either committed or never will.
+                    if in_doubt and self._log.holds(session, in_doubt[0].entries[-1]):
+                        return in_doubt[1]
+                    shares = [Share(share.job, share.steps) for share in shares]
+                    commit = Commit(self._log, session, shares, self._remembered)
+                    commit.run()
+                    in_doubt = (commit, shares) if commit.entries else None
+            except Unavailable:
+                self._remembered.clear()
+                if not attempts_left or session is None or not session.connection.closed:
+                    raise
+            else:
+                self._remember(commit.streams)
+                break
+        return shares
+
+    def _remember(self, streams: dict[str, Stream]) -> None:
+        self._remembered |= {
+            name: stream for name, stream in streams.items() if stream.length >= _LONG_STREAM
+        }
+        while len(self._remembered) > _REMEMBERED_STREAMS:
+            del self._remembered[next(iter(self._remembered))]
+
+    def _advance(self, share: Share) -> None:
+        job = share.job
+        job.results += share.results
+        job.replays += share.replays
+        if share.conflict or len(job.results) == len(job.orders):
+            self._finish(job, share.conflict)
+        else:
+            with self._changed:
+                self._queue.append(job)  # at the back, so that a long batch does not starve the rest
+
+    def _finish(self, job: Job, error: LedgerError | None) -> None:
+        with self._changed:
+            self._queued_commands -= len(job.orders)
+            self._queued_bytes -= sum(order.size for order in job.orders)
+        if error:
+            job.future.set_exception(error)
+        else:
+            job.future.set_result(Done(job.results, replayed=job.replays == len(job.orders)))
+
+    def _sweep(self) -> None:
+        if time.monotonic() >= self._next_sweep:
+            self._next_sweep = time.monotonic() + 10
+            try:
+                forget_old_replies(self._log.database)
+            except Exception:
+                logger.warning("old replies were not swept; the next sweep will take them")

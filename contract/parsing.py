@@ -1,0 +1,108 @@
+"""From untrusted JSON to a checked request. Every way in, and the importer, goes through here."""
+
+import json
+import math
+import re
+from difflib import get_close_matches
+from functools import cache
+from typing import Any, TypeVar, cast
+
+from pydantic import ValidationError
+from pydantic_core import ErrorDetails
+
+from ..domain.errors import Malformed, Problem, ValidationFailed
+from . import limits
+from .base import Request
+from .fields import NOT_BLANK
+
+R = TypeVar("R", bound=Request[Any])
+
+_UNSTORABLE = re.compile("[\0\ud800-\udfff]")
+_TOO_DEEP = f"nests deeper than {limits.NESTING} levels; flatten it"
+_MOST_SUGGESTIONS = 20
+
+
+def load_object(raw: bytes | str) -> dict[str, Any]:
+    try:
+        value = json.loads(raw)
+    except RecursionError:
+        raise ValidationFailed.of([Problem("body", _TOO_DEEP)]) from None
+    except ValueError as error:
+        raise Malformed(f"not JSON ({error}); send one JSON object") from None
+    if not isinstance(value, dict):
+        raise Malformed("not a JSON object; send the fields inside {…}")
+    return cast(dict[str, Any], value)
+
+
+def parse(request_type: type[R], body: dict[str, Any]) -> R:
+    """Null counts as left out. Raises one ValidationFailed that holds every problem."""
+    problems: list[Problem] = []
+    screen(body, "", request_type.screened_levels, problems)
+    try:
+        request = request_type.model_validate(
+            {name: value for name, value in body.items() if value is not None}
+        )
+    except ValidationError as error:
+        named = {problem.field for problem in problems}
+        found = map(_problem, error.errors(include_url=False, include_input=False))
+        raise ValidationFailed.of(problems + [p for p in found if p.field not in named]) from None
+    if problems:
+        raise ValidationFailed.of(problems)
+    return request
+
+
+def screen(value: Any, path: str, levels: int, problems: list[Problem], depth: int = 1) -> None:
+    """Find what no field may hold, known or not."""
+    if isinstance(value, str):
+        if ("\0" in value) if value.isascii() else _UNSTORABLE.search(value):
+            problems.append(Problem(_printable(path), "holds a NUL or a lone surrogate; take it out"))
+    elif isinstance(value, float):
+        if not math.isfinite(value):
+            problems.append(Problem(_printable(path), "is not a finite number"))
+    elif isinstance(value, dict | list) and depth <= levels:
+        if depth > limits.NESTING:
+            problems.append(Problem(_printable(path.partition(".")[0]), _TOO_DEEP))
+            return
+        items: Any = cast(Any, value).items() if isinstance(value, dict) else enumerate(cast(Any, value))
+        for name, item in items:
+            if len(problems) >= limits.LIST:
+                return
+            inner = f"{path}.{name}" if path else name
+            if depth == 1:
+                screen(name, inner, levels, problems)
+            screen(item, inner, levels, problems, depth + 1)
+
+
+def _printable(path: str) -> str:
+    return _UNSTORABLE.sub("\N{REPLACEMENT CHARACTER}", path[: limits.NAME])
+
+
+def _problem(error: ErrorDetails) -> Problem:
+    message = error["msg"].removeprefix("Value error, ")
+    if error["type"] == "missing":
+        message = "is required"
+    elif error.get("ctx", {}).get("pattern") == NOT_BLANK:
+        message = "must not be blank"
+    return Problem(".".join(map(str, error["loc"])) or "body", message)
+
+
+@cache
+def _known(request_type: type[Request[Any]]) -> frozenset[str]:
+    return frozenset(request_type.model_fields) | {"run_id"}
+
+
+def unknown_fields(request_type: type[Request[Any]], body: dict[str, Any]) -> dict[str, Any]:
+    """The `ignored_args` and `did_you_mean` of an answer; empty when every field is known."""
+    ignored = sorted(body.keys() - _known(request_type))
+    if not ignored:
+        return {}
+    fields = list(request_type.model_fields)
+    guesses = {
+        name: get_close_matches(name.lower(), fields, n=1, cutoff=0.75)
+        for name in ignored[:_MOST_SUGGESTIONS]
+        if len(name) <= limits.NAME
+    }
+    return {
+        "ignored_args": ignored,
+        "did_you_mean": {name: near[0] for name, near in guesses.items() if near},
+    }

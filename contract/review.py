@@ -1,0 +1,173 @@
+"""Decisions that come to you: doubt, checks before an edit, and calibration."""
+
+from typing import Annotated, Literal
+
+from pydantic import Field
+
+from .base import AgentFilter, Model, Read, ReadAnswer
+from .fields import Cursor, FilePath, FilePaths, Instant, Key, Sentences, Word, about
+from .lookups import CategoryFilter
+from .rows import DecisionRow
+
+ReasonCode = Literal[
+    "premise_deleted",
+    "premise_changed",
+    "premise_superseded",
+    "premise_failed",
+    "premise_held",
+    "premise_refused",
+    "upstream_in_doubt",
+    "outcome_overdue",
+    "overturned_other",
+    "possible_conflict",
+]
+Path = Annotated[list[str], about("The keys from the source of the doubt to this decision, both included.")]
+RepoFilter = Annotated[Word, about("The repository that the paths are in; empty is any.")]
+
+
+class Affected(Model):
+    memory_key: str
+    scenario: str
+    path: Path
+
+
+class ImpactAnswer(ReadAnswer):
+    memory_key: str
+    affected: Annotated[list[Affected], about("Nearest first.")]
+    truncated: bool
+
+
+class ImpactRequest(Read[ImpactAnswer]):
+    """List the active decisions that rest on a key, at any depth. Call it before you change a premise."""
+
+    op = "decision.impact"
+
+    memory_key: Key
+    limit: Annotated[int, Field(ge=1, le=10_000)] = 1000
+
+
+class Reason(Model):
+    code: ReasonCode
+    premise: Annotated[
+        str, about("The key that gives cause; empty if the cause lies in the decision itself.")
+    ]
+    path: Path
+
+
+class ReviewItem(Model):
+    memory_key: str
+    reasons: list[Reason]
+    decision: DecisionRow
+
+
+class ReviewAnswer(ReadAnswer):
+    items: Annotated[list[ReviewItem], about("Oldest first, so a cause comes before what rests on it.")]
+    next_cursor: str | None
+
+
+class ReviewRequest(Read[ReviewAnswer]):
+    """List the active decisions that need another look, each with why."""
+
+    op = "decision.review"
+    filters_by_agent = True
+
+    agent: AgentFilter = "*"
+    category: CategoryFilter = ""
+    decision_maker: Word = ""
+    memory_key: Annotated[Key | None, about("Only this decision.")] = None
+    code: Annotated[ReasonCode | None, about("Only reasons with this code.")] = None
+    limit: Annotated[int, Field(ge=1, le=1000)] = 50
+    cursor: Cursor = ""
+
+
+class GoverningRow(DecisionRow):
+    matched_files: Annotated[list[str], about("Those of the given paths that it governs.")]
+
+
+class RejectedBefore(Model):
+    memory_key: str
+    alternative: str
+    similarity: float
+    outcome: Annotated[str, about("What was chosen instead.")]
+    reasoning: str
+
+
+class CheckAnswer(ReadAnswer):
+    governing: Annotated[list[GoverningRow], about("Active decisions on these files.")]
+    similar: Annotated[list[DecisionRow], about("Active decisions close to the action.")]
+    rejected_before: list[RejectedBefore]
+    truncated: bool
+
+
+class CheckRequest(Read[CheckAnswer]):
+    """See which decisions govern some files, and whether an action was rejected before. Call it before an edit."""
+
+    op = "decision.check"
+
+    action: Annotated[Sentences, about("What is about to be done.")] = ""
+    files: Annotated[FilePaths, about("The paths about to change, from the repository's root.")] = []
+    repo: RepoFilter = ""
+
+
+class FileHit(Model):
+    memory_key: str
+    value: str
+    tags: list[str]
+    matched_files: Annotated[list[str], about("Its own entries in `files` that match the path.")]
+    source_resource_id: str
+
+
+class ForFileAnswer(ReadAnswer):
+    path: str
+    total: int
+    hits: Annotated[list[FileHit], about("The closest match first, then the newest.")]
+    rendered: Annotated[str, about("The hits as lines for a prompt, within token_budget.")]
+    truncated: bool
+
+
+class ForFileRequest(Read[ForFileAnswer]):
+    """Recall the active decisions and memories that concern one file."""
+
+    op = "memory.for_file"
+
+    path: FilePath
+    repo: RepoFilter = ""
+    top_k: Annotated[int, Field(ge=1, le=500)] = 8
+    token_budget: Annotated[int, Field(ge=0, le=100_000)] = 300
+
+
+class ConfidenceBin(Model):
+    low: float
+    high: float
+    count: int
+    mean_confidence: float
+    success_rate: float
+
+
+class CalibrationGroup(Model):
+    group: str
+    count: Annotated[int, about("The records with both a confidence and a verdict.")]
+    mean_confidence: float
+    success_rate: float
+    brier_score: Annotated[float, about("0 is perfect; always saying 0.5 gives 0.25.")]
+    bins: Annotated[list[ConfidenceBin], about("Tenths of confidence; empty ones are left out.")]
+
+
+class CalibrationAnswer(ReadAnswer):
+    group_by: str
+    groups: Annotated[list[CalibrationGroup], about("The largest first.")]
+    truncated: bool
+
+
+class CalibrationRequest(Read[CalibrationAnswer]):
+    """Compare stated confidence with how decisions turned out."""
+
+    op = "decision.calibration"
+    filters_by_agent = True
+
+    agent: AgentFilter = "*"
+    group_by: Literal["decision_maker", "category"] = "decision_maker"
+    category: CategoryFilter = ""
+    decision_maker: Word = ""
+    since: Annotated[Instant | None, about("Recorded at or after this time.")] = None
+    until: Annotated[Instant | None, about("Recorded at or before this time.")] = None

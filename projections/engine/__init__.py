@@ -1,0 +1,1 @@
+"""What runs the views: their copies, their projectors, rebuilds, and reads that wait for them."""

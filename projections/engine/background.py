@@ -1,0 +1,92 @@
+"""Supervised background loops, and how they give way to requests."""
+
+import logging
+import threading
+import time
+from collections.abc import Callable
+
+from ...domain.errors import Unavailable
+
+logger = logging.getLogger(__name__)
+
+
+class Loop:
+    """Runs `work` until stopped. `work` returns how many seconds to sleep, unless woken."""
+
+    def __init__(self, name: str, work: Callable[[], float]) -> None:
+        self._work = work
+        self._woken = threading.Event()
+        self._stopping = False
+        self._thread = threading.Thread(target=self._run, name=name, daemon=True)
+
+    def start(self) -> None:
+        self._thread.start()
+
+    def wake(self) -> None:
+        self._woken.set()
+
+    def ask_to_stop(self) -> None:
+        self._stopping = True
+        self.wake()
+
+    def join(self, seconds: float) -> None:
+        if self._thread.is_alive():
+            self._thread.join(seconds)
+
+    def _run(self) -> None:
+        while True:
+            self._woken.clear()
+            if self._stopping:
+                return
+            try:
+                pause = self._work()
+            except Unavailable:
+                pause = 0.2
+            except Exception:
+                logger.exception("%s failed, and will try again", self._thread.name)
+                pause = 2
+            if pause:
+                self._woken.wait(pause)
+
+
+class Pace:
+    """Bulk work takes about a fifth of one core while requests are coming in, and all of it otherwise."""
+
+    def __init__(self) -> None:
+        self._last_request = float("-inf")
+
+    def note_request(self) -> None:
+        self._last_request = time.monotonic()
+
+    @property
+    def busy(self) -> bool:
+        return time.monotonic() - self._last_request < 0.25
+
+    def rest_since(self, started: float) -> float:
+        return min(4 * (time.monotonic() - started), 1.0) if self.busy else 0
+
+
+class Progress:
+    """Lets a reader sleep until some background work has got further."""
+
+    def __init__(self) -> None:
+        self._changed = threading.Condition()
+        self._steps = 0
+
+    def announce(self) -> None:
+        with self._changed:
+            self._steps += 1
+            self._changed.notify_all()
+
+    def wait_until(self, done: Callable[[], bool], seconds: float, poll: float = 0.05) -> bool:
+        """It also polls, since the work may be another process's."""
+        deadline = time.monotonic() + seconds
+        while True:
+            seen = self._steps
+            if done():
+                return True
+            if (left := deadline - time.monotonic()) <= 0:
+                return False
+            with self._changed:
+                if self._steps == seen:
+                    self._changed.wait(min(left, poll))

@@ -1,0 +1,71 @@
+"""One step of one copy of a view: a batch of events and the new position, in one transaction."""
+
+import logging
+
+from ...domain.errors import Unavailable
+from ...store.locks import locked
+from ...store.log import Log
+from ...store.mapper import Entry, UnreadableEvent
+from ..view import Tables, View
+from .copies import SELECT_COPIES, Copy, set_error
+
+logger = logging.getLogger(__name__)
+
+BATCH = 1000
+
+
+class Projector:
+    """Holds its copy's lock for one batch at a time, so any process can take the next."""
+
+    def __init__(self, log: Log, view: View) -> None:
+        self.view = view
+        self._log = log
+        self._unanalyzed = 0
+
+    def step(self, copy: Copy, limit: int = BATCH) -> int:
+        """Returns the id that the copy has reached. It stops at an event that fails, and names it."""
+        entries: list[Entry] = []
+        reached = copy.tracked
+        try:
+            with locked(self._log.database, copy.id) as session:
+                rows = session.rows(SELECT_COPIES + "WHERE id = %s AND state <> 'retired'", [copy.id])
+                if rows:
+                    reached = rows[0]["tracked"]
+                    entries = self._log.page(session, reached, limit)
+                if entries:
+                    self.view.project(Tables.of(session, copy.schema), entries)
+                    self._log.track(session, copy.schema, entries[-1].id)
+        except Unavailable:
+            raise
+        except Exception as error:
+            if len(entries) > 1:
+                return self.step(copy, limit=len(entries) // 2)
+            if not entries:
+                raise
+            self._report(copy, entries[0], error)
+            return reached
+        if not entries:
+            return reached
+        if copy.error_space:
+            set_error(self._log.database, copy, None)
+        self._analyze_as_it_grows(copy, entries)
+        return entries[-1].id
+
+    def _report(self, copy: Copy, entry: Entry, error: Exception) -> None:
+        message = f"the event at position {entry.position} cannot be applied: {type(error).__name__}"
+        if isinstance(error, UnreadableEvent):
+            message = str(error)
+        if message != copy.error:
+            logger.error("view %s has stopped: %s", copy.name, message)
+        set_error(self._log.database, copy, message, entry.space)
+
+    def _analyze_as_it_grows(self, copy: Copy, entries: list[Entry]) -> None:
+        """Autovacuum comes by once a minute, and a bulk load outgrows its plans much sooner."""
+        self._unanalyzed += len(entries)
+        if self._unanalyzed >= max(500, entries[-1].id * 0.75):
+            self._unanalyzed = 0
+            with self._log.database.atomic() as session:
+                tables = Tables.of(session, copy.schema)
+                tables.run("SET LOCAL default_statistics_target = 20")
+                for name in tables.names():
+                    tables.run(f'ANALYZE (SKIP_LOCKED) "{name}"')

@@ -1,0 +1,84 @@
+"""A read: one namespace, at one position, through views that have got that far.
+
+Rows carry the positions between which they held, so the statements of a read need no shared snapshot.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from datetime import datetime
+from typing import Any
+
+from ...contract.base import Notice
+from ...domain import keys
+from ...store.database import Row
+from ...store.log import Log
+from .copies import SELECT_COPIES, Copy, all_copies, serving
+from .runner import Runner
+
+_HEAD_AND_COPIES = f"""
+SELECT c.*, coalesce(h.position, 0) AS head, coalesce(h.notification_id, 0) AS needed
+FROM ({SELECT_COPIES}) c LEFT JOIN decisis.heads h ON h.space = %s
+"""
+
+
+@dataclass(slots=True)
+class Reading:
+    log: Log
+    space: str
+    position: int
+    copies: dict[str, Copy]
+    stale: bool = False
+    in_the_past: bool = False
+    warnings: list[Notice] = field(default_factory=list[Notice])
+
+    def key_id(self, key: str) -> str:
+        return keys.key_id(self.space, key)
+
+    def warn(self, code: str, message: str) -> None:
+        self.warnings.append(Notice(code=code, message=message))
+
+    def bind(self, sql: str, params: dict[str, Any]) -> tuple[str, dict[str, Any]]:
+        """`{graph}` becomes that view's schema; `%(space)s` and `%(at)s` say where the read stands."""
+        schemas = {name: copy.schema for name, copy in self.copies.items()}
+        return sql.format_map(schemas), {"space": self.space, "at": self.position, **params}
+
+    def rows(self, sql: str, **params: Any) -> list[Row]:
+        return self.log.database.rows(*self.bind(sql, params))
+
+    def value(self, sql: str, **params: Any) -> Any:
+        return self.log.database.value(*self.bind(sql, params))
+
+    def value_with(self, settings: str, sql: str, **params: Any) -> Any:
+        return self.log.database.value(*self.bind(sql, params), settings=settings)
+
+
+def open_reading(
+    runner: Runner, space: str, views: Sequence[str], patience: float, as_of: int | datetime | None = None
+) -> Reading:
+    """Waits until the views hold every write to the namespace that was acknowledged before now."""
+    log = runner.log
+    rows = log.database.rows(_HEAD_AND_COPIES, [space])
+    head, needed = max((row.pop("head"), row.pop("needed")) for row in rows)  # the same in every row
+    reading = Reading(log, space, head, {})
+    if as_of is not None:
+        asked = log.position_at(space, as_of) if isinstance(as_of, datetime) else as_of
+        if asked > head:
+            reading.warn("as_of_ahead", f"as_of is {asked}, but the log ends at {head}, so this stands there")
+        elif asked < head:
+            reading.position, reading.in_the_past = asked, True
+            sql = "SELECT notification_id FROM decisis.events WHERE space = %s AND position = %s"
+            needed = log.database.value(sql, [space, asked]) or 0
+
+    def settled(copies: list[Copy]) -> bool:
+        reading.copies = {name: serving(copies, runner.views[name]) for name in views}
+        behind = [copy for copy in reading.copies.values() if copy.tracked < needed]
+        reading.stale = bool(behind)
+        moving = [
+            copy for copy in behind if not copy.error_space and copy.writable_by(runner.views[copy.name])
+        ]
+        runner.hurry(behind)
+        return not moving
+
+    if not settled([Copy(**row) for row in rows]):
+        runner.progress.wait_until(lambda: settled(all_copies(log.database)), patience)
+    return reading

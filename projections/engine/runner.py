@@ -1,0 +1,108 @@
+"""Keeps every view following the log, and builds new copies beside the live ones."""
+
+import time
+from collections.abc import Iterable, Sequence
+from functools import partial
+
+from ...store.log import Log
+from ..view import Tables, View
+from .background import Loop, Pace, Progress
+from .copies import Copy, all_copies, drop_retired, find, go_live
+from .projector import BATCH, Projector
+
+POLL_SECONDS = 0.5  # no LISTEN: a pooler may swallow it, and a read that needs a view wakes it anyway
+GATHER_SECONDS = 0.25  # under steady writes that nobody is reading, fewer and larger batches cost less
+_POLITE_BATCH = 20
+
+
+class Runner:
+    def __init__(self, log: Log, views: Sequence[View], *, serving: bool) -> None:
+        """A server follows the log all the time. A command projects only what it is waiting for."""
+        self.log = log
+        self.views = {view.name: view for view in views}
+        self.pace = Pace()
+        self.progress = Progress()
+        self._serving = serving
+        self._projectors = {view.name: Projector(log, view) for view in views}
+        self._followers = {name: Loop(f"view {name}", partial(self._follow, name)) for name in self.views}
+        self._builder = Loop("rebuilds", self._build)
+        self._wanted: set[str] = set(self.views) if serving else set()
+        self._untidy: set[str] = set()
+        self._left_at: dict[int, int] = {}  # where this process left each copy that it builds
+        self._log_was_at: dict[int, int] = {}  # and where the log stood then
+
+    @property
+    def loops(self) -> list[Loop]:
+        return [*self._followers.values(), self._builder]
+
+    def hurry(self, copies: Iterable[Copy]) -> None:
+        """Someone is waiting for these."""
+        for copy in copies:
+            if copy.name in self.views:
+                self._wanted.add(copy.name)
+                (self._followers[copy.name] if copy.state == "live" else self._builder).wake()
+
+    def note_commit(self) -> None:
+        for name in self._wanted - self._untidy:
+            self._followers[name].wake()
+
+    def last_id(self) -> int:
+        return self.log.database.value("SELECT coalesce(max(notification_id), 0) FROM decisis.events")
+
+    def _follow(self, name: str) -> float:
+        if name not in self._wanted:
+            return 3600
+        view = self.views[name]
+        copy, last_id = find(all_copies(self.log.database), name, "live"), self.last_id()
+        if copy is None or not copy.writable_by(view):
+            return POLL_SECONDS
+        if copy.tracked >= last_id:
+            self._tidy(view, copy)
+            return POLL_SECONDS
+        reached = self._projectors[name].step(copy)
+        self._untidy.add(name)
+        self.progress.announce()
+        if reached == copy.tracked:
+            return POLL_SECONDS
+        return GATHER_SECONDS if reached >= last_id else 0
+
+    def _tidy(self, view: View, copy: Copy) -> None:
+        if view.name in self._untidy:
+            self._untidy.discard(view.name)
+            with self.log.database.atomic() as session:
+                view.tidy(Tables.of(session, copy.schema))
+
+    def _build(self) -> float:
+        copies = all_copies(self.log.database)
+        drop_retired(self.log.database, copies)
+        pause = POLL_SECONDS
+        for name in set(self._wanted):
+            view = self.views[name]
+            if (copy := find(copies, name, "building")) and copy.writable_by(view):
+                live = find(copies, name, "live")
+                awaited = live is None or not live.readable_by(view)
+                pause = min(pause, self._build_step(view, copy, polite=self._serving and not awaited))
+        return pause
+
+    def _build_step(self, view: View, copy: Copy, polite: bool) -> float:
+        if polite and self._left_at.setdefault(copy.id, copy.tracked) != copy.tracked:
+            self._left_at[copy.id] = copy.tracked
+            return POLL_SECONDS  # another process is building it
+        started, last_id = time.monotonic(), self.last_id()
+        # A polite batch still has to outrun the writes, or the rebuild would never end.
+        arrived = last_id - self._log_was_at.get(copy.id, last_id)
+        limit = min(_POLITE_BATCH + 2 * arrived, BATCH) if polite and self.pace.busy else BATCH
+        reached = self._projectors[view.name].step(copy, limit)
+        self._left_at[copy.id], self._log_was_at[copy.id] = reached, last_id
+        if reached >= last_id and self._is_ready(view, copy):
+            go_live(self.log.database, copy)
+        elif reached == copy.tracked:
+            return POLL_SECONDS
+        self.progress.announce()
+        return self.pace.rest_since(started) if polite else 0
+
+    def _is_ready(self, view: View, copy: Copy) -> bool:
+        with self.log.database.atomic() as session:
+            tables = Tables.of(session, copy.schema)
+            view.tidy(tables)
+            return view.is_ready(tables)

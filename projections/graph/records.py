@@ -1,0 +1,121 @@
+"""Records as they stood at a reading's position, in the shapes that answers use."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from ...contract.rows import DecisionRow, MemoryRow
+from ...domain.keys import spellings
+from ...store.database import Row, as_json
+from ..budget import Budget
+from ..engine.reading import Reading
+
+_CHUNK = 100  # records a fetch, so that huge ones stop at the reply's limit before they fill the memory
+
+STATUS = """CASE WHEN r.deleted_at <= %(at)s THEN 'deleted' WHEN r.retired_at <= %(at)s THEN 'superseded'
+                 ELSE 'active' END"""
+
+
+def latest(key_id: str, columns: str = "*") -> str:
+    """SQL for a key's latest record."""
+    return f"""(SELECT {columns} FROM {{graph}}.records WHERE key_id = {key_id} AND position <= %(at)s
+                ORDER BY position DESC LIMIT 1)"""
+
+
+def last_remark(kind: str, columns: str, record: str = "r") -> str:
+    """SQL for the last thing of this kind that was said of a record."""
+    return f"""(SELECT {columns} FROM {{graph}}.remarks
+                WHERE space = {record}.space AND record = {record}.position AND type = '{kind}' AND position <= %(at)s
+                ORDER BY position DESC LIMIT 1)"""
+
+
+_TEXTS = ("decision_maker", "source", "why", "source_resource_id", "outcome", "reasoning", "value")
+_LISTS = ("tags", "files", "alternatives")
+
+# One JSON value a record, which costs far less to load than forty columns.
+_SELECT = f"""
+SELECT row_to_json(shown) AS record FROM json_array_elements_text(%(wanted)s::json) AS wanted,
+LATERAL {{{{found}}}} r, LATERAL (SELECT
+    r.position, r.kind, r.memory_key, r.record_id, r.version, r.agent, r.token_name, r.at AS made_at, r.valid_at,
+    r.valid_at_as_written, r.review_by, r.confidence, r.redacted, r.grade, r.producer, r.state, r.stage,
+    r.category, r.subject, r.run_id, r.repo, r.source_class, r.memory_type, r.from_key, r.to_key, r.relation,
+    {", ".join(f"coalesce(r.{name}, '') AS {name}" for name in _TEXTS)},
+    {", ".join(f"coalesce(r.{name}, ARRAY[]::text[]) AS {name}" for name in _LISTS)},
+    coalesce(r.scenario, r.reasoning, '') AS scenario, {STATUS} AS status,
+    CASE WHEN r.outcome_at <= %(at)s THEN {last_remark("OutcomeRealized", "json_build_array(text, verdict)")} END
+        AS realized,
+    coalesce(CASE WHEN r.deleted_at <= %(at)s THEN {last_remark("Deleted", "text")} END, '') AS retired_reason,
+    ARRAY(SELECT memory_key FROM {{graph}}.supersessions
+          WHERE space = r.space AND by_record = r.position AND position <= %(at)s ORDER BY position) AS supersedes,
+    CASE WHEN r.retired_at <= %(at)s THEN
+        ARRAY(SELECT by_key FROM {{graph}}.supersessions
+              WHERE space = r.space AND record = r.position AND position <= %(at)s ORDER BY position)
+        || CASE WHEN r.replaced_at <= %(at)s AND r.deleted_at IS NULL THEN ARRAY[r.memory_key::text] END
+    ELSE ARRAY[]::text[] END AS superseded_by
+) shown
+"""
+_BY_KEY = _SELECT.replace("{{found}}", latest("wanted::uuid"))
+_BY_POSITION = _SELECT.replace(
+    "{{found}}",
+    "(SELECT * FROM {graph}.records WHERE space = %(space)s AND position = wanted::bigint LIMIT 1)",
+)
+
+
+def by_keys(reading: Reading, keys: Sequence[str], budget: Budget | None = None) -> Iterator[Row]:
+    """The latest record of each key that has one, in order, until the budget is spent."""
+    return _fetch(reading, _BY_KEY, [reading.key_id(key) for key in keys], budget)
+
+
+def by_positions(reading: Reading, positions: Sequence[int], budget: Budget | None = None) -> Iterator[Row]:
+    return _fetch(reading, _BY_POSITION, positions, budget)
+
+
+def resolve(reading: Reading, reference: str) -> Row | None:
+    """The latest record of the key that a reference means, with or without its `decision:`."""
+    return next(by_keys(reading, spellings(reference)), None)
+
+
+def _fetch(reading: Reading, sql: str, wanted: Sequence[Any], budget: Budget | None) -> Iterator[Row]:
+    for start in range(0, len(wanted), _CHUNK):
+        for row in reading.rows(sql, wanted=as_json(wanted[start : start + _CHUNK])):
+            record = _completed(row["record"])
+            if budget and not budget.admits(record):
+                return
+            yield record
+
+
+def _completed(record: Row) -> Row:
+    realized_outcome, record["success"] = record.pop("realized") or (None, None)
+    record["realized_outcome"] = realized_outcome or ""
+    if record["kind"] == "decision":
+        category = [f"decision:category:{record['category']}"] if record["category"] else []
+        proposed = ["decision:proposed"] if record["stage"] == "proposed" else []
+        record["tags"] = list(dict.fromkeys(["decision", *category, *proposed, *record["tags"]]))
+        record["superseded_by"] = list(dict.fromkeys(record["superseded_by"]))
+        record["recorded_by"] = {"agent": record["agent"], "token": record["token_name"]}
+    return record
+
+
+def decision_row(record: Row) -> DecisionRow:
+    return DecisionRow.model_validate(record)
+
+
+def value_of(record: Row) -> str:
+    """A memory's value, a decision's statement, or a link as a sentence."""
+    if record["kind"] == "link":
+        return f"{record['from_key']} {record['relation']} {record['to_key']}"
+    if record["kind"] == "memory":
+        return record["value"]
+    parts = {
+        "": record["scenario"],
+        "Proposed: " if record["stage"] == "proposed" else "Decided: ": record["outcome"],
+        "Because: ": record["reasoning"] if record["reasoning"] != record["scenario"] else "",
+        "Not chosen: ": "; ".join(record["alternatives"]),
+        "Turned out: ": record["realized_outcome"],
+    }
+    return "\n".join(label + text for label, text in parts.items() if text)
+
+
+def memory_row(record: Row) -> MemoryRow:
+    confidence = 1.0 if record["confidence"] is None else record["confidence"]
+    own = {"memory_id": record["record_id"], "memory_type": record["memory_type"] or record["kind"]}
+    return MemoryRow.model_validate(record | own | {"value": value_of(record), "confidence": confidence})

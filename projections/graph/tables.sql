@@ -1,0 +1,120 @@
+-- Decisions, memories and links. A column that ends in _at, and is no time, is the position of the
+-- event that made it so.
+CREATE TABLE records (
+    space uuid NOT NULL,
+    key_id uuid NOT NULL,
+    position bigint NOT NULL,
+    at timestamptz NOT NULL,
+    valid_at timestamptz NOT NULL,
+    replaced_at bigint, -- the key got a newer record
+    retired_at bigint, -- it stopped being active, for any reason
+    deleted_at bigint,
+    outcome_at bigint, -- its first outcome
+    review_by timestamptz,
+    confidence double precision,
+    version integer NOT NULL,
+    overturned boolean,
+    redacted boolean NOT NULL,
+    subject_id uuid,
+    kind text NOT NULL,
+    memory_key text COLLATE "C" NOT NULL,
+    record_id text NOT NULL,
+    agent text NOT NULL,
+    token_name text NOT NULL,
+    grade text NOT NULL,
+    producer text NOT NULL,
+    state text NOT NULL,
+    stage text,
+    category text COLLATE "C",
+    folded_category text COLLATE "C",
+    subject text,
+    run_id text,
+    repo text,
+    source_class text,
+    valid_at_as_written text,
+    memory_type text,
+    from_key text,
+    to_key text,
+    relation text,
+    -- Free text, null when empty or redacted.
+    decision_maker text COLLATE "C",
+    tags text[],
+    files text[],
+    file_anchors uuid[],
+    source text,
+    why text,
+    source_resource_id text,
+    outcome text,
+    scenario text,
+    alternatives text[],
+    reasoning text,
+    value text,
+    PRIMARY KEY (space, position)
+);
+CREATE INDEX ON records (key_id, position);
+CREATE INDEX ON records (space, folded_category, position) WHERE kind = 'decision';
+CREATE INDEX ON records (space, decision_maker, position) WHERE decision_maker IS NOT NULL;
+CREATE INDEX ON records (space, category, valid_at, memory_key) WHERE kind = 'decision' AND replaced_at IS NULL;
+CREATE INDEX ON records (subject_id, valid_at, memory_key) WHERE subject_id IS NOT NULL;
+CREATE INDEX ON records (subject_id, category, valid_at, memory_key) WHERE subject_id IS NOT NULL;
+CREATE INDEX ON records (space, position) WHERE retired_at IS NOT NULL;
+CREATE INDEX ON records (space, position) WHERE stage = 'proposed';
+CREATE INDEX ON records (space, position) WHERE version > 1 OR grade IN ('held', 'refused');
+CREATE INDEX ON records (space, review_by) WHERE review_by IS NOT NULL;
+CREATE INDEX ON records USING gin (tags) WHERE tags IS NOT NULL;
+CREATE INDEX ON records USING gin (file_anchors) WITH (fastupdate = off) WHERE file_anchors IS NOT NULL;
+
+-- Each is made by the record at `position`: a decision, or a link of its own.
+CREATE TABLE links (
+    space uuid NOT NULL,
+    up_id uuid NOT NULL,
+    down_id uuid NOT NULL,
+    position bigint NOT NULL,
+    ended_at bigint,
+    ordinal integer NOT NULL,
+    by_decision boolean NOT NULL,
+    relation text NOT NULL,
+    up_key text NOT NULL,
+    down_key text NOT NULL,
+    saw text NOT NULL, -- the upstream record at the time
+    PRIMARY KEY (space, position, ordinal)
+);
+CREATE INDEX ON links (up_id, position, ordinal);
+CREATE INDEX ON links (down_id, position, ordinal);
+
+-- What was said of the record at `record` afterwards: its outcomes, reaffirmations and deletion.
+CREATE TABLE remarks (
+    space uuid NOT NULL,
+    position bigint NOT NULL,
+    record bigint NOT NULL,
+    at timestamptz NOT NULL,
+    success boolean,
+    verdict boolean,
+    type text NOT NULL,
+    agent text NOT NULL,
+    text text,
+    PRIMARY KEY (space, position)
+);
+CREATE INDEX ON remarks (space, record, type, position);
+CREATE INDEX ON remarks (space, record) WHERE NOT verdict;
+
+-- Between two keys. A key's own earlier record shows in replaced_at.
+CREATE TABLE supersessions (
+    space uuid NOT NULL,
+    position bigint NOT NULL,
+    record bigint NOT NULL,
+    by_record bigint NOT NULL,
+    memory_key text NOT NULL,
+    by_key text NOT NULL,
+    PRIMARY KEY (space, record, position)
+);
+CREATE INDEX ON supersessions (space, by_record, position);
+
+CREATE TABLE credits (
+    memory_id uuid NOT NULL,
+    decision_id uuid NOT NULL,
+    space uuid NOT NULL,
+    position bigint NOT NULL,
+    success boolean NOT NULL,
+    PRIMARY KEY (memory_id, decision_id, position)
+);

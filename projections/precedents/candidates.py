@@ -1,0 +1,143 @@
+"""The few dozen decisions worth scoring: the nearest by meaning, and those with the query's rarest words."""
+
+import math
+from collections import Counter
+from dataclasses import dataclass
+from typing import Any
+
+import orjson
+
+from ...store.database import Row, as_array, set_locally
+from ..engine.reading import Reading
+from ..lifecycle import holds
+from ..vectors.models import Vector
+from .ranking import QueryWords
+from .view import DECISIONS, TERMS
+from .words import is_identifier, term_ids, terms
+
+NEAREST = 60
+_ALWAYS_EXACT = 1_000
+
+# Without iterative scans, a filter would leave only those of the first ef_search rows that pass it.
+_INDEX_SETTINGS = set_locally(**{"hnsw.iterative_scan": "relaxed_order", "hnsw.ef_search": "100"})
+
+# The table counts what is active now. Undoing the changes since the reading's position keeps as_of exact.
+_FREQUENCIES = f"""
+WITH since AS (
+    SELECT terms, -1 AS sign FROM {{precedents}}.entries
+    WHERE space = %(space)s AND position > %(at)s AND retired_at IS NULL
+    UNION ALL
+    SELECT terms, 1 FROM {{precedents}}.entries WHERE space = %(space)s AND retired_at > %(at)s AND position + 0 <= %(at)s
+)
+SELECT term, sum(count)::bigint AS count FROM (
+    SELECT f.* FROM unnest(%(terms)s::int[] || ARRAY[{DECISIONS}, {TERMS}]) AS wanted,
+        LATERAL (SELECT term, count FROM {{precedents}}.frequencies WHERE space = %(space)s AND term = wanted LIMIT 1) f
+    UNION ALL SELECT term, sign FROM since, unnest(%(terms)s::int[]) AS term WHERE term = ANY(terms)
+    UNION ALL SELECT {DECISIONS}, sign FROM since
+    UNION ALL SELECT {TERMS}, sign * cardinality(terms) FROM since
+) counted GROUP BY term HAVING sum(count) > 0
+"""
+
+_DISTANCE = "(SELECT embedding <#> %(vector)s::halfvec FROM {vectors}.embeddings WHERE digest = e.digest)"
+
+
+@dataclass(frozen=True, slots=True)
+class Scope:
+    """Which active decisions a search may return."""
+
+    category: str = ""
+    agent: str | None = None
+    with_outcome_only: bool = False
+
+    @property
+    def conditions(self) -> list[str]:
+        wanted = {
+            "e.category = %(category)s": self.category,
+            "e.agent = %(agent)s": self.agent,
+            "e.outcome_at <= %(at)s": self.with_outcome_only,
+        }
+        return [condition for condition, asked in wanted.items() if asked]
+
+    @property
+    def sql(self) -> str:
+        return " AND ".join(["e.space = %(space)s", holds("e", "retired_at"), *self.conditions])
+
+    @property
+    def check(self) -> str:
+        """The same test, in a form that cannot draw the planner away from the index that finds the row."""
+        return f"({self.sql}) IS TRUE"
+
+    @property
+    def params(self) -> dict[str, Any]:
+        return {"category": self.category.casefold(), "agent": self.agent}
+
+
+def query_words(reading: Reading, query: str) -> QueryWords:
+    words = terms(query)
+    ids = term_ids(reading.space, words)
+    found = {
+        row["term"]: row["count"] for row in reading.rows(_FREQUENCIES, terms=as_array(sorted(set(ids))))
+    }
+    decisions, length = found.pop(DECISIONS, 0), found.pop(TERMS, 1)
+    identifiers = {id_ for id_, word in zip(ids, words, strict=True) if is_identifier(word)}
+    return QueryWords(Counter(ids), identifiers, found, decisions, length / max(decisions, 1))
+
+
+def nearest(
+    reading: Reading, vector: Vector, scope: Scope, count: int = NEAREST, *, exact: bool = False
+) -> list[int]:
+    """Positions of the decisions in scope that are nearest to a vector."""
+    params = scope.params | {"vector": as_text(vector)}
+    if not exact and not _few_qualify(reading, scope):
+        # The index holds every tenant's vectors, so it is walked until enough are in scope.
+        sql = f"""
+            SELECT ARRAY(SELECT e.position FROM (
+                SELECT digest FROM {{vectors}}.embeddings v
+                WHERE space = %(space)s
+                  AND (SELECT true FROM {{precedents}}.entries e WHERE digest = v.digest AND {scope.check} LIMIT 1)
+                ORDER BY embedding::halfvec({len(vector)}) <#> %(vector)s::halfvec LIMIT {count}
+            ) v, LATERAL (
+                SELECT position FROM {{precedents}}.entries e WHERE digest = v.digest AND {scope.check}
+                ORDER BY position DESC LIMIT {count}
+            ) e LIMIT {4 * count})"""
+        found: list[int] = reading.value_with(_INDEX_SETTINGS, sql, **params)
+        if len(found) >= count:
+            return found
+    sql = f"""SELECT position FROM (SELECT position, {_DISTANCE} AS distance FROM {{precedents}}.entries e
+              WHERE {scope.sql} OFFSET 0) scored WHERE distance IS NOT NULL ORDER BY distance, position DESC LIMIT {count}"""
+    return reading.value(f"SELECT ARRAY({sql})", **params)
+
+
+def _few_qualify(reading: Reading, scope: Scope) -> bool:
+    """A scan costs as much as there are rows in scope; the index, as much as there are rows outside it for each."""
+    [sizes] = reading.rows(
+        "SELECT (SELECT reltuples FROM pg_class WHERE oid = '{vectors}.embeddings'::regclass) AS indexed, coalesce("
+        f"(SELECT count FROM {{precedents}}.frequencies WHERE space = %(space)s AND term = {DECISIONS}), 0) AS active"
+    )
+    break_even = max(_ALWAYS_EXACT, int(math.sqrt(4 * NEAREST * max(sizes["indexed"], sizes["active"]))))
+    if not (scope.conditions or reading.in_the_past):
+        return sizes["active"] <= break_even
+    sql = f"SELECT count(*) FROM (SELECT FROM {{precedents}}.entries e WHERE {scope.sql} LIMIT %(most)s) counted"
+    return reading.value(sql, most=break_even + 1, **scope.params) <= break_even
+
+
+def gather(
+    reading: Reading, scope: Scope, words: QueryWords, vector: Vector | None, by_words: int, newest: int
+) -> list[Row]:
+    """Rows of `position`, `key_id`, `terms` and `distance`, the newest first."""
+    near = nearest(reading, vector, scope) if vector is not None else []
+    sql = f"""
+        SELECT position, key_id, array_send(terms) AS terms, {_DISTANCE if vector is not None else "NULL"} AS distance
+        FROM (
+            SELECT unnest(%(near)s::bigint[])
+            UNION (SELECT position FROM {{precedents}}.entries e WHERE terms && %(rare)s::int[] AND {scope.check} LIMIT {2 * by_words})
+            UNION (SELECT position FROM {{precedents}}.entries e WHERE {scope.sql} ORDER BY position DESC LIMIT {newest})
+        ) AS chosen (place), LATERAL (
+            SELECT * FROM {{precedents}}.entries WHERE space = %(space)s AND position = place LIMIT 1
+        ) e ORDER BY position DESC"""
+    rare, text = words.rarest(by_words), None if vector is None else as_text(vector)
+    return reading.rows(sql, near=as_array(near), rare=as_array(rare), vector=text, **scope.params)
+
+
+def as_text(vector: Vector) -> str:
+    return orjson.dumps(vector, option=orjson.OPT_SERIALIZE_NUMPY).decode()

@@ -1,0 +1,90 @@
+"""A precedent search, from the query to the ranked records."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ...store.database import Row, as_json
+from ..budget import Budget
+from ..engine.reading import Reading
+from ..graph import records
+from ..lifecycle import holds
+from ..vectors.embedder import Embedder
+from ..vectors.models import ModelError, Vector
+from . import ranking
+from .candidates import Scope, gather, query_words
+
+VIEWS = ("graph", "precedents", "vectors")
+_BY_WORDS, _BY_WORDS_ALONE = 150, 1_000
+
+_CITATIONS = f"""
+SELECT (
+    SELECT count(*) FROM (
+        SELECT FROM {{graph}}.links l
+        WHERE up_id = candidate::uuid AND relation IN ('caused', 'influenced') AND {holds("l", "ended_at")}
+          AND {records.latest("l.down_id", "kind = 'decision' AND (retired_at <= %(at)s) IS NOT TRUE")}
+        LIMIT {ranking.DEGREE_CAP}
+    ) citing
+) AS citations, ARRAY(
+    SELECT DISTINCT up_id FROM {{graph}}.links l
+    WHERE down_id = candidate::uuid AND relation IN ('caused', 'influenced') AND {holds("l", "ended_at")}
+) AS cites
+FROM json_array_elements_text(%(candidates)s::json) AS candidate
+"""
+
+
+@dataclass(frozen=True, slots=True)
+class Found:
+    records: list[Row]  # each with its `similarity`
+    pending: int
+    truncated: bool
+    vector: Vector | None
+
+
+def search(
+    reading: Reading, embedder: Embedder, query: str, scope: Scope, top_k: int, *, by_authority: bool = False
+) -> Found:
+    try:
+        vector = embedder.model_of(reading).embed(query)
+        pending = embedder.pending_after_waiting(reading)
+    except ModelError as error:
+        reading.warn("words_only", f"searched by words alone: {error}")
+        vector, pending = None, embedder.pending(reading)
+
+    words = query_words(reading, query)
+    # Without vectors to lean on, look through more words, and make up the number with the newest.
+    unaided = vector is None or pending > 0
+    candidates = gather(
+        reading, scope, words, vector, _BY_WORDS_ALONE if unaided else _BY_WORDS, top_k * unaided
+    )
+    if not candidates:
+        return Found([], pending, False, vector)
+
+    cosines = -np.array([row["distance"] for row in candidates], dtype=np.float64)
+    similarities = ranking.similarities(words, cosines, [_decoded(row["terms"]) for row in candidates])
+    scores = _with_authority(reading, candidates, similarities) if by_authority else similarities
+    best = {
+        candidates[i]["position"]: similarities[i]
+        for i in np.argsort(-scores, kind="stable")[:top_k].tolist()
+    }
+    budget = Budget()
+    found = [
+        record | {"similarity": round(min(max(float(best[record["position"]]), 0), 1), 4)}
+        for record in records.by_positions(reading, list(best), budget)
+    ]
+    return Found(found, pending, budget.spent, vector)
+
+
+def _decoded(array: bytes) -> NDArray[np.int32]:
+    """Postgres sends an integer array as five words of header, then a length before each value."""
+    return np.frombuffer(array, dtype=">i4")[6::2]
+
+
+def _with_authority(reading: Reading, candidates: list[Row], scores: ranking.Floats) -> ranking.Floats:
+    index = {row["key_id"]: i for i, row in enumerate(candidates)}
+    rows = reading.rows(_CITATIONS, candidates=as_json([row["key_id"] for row in candidates]))
+    links = [
+        (citing, index[cited]) for citing, row in enumerate(rows) for cited in row["cites"] if cited in index
+    ]
+    return ranking.with_authority(scores, [row["citations"] for row in rows], links)

@@ -1,0 +1,138 @@
+"""The loop that works through the backlog, and what a search asks of it."""
+
+import time
+from collections.abc import Callable
+from dataclasses import replace
+
+import psycopg
+
+from ...domain.errors import PreconditionFailed
+from ..engine.background import Loop, Progress
+from ..engine.copies import Copy, all_copies, set_error
+from ..engine.reading import Reading, open_reading
+from ..engine.runner import POLL_SECONDS, Runner
+from ..precedents.words import statement
+from . import backlog
+from .models import Model, ModelError, Models
+from .view import EMBED, PAIR, VectorsView
+
+SHORT_BACKLOG = 64
+_BATCH, _POLITE_BATCH = 16, 2
+
+
+class Embedder:
+    def __init__(self, runner: Runner, *, serving: bool, patience: float) -> None:
+        self.models = Models()
+        self.loop = Loop("embeddings", self._work)
+        self._runner = runner
+        self._log = runner.log
+        self._patience = patience
+        self._serving = serving
+        self._progress = Progress()
+        self._awaited_until = {EMBED: 0.0, PAIR: 0.0}
+
+    def model_of(self, reading: Reading) -> Model:
+        return self.models.get(reading.copies["vectors"].setting, max(self._patience, 5))
+
+    def pending(self, reading: Reading) -> int:
+        return reading.value("SELECT count FROM {vectors}.pending WHERE space = %(space)s") or 0
+
+    def pending_after_waiting(self, reading: Reading) -> int:
+        pending = self.pending(reading)
+        if 0 < pending <= SHORT_BACKLOG:
+            self.wait(reading, EMBED)
+            return self.pending(reading)
+        return pending
+
+    def waiting(self, reading: Reading, stage: int) -> int:
+        """How many of the reading's texts have not passed a stage, counted to just past a short backlog."""
+        return reading.value(
+            "SELECT count(*) FROM (SELECT FROM {vectors}.backlog WHERE space = %(space)s "
+            f"AND stage <= {stage} AND position <= %(at)s LIMIT {SHORT_BACKLOG + 1}) waiting"
+        )
+
+    def wait(self, reading: Reading, stage: int) -> bool:
+        return self._wait(lambda: not self.waiting(reading, stage), stage, self._patience)
+
+    def drain(self, report: Callable[[int], None] = lambda _: None, stage: int = PAIR) -> None:
+        """Work until nothing is left. `report` is told how many steps remain; each text takes two."""
+
+        def done() -> bool:
+            copies = self._copies()
+            sql = f"SELECT coalesce(sum({stage + 1} - stage), 0) FROM {{}}.backlog WHERE stage <= {stage}"
+            try:
+                left = sum(self._log.database.value(sql.format(copy.schema)) for copy in copies)
+            except psycopg.errors.UndefinedTable:
+                return False  # a copy was replaced just now
+            report(left)
+            if left and copies[-1].error:
+                raise PreconditionFailed(f"embedding has stopped: {copies[-1].error}")
+            return not left
+
+        for copy in self._copies():
+            if not copy.error_space:
+                set_error(self._log.database, copy, None)  # an earlier failure of the model gets another try
+        while not self._wait(done, stage, 0):
+            time.sleep(0.1)
+
+    def _wait(self, done: Callable[[], bool], stage: int, seconds: float) -> bool:
+        def done_or_hurried() -> bool:
+            if done():
+                return True
+            self._awaited_until[stage] = time.monotonic() + 1
+            self.loop.wake()
+            return False
+
+        return self._progress.wait_until(done_or_hurried, seconds)
+
+    def _copies(self) -> list[Copy]:
+        view = self._runner.views[VectorsView.name]
+        return [copy for copy in all_copies(self._log.database) if copy.writable_by(view)]
+
+    def _work(self) -> float:
+        started = time.monotonic()
+        awaited = max((stage for stage, until in self._awaited_until.items() if until > started), default=0)
+        if not (self._serving or awaited):
+            return 3600
+        copies = self._copies()
+        for stage in (EMBED, PAIR) if self._serving or awaited == PAIR else (EMBED,):
+            polite = self._serving and awaited < stage
+            for copy in copies:
+                if self._step(copy, stage, _POLITE_BATCH if polite and self._runner.pace.busy else _BATCH):
+                    self._progress.announce()
+                    return self._runner.pace.rest_since(started) if polite else 0
+        return POLL_SECONDS
+
+    def _step(self, copy: Copy, stage: int, count: int) -> bool:
+        failure = None
+        try:
+            model = self.models.get(copy.setting)
+            if not (items := backlog.claim(self._log, copy, stage, count)):
+                return False
+            if stage == EMBED:
+                made = [(digest, model.embed(statement(decision))) for digest, decision in items]
+                backlog.store_embeddings(self._log, copy, made)
+            else:
+                self._pair(copy, model, items)
+        except ModelError as error:
+            failure = str(error)
+        except psycopg.errors.UndefinedTable:
+            return False  # the copy was replaced just now
+        if not copy.error_space:
+            set_error(self._log.database, copy, failure)
+        return failure is None
+
+    def _pair(self, copy: Copy, model: Model, items: list[backlog.Item]) -> None:
+        made = [(digest, model.embed(decision.question)) for digest, decision in items]
+        backlog.store_scenarios(self._log, copy, made)
+        readings = {space: self._reading(copy, space) for space in {decision.space for _, decision in items}}
+        twins = [
+            twin
+            for item, (digest, vector) in zip(items, made, strict=True)
+            for twin in backlog.find_twins(readings[item.decision.space], digest, vector)
+        ]
+        backlog.store_twins(self._log, copy, [digest for digest, _ in made], twins)
+
+    def _reading(self, copy: Copy, space: str) -> Reading:
+        reading = open_reading(self._runner, space, ["precedents"], self._patience)
+        return replace(reading, copies=reading.copies | {"vectors": copy})

@@ -1,0 +1,59 @@
+"""The entry point. A command's module is imported only when it runs, since some run before every edit."""
+
+import signal
+import sys
+from importlib import import_module
+
+import click
+
+from ...domain.errors import LedgerError
+from .terminal import note
+
+# Each module defines a click command of the same name, or that name with `_` after it.
+COMMANDS = {
+    "serving": ("serve", "stop"),
+    "writing": ("record", "outcome", "reaffirm", "call"),
+    "reading": ("precedents", "chain", "show", "history", "list"),
+    "checking": ("check",),
+    "reviewing": ("review", "impact", "calibration"),
+    "importing": ("import",),
+    "auditing": ("export", "restore", "verify", "checkpoint", "redact"),
+    "operating": ("status", "rebuild"),
+    "tokens": ("token",),
+    "stdio": ("mcp",),
+}
+_MODULES = {name: module for module, names in COMMANDS.items() for name in names}
+
+
+class _LazyGroup(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(_MODULES)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in _MODULES:
+            return None
+        names = vars(import_module(f".{_MODULES[cmd_name]}", __package__))
+        return names.get(cmd_name + "_") or names[cmd_name]
+
+    def invoke(self, ctx: click.Context) -> object:
+        try:
+            return super().invoke(ctx)
+        except LedgerError as error:
+            note(f"{error.code}: {error.message}")
+            raise click.exceptions.Exit(1) from None
+
+
+@click.group(cls=_LazyGroup, context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(package_name="decisis")
+def cli() -> None:
+    """A decision ledger for AI agents and the teams that answer for them."""
+
+
+def main() -> None:
+    # An orderly exit lets go of the embedded Postgres.
+    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+    cli(prog_name="decisis")
+
+
+if __name__ == "__main__":
+    main()

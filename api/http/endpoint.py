@@ -1,0 +1,66 @@
+"""POST /v1/<op>, for every operation in the table."""
+
+import asyncio
+from dataclasses import replace
+
+from starlette.requests import ClientDisconnect, Request
+from starlette.responses import Response
+from starlette.types import Receive, Scope, Send
+
+from ...contract import limits
+from ...contract.parsing import load_object
+from ...domain.errors import LedgerError, Malformed, RateLimited
+from ..dispatch import Pending, operation_named
+from ..identity import Caller, bearer
+from ..ledger import Ledger
+from ..table import Operation
+from .responses import JSON, answer_response, error_response, read_body
+
+BYTES_IN_FLIGHT = 64 << 20
+_REQUEST_BYTES = 8 << 10  # roughly what a request costs in memory apart from its body
+
+
+class OperationEndpoint:
+    """Plain ASGI, since the table has done what FastAPI's parameter handling would."""
+
+    def __init__(self, ledger: Ledger) -> None:
+        self._ledger = ledger
+        self._in_flight = 0
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        try:
+            response = await self._respond(Request(scope, receive))
+        except LedgerError as error:
+            response = error_response(error)
+        except ClientDisconnect:
+            return
+        await response(scope, receive, send)
+
+    async def _respond(self, request: Request) -> Response:
+        headers = request.headers
+        caller = await self._ledger.admit(bearer(headers.get("authorization")))
+        operation = operation_named(request.path_params["op"])
+        # A browser sends this type across sites only after asking, and we never say yes.
+        if headers.get("content-type", "").partition(";")[0].strip().lower() != JSON:
+            raise Malformed(f"send the header Content-Type: {JSON}, and a JSON object")
+        if (key := headers.get("idempotency-key")) is not None:
+            caller = replace(caller, idempotency_key=key)
+
+        limit = operation.request_type.body_limit
+        declared = int(headers.get("content-length", limit))
+        cost = _REQUEST_BYTES + (declared if declared <= limit else 0)
+        if self._in_flight + cost > BYTES_IN_FLIGHT:
+            raise RateLimited("the server has too many requests in hand; wait a moment and send it again")
+        self._in_flight += cost
+        try:
+            raw = await read_body(request, limit)
+            if len(raw) > limits.BODY // 16:
+                pending = await asyncio.to_thread(self._start, operation, raw, caller)
+            else:
+                pending = self._start(operation, raw, caller)
+            return answer_response(await pending.arrive())
+        finally:
+            self._in_flight -= cost
+
+    def _start(self, operation: Operation, raw: bytes, caller: Caller) -> Pending:
+        return self._ledger.start(operation, load_object(raw or b"{}"), caller, len(raw))

@@ -1,0 +1,49 @@
+"""Answers and errors as HTTP responses, and bodies read within their limit."""
+
+import logging
+from urllib.parse import quote
+
+import orjson
+from starlette.requests import Request
+from starlette.responses import Response
+
+from ...contract.errors import detail_of, status_of
+from ...domain.errors import LedgerError, PayloadTooLarge
+from ..dispatch import Reply
+
+logger = logging.getLogger(__name__)
+
+JSON = "application/json"
+_HEADER_CHARACTERS = 2_000
+
+
+def answer_response(reply: Reply) -> Response:
+    answer = reply.answer
+    headers = {"x-idempotent-replay": "true"} if reply.replayed else {}
+    if answer.ignored_args:
+        names = ",".join(quote(name, safe="") for name in answer.ignored_args)
+        # Proxies refuse a long header. The body has every name.
+        headers["x-loom-ignored-args"] = (
+            names if len(names) <= _HEADER_CHARACTERS else names[:_HEADER_CHARACTERS] + "..."
+        )
+    return Response(answer.__pydantic_serializer__.to_json(answer), headers=headers, media_type=JSON)
+
+
+def error_response(error: LedgerError, status: int | None = None) -> Response:
+    status = status or status_of(error)
+    headers = {401: {"www-authenticate": "Bearer"}, 429: {"retry-after": "1"}, 503: {"retry-after": "1"}}.get(
+        status
+    )
+    return Response(orjson.dumps({"detail": detail_of(error)}), status, headers, JSON)
+
+
+async def read_body(request: Request, limit: int) -> bytes:
+    too_large = f"the body is larger than {limit >> 20} MiB; send less at a time"
+    if int(request.headers.get("content-length", 0)) > limit:
+        raise PayloadTooLarge(too_large)
+    body = bytearray()
+    async for chunk in request.stream():
+        body += chunk
+        if len(body) > limit:
+            raise PayloadTooLarge(too_large)
+    return bytes(body)

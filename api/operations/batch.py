@@ -1,0 +1,96 @@
+"""ledger.batch: many writes, in order, each answered on its own."""
+
+from typing import Any, NamedTuple
+
+from pydantic import ValidationError
+
+from ...contract.errors import detail_of, status_of
+from ...contract.ledger import BatchAnswer, BatchRequest, Receipt
+from ...contract.parsing import unknown_fields
+from ...domain import keys
+from ...domain.errors import LedgerError, Problem, ValidationFailed
+from ...domain.turn import Result
+from ...domain.values import NOBODY
+from ...store.jobs import Job, Mark, Order
+from .. import dispatch
+from ..table import OPERATIONS, Call, Operation, serve
+
+
+class _Step(NamedTuple):
+    operation: Operation
+    order: Order
+    notes: dict[str, Any]
+
+
+@serve(BatchRequest, lingers=True)
+def batch(request: BatchRequest, call: Call) -> BatchAnswer:
+    retry = dispatch.retry_mark(call, request.op)
+    steps = [_prepare(request, call, fields) for fields in request.operations]
+    orders = [step.order for step in steps if isinstance(step, _Step)]
+    results: list[Result | LedgerError] = []
+    if orders:
+        results, call.replayed = call.ledger.writer.submit(Job(orders, retry, is_batch=True)).result()
+    in_order = iter(results)
+    answers = [_answer(step, next(in_order)) if isinstance(step, _Step) else _error(step) for step in steps]
+    return BatchAnswer(
+        results=answers, position=max((answer.get("position", 0) for answer in answers), default=0)
+    )
+
+
+def plain_write(op: object) -> Operation:
+    operation = OPERATIONS.get(op) if isinstance(op, str) else None
+    if operation is None or operation.command is None:
+        writes = ", ".join(name for name, known in OPERATIONS.items() if known.command)
+        raise ValidationFailed.of([Problem("op", f"must be one of {writes}")])
+    return operation
+
+
+def _prepare(request: BatchRequest, call: Call, fields: dict[str, Any]) -> _Step | LedgerError:
+    try:
+        body = {name: value for name, value in fields.items() if value is not None}
+        operation, receipt = plain_write(body.pop("op", None)), _receipt(body.pop("receipt", None))
+        for name in ("org", "namespace"):
+            inherited = getattr(call.author, name)
+            if body.get(name) not in (None, "", inherited):
+                raise ValidationFailed.of(
+                    [Problem(name, f"differs from the batch's, {inherited!r}; leave it out")]
+                )
+            body[name] = inherited
+        for name in (
+            ("user_id", "session_id")
+            if operation.request_type.filters_by_agent
+            else ("agent", "user_id", "session_id")
+        ):
+            if value := getattr(request, name):
+                body.setdefault(name, value)
+        own, own_call = dispatch.admit(call.ledger, operation, body, call.caller)
+        author = own_call.author
+        if author.agent == NOBODY:
+            author = author._replace(agent=call.author.agent)
+        assert operation.command
+        order = Order(operation.command(own, author), author, dispatch.size_of(operation, body), receipt)
+        return _Step(operation, order, unknown_fields(operation.request_type, body))
+    except LedgerError as refusal:
+        return refusal.with_traceback(None)
+
+
+def _receipt(given: object) -> Mark | None:
+    if given is None:
+        return None
+    try:
+        receipt = Receipt.model_validate(given)
+    except ValidationError:
+        raise ValidationFailed.of([Problem("receipt", "must have the texts slot and digest")]) from None
+    return Mark(keys.digest(receipt.slot), keys.digest(receipt.digest))
+
+
+def _answer(step: _Step, result: Result | LedgerError) -> dict[str, Any]:
+    if isinstance(result, LedgerError):
+        return _error(result)
+    if result.get("already_imported"):
+        return result
+    return dispatch.answer_of(step.operation.request_type, result | step.notes).model_dump(mode="json")
+
+
+def _error(error: LedgerError) -> dict[str, Any]:
+    return {"status": status_of(error), "detail": detail_of(error)}

@@ -1,0 +1,97 @@
+"""ledger.*: the log itself, and counts of what it holds."""
+
+from functools import partial
+
+from ...contract.ledger import (
+    EventRow,
+    EventsAnswer,
+    EventsRequest,
+    NamespaceRow,
+    NamespacesAnswer,
+    NamespacesRequest,
+    TallyAnswer,
+    TallyRequest,
+)
+from ...domain import keys
+from ...domain.events import Event
+from ...projections.budget import Budget
+from ...projections.cursors import bad_cursor
+from ...projections.engine.reading import Reading
+from ...projections.graph import listing
+from ...store.mapper import Entry, UnreadableEvent, to_event
+from ..table import Call, read, serve
+
+_ENVELOPE = {"org", "namespace", "receipt", *EventRow.model_fields}
+
+
+@serve(EventsRequest, lingers=True)
+def events(request: EventsRequest, call: Call) -> EventsAnswer:
+    ledger = call.ledger
+    answer = EventsAnswer(events=[], next_after=request.after)
+
+    def found_some() -> bool:
+        nonlocal answer
+        answer = ledger.read(call.space, (), partial(_events, request), request.as_of)
+        return bool(answer.events) or ledger.closing
+
+    ledger.commits.wait_until(found_some, request.wait_s if request.as_of is None else 0, poll=0.25)
+    return answer
+
+
+def _events(request: EventsRequest, reading: Reading) -> EventsAnswer:
+    with reading.log.database.session() as session:
+        streams = (
+            [reading.key_id(key) for key in keys.spellings(request.memory_key)] if request.memory_key else []
+        )
+        # The exact key wins over the prefixed one, wherever its events lie.
+        known = (name for name in streams if reading.log.space_page(session, reading.space, 0, 1, name))
+        stream = next(known, streams[0]) if streams else None
+        entries = reading.log.space_page(session, reading.space, request.after, request.limit, stream)
+    budget = Budget()
+    rows = (_event_row(entry) for entry in entries if entry.position <= reading.position)
+    shown = [row for row in rows if budget.admits(row.data)]
+    next_after = shown[-1].position if shown else request.after
+    return EventsAnswer(
+        events=shown, next_after=next_after, position=reading.position, warnings=reading.warnings
+    )
+
+
+def _event_row(entry: Entry) -> EventRow:
+    try:
+        event, kind = to_event(entry), entry.topic
+        data = event.model_dump(mode="json", exclude=_ENVELOPE)
+    except UnreadableEvent as error:
+        event, kind = Event(position=entry.position, at=entry.at, org="", namespace=""), "Unreadable"
+        data = {"error": str(error)}
+    return EventRow.model_validate(vars(event) | {"type": kind, "data": data})
+
+
+@serve(NamespacesRequest)
+def namespaces(request: NamespacesRequest, call: Call) -> NamespacesAnswer:
+    if request.cursor and not (request.cursor.isdecimal() and len(request.cursor) < 10):
+        raise bad_cursor()
+    token, skipped = call.caller.token, int(request.cursor or 0)
+    rows = call.ledger.database.rows(
+        "SELECT space, org, namespace, position AS events, at AS last_event_at FROM decisis.heads "
+        "WHERE org = coalesce(%s, org) AND namespace = coalesce(%s, namespace) ORDER BY org, namespace "
+        "OFFSET %s LIMIT %s",
+        [token.org if token else request.org or None, token and token.namespace, skipped, request.limit + 1],
+    )
+    answer = NamespacesAnswer(
+        namespaces=[], next_cursor=str(skipped + request.limit) if rows[request.limit :] else None
+    )
+    for row in rows[: request.limit]:
+        if request.counts:
+            counts, stale = call.ledger.read(
+                row["space"], ["graph"], lambda it: (listing.counts(it), it.stale)
+            )
+            answer.stale |= stale
+            for field, kind in (("decisions", "decision"), ("memories", "memory")):
+                row[field] = sum(c["count"] for c in counts if (c["kind"], c["status"]) == (kind, "active"))
+        answer.namespaces.append(NamespaceRow.model_validate(row))
+    return answer
+
+
+@read(TallyRequest, "graph")
+def tally(_: TallyRequest, reading: Reading, __: Call) -> TallyAnswer:
+    return listing.tally(reading)

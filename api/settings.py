@@ -1,0 +1,40 @@
+"""How to open a ledger, and how to serve it. Each field has a flag and a DECISIS_ variable."""
+
+import ipaddress
+from dataclasses import dataclass
+from pathlib import Path
+
+
+@dataclass(frozen=True, slots=True)
+class LedgerSettings:
+    database_url: str | None = None  # wins over data_dir
+    data_dir: Path | None = None  # the embedded Postgres and the signing key; defaults to the user's own
+    embedding_model: str | None = None  # given, it replaces the database's; else that one stays
+    signing_key: Path | None = None
+    views: tuple[Path, ...] = ()  # files that define views of your own
+
+
+@dataclass(frozen=True, slots=True)
+class ServerSettings:
+    host: str = "127.0.0.1"
+    port: int = 8470
+    grpc_port: int = 47821  # 0 turns it off
+    workers: int = 1
+    allowed_hosts: tuple[str, ...] = ()  # names that a proxy in front puts in Host
+    tls_cert: Path | None = None
+    tls_key: Path | None = None
+    mcp_prefix: str = "loom_"
+    mcp_all_tools: bool = False
+    access_log: bool = False
+
+    @property
+    def is_private(self) -> bool:
+        """Only this machine's own programs can reach it."""
+        return is_loopback(self.host) and not self.allowed_hosts
+
+
+def is_loopback(host: str) -> bool:
+    try:
+        return ipaddress.ip_address(host.strip("[]")).is_loopback
+    except ValueError:
+        return host.lower() == "localhost"

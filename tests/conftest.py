@@ -1,0 +1,133 @@
+"""One real Postgres for the whole run. Tests keep apart by namespace, or by a database of their own."""
+
+import socket
+import threading
+import time
+from contextlib import contextmanager
+from pathlib import Path
+from uuid import uuid4
+
+import httpx2
+import psycopg
+import pytest
+import uvicorn
+from psycopg.conninfo import make_conninfo
+
+from decisis.api.http.app import create_app
+from decisis.api.ledger import open_ledger
+from decisis.api.settings import LedgerSettings, ServerSettings
+from decisis.store.embedded import EmbeddedPostgres
+
+SHARED_DATA = Path(__file__).parents[2] / "shared" / "data"
+
+
+class Api:
+    """Calls operations over HTTP, in one namespace."""
+
+    def __init__(self, url, token=None, **identity):
+        self.url, self.identity = url, identity
+        headers = {"Authorization": f"Bearer {token}"} if token else {}
+        self.http = httpx2.Client(base_url=url, headers=headers, timeout=60, verify=False)
+
+    def post(self, op, headers=None, **body):
+        return self.http.post(f"/v1/{op}", json=self.identity | body, headers=headers)
+
+    def __call__(self, op, **body):
+        response = self.post(op, **body)
+        assert response.status_code == 200, response.text
+        return response.json()
+
+    def refused(self, op, status, **body):
+        response = self.post(op, **body)
+        assert response.status_code == status, response.text
+        return response.json()["detail"]
+
+    def record(self, key=None, **fields):
+        said = {"category": "test", "scenario": f"Question {key}", "reasoning": "Because", "outcome": "Yes"}
+        return self("decision.record", **({"agent": "tester", "memory_key": key} | said | fields))
+
+    def within(self, **identity):
+        return Api(self.url, **(self.identity | identity))
+
+
+@contextmanager
+def serving(ledger, settings=None):
+    """Serve a ledger from this process, on a free loopback port. Yields the URL."""
+    listener = socket.create_server(("127.0.0.1", 0))
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    config = uvicorn.Config(
+        create_app(ledger, settings or ServerSettings()), log_config=None, access_log=False
+    )
+    server = uvicorn.Server(config)
+    thread = threading.Thread(target=server.run, args=([listener],), daemon=True)
+    thread.start()
+    try:
+        eventually(lambda: server.started)
+        yield f"http://127.0.0.1:{listener.getsockname()[1]}"
+    finally:
+        server.should_exit = True
+        thread.join(10)
+
+
+@contextmanager
+def running(settings):
+    """A serving ledger and an Api on it."""
+    with open_ledger(settings, serving=True, single_user_allowed=True) as ledger, serving(ledger) as url:
+        yield ledger, Api(url)
+
+
+def eventually(condition, seconds=60):
+    """The deadline only stops a hang; no test passes or fails by speed."""
+    deadline = time.monotonic() + seconds
+    while not (result := condition()):
+        assert time.monotonic() < deadline, "it never happened"
+        time.sleep(0.02)
+    return result
+
+
+@pytest.fixture(scope="session")
+def postgres(tmp_path_factory):
+    embedded = EmbeddedPostgres(tmp_path_factory.mktemp("postgres"))
+    embedded.url = embedded.acquire()
+    yield embedded
+    embedded.release()
+
+
+@pytest.fixture(scope="session")
+def new_settings(postgres, tmp_path_factory):
+    """Makes the settings of an empty ledger."""
+
+    def make(**more):
+        name = "test_" + uuid4().hex
+        with psycopg.connect(postgres.url, autocommit=True) as admin:
+            admin.execute(f"CREATE DATABASE {name}")
+        url = make_conninfo(postgres.url, dbname=name)
+        return LedgerSettings(database_url=url, data_dir=tmp_path_factory.mktemp("data"), **more)
+
+    return make
+
+
+@pytest.fixture(scope="session")
+def shared(new_settings):
+    """A single-user server for every test that needs only a namespace. Make no token on it."""
+    with running(new_settings()) as (ledger, api):
+        yield ledger, api
+
+
+@pytest.fixture
+def api(shared):
+    return shared[1].within(namespace="n" + uuid4().hex[:12])
+
+
+@pytest.fixture
+def own(new_settings):
+    """A ledger and an Api on a database of their own, for tests that make tokens or do damage."""
+    with running(new_settings()) as pair:
+        yield pair
+
+
+@pytest.fixture(scope="session")
+def shared_data():
+    if not SHARED_DATA.is_dir():
+        pytest.skip("needs the reference data in ../shared/data")
+    return SHARED_DATA

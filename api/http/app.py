@@ -12,6 +12,7 @@ from starlette.types import ASGIApp
 
 from ...domain.errors import NotFound, ValidationFailed
 from ..ledger import Ledger
+from ..mcp.endpoint import mcp_routes
 from ..settings import ServerSettings
 from .endpoint import OperationEndpoint
 from .guard import Guard
@@ -27,6 +28,7 @@ def create_app(ledger: Ledger, settings: ServerSettings) -> ASGIApp:
     app = FastAPI(lifespan=lifespan, openapi_url=None, redirect_slashes=False)
     app.router.routes += [
         Route("/v1/{op}", OperationEndpoint(ledger), methods=["POST"]),
+        *mcp_routes(ledger, settings),
         *health_routes(ledger),
     ]
     app.add_exception_handler(HTTPException, _no_such_route)

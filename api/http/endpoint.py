@@ -1,6 +1,8 @@
 """POST /v1/<op>, for every operation in the table."""
 
 import asyncio
+from collections.abc import Generator
+from contextlib import contextmanager
 from dataclasses import replace
 
 from starlette.requests import ClientDisconnect, Request
@@ -13,6 +15,7 @@ from ...domain.errors import LedgerError, Malformed, RateLimited
 from ..dispatch import Pending, operation_named
 from ..identity import Caller, bearer
 from ..ledger import Ledger
+from ..mcp.peer import SESSION_HEADER, Peer
 from ..table import Operation
 from .responses import JSON, answer_response, error_response, read_body
 
@@ -20,12 +23,31 @@ BYTES_IN_FLIGHT = 64 << 20
 _REQUEST_BYTES = 8 << 10  # roughly what a request costs in memory apart from its body
 
 
+class InFlight:
+    """Bounds the memory of the requests in hand."""
+
+    def __init__(self) -> None:
+        self._bytes = 0
+
+    @contextmanager
+    def holding(self, request: Request, limit: int) -> Generator[None]:
+        declared = int(request.headers.get("content-length", limit if request.method == "POST" else 0))
+        cost = _REQUEST_BYTES + (declared if declared <= limit else 0)
+        if self._bytes + cost > BYTES_IN_FLIGHT:
+            raise RateLimited("the server has too many requests in hand; wait a moment and send it again")
+        self._bytes += cost
+        try:
+            yield
+        finally:
+            self._bytes -= cost
+
+
 class OperationEndpoint:
     """Plain ASGI, since the table has done what FastAPI's parameter handling would."""
 
     def __init__(self, ledger: Ledger) -> None:
         self._ledger = ledger
-        self._in_flight = 0
+        self._in_flight = InFlight()
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         try:
@@ -45,22 +67,17 @@ class OperationEndpoint:
             raise Malformed(f"send the header Content-Type: {JSON}, and a JSON object")
         if (key := headers.get("idempotency-key")) is not None:
             caller = replace(caller, idempotency_key=key)
+        if ticket := headers.get(SESSION_HEADER):  # from `decisis mcp --url`
+            caller = Peer.from_ticket(ticket).introduce(caller)
 
         limit = operation.request_type.body_limit
-        declared = int(headers.get("content-length", limit))
-        cost = _REQUEST_BYTES + (declared if declared <= limit else 0)
-        if self._in_flight + cost > BYTES_IN_FLIGHT:
-            raise RateLimited("the server has too many requests in hand; wait a moment and send it again")
-        self._in_flight += cost
-        try:
+        with self._in_flight.holding(request, limit):
             raw = await read_body(request, limit)
             if len(raw) > limits.BODY // 16:
                 pending = await asyncio.to_thread(self._start, operation, raw, caller)
             else:
                 pending = self._start(operation, raw, caller)
             return answer_response(await pending.arrive())
-        finally:
-            self._in_flight -= cost
 
     def _start(self, operation: Operation, raw: bytes, caller: Caller) -> Pending:
         return self._ledger.start(operation, load_object(raw or b"{}"), caller, len(raw))

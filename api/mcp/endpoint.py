@@ -1,0 +1,90 @@
+"""Streamable HTTP at /mcp. The guard has checked Host and Origin by the time a request gets here."""
+
+import asyncio
+from contextlib import suppress
+
+import orjson
+from starlette.datastructures import MutableHeaders
+from starlette.requests import ClientDisconnect, Request
+from starlette.routing import Route
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+from ...contract import limits
+from ...domain.errors import LedgerError
+from ..http.endpoint import InFlight
+from ..http.responses import error_response, read_body
+from ..identity import bearer
+from ..ledger import Ledger
+from ..settings import ServerSettings
+from .peer import SESSION_HEADER, Peer
+from .performing import perform
+from .tools import Toolbox
+
+_BODY_LIMIT = limits.BATCH_BODY + (64 << 10)  # with the envelope; each operation then applies its own
+
+
+def mcp_routes(ledger: Ledger, settings: ServerSettings) -> list[Route]:
+    endpoint = _McpEndpoint(ledger, Toolbox(settings.mcp_prefix, settings.mcp_all_tools))
+    return [Route("/mcp", endpoint), Route("/mcp/", endpoint)]
+
+
+class _McpEndpoint:
+    def __init__(self, ledger: Ledger, toolbox: Toolbox) -> None:
+        self._ledger = ledger
+        self._toolbox = toolbox
+        self._in_flight = InFlight()
+        self._loading = asyncio.Lock()
+        self._sdk: ASGIApp | None = None
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        request = Request(scope, receive)
+        try:
+            request.state.caller = await self._ledger.admit(bearer(request.headers.get("authorization")))
+            with self._in_flight.holding(request, _BODY_LIMIT):
+                await self._serve(request, await read_body(request, _BODY_LIMIT), send)
+        except LedgerError as error:
+            await error_response(error)(scope, receive, send)
+        except ClientDisconnect:
+            return
+
+    async def _serve(self, request: Request, body: bytes, send: Send) -> None:
+        newcomer = _introduced_by(body)
+        unread: list[Message] = [{"type": "http.request", "body": body}]
+
+        async def receive_again() -> Message:
+            return unread.pop() if unread else await request.receive()
+
+        async def send_with_ticket(message: Message) -> None:
+            if newcomer and message["type"] == "http.response.start" and message["status"] == 200:
+                MutableHeaders(scope=message)[SESSION_HEADER] = newcomer.ticket
+            await send(message)
+
+        async with self._loading:
+            self._sdk = self._sdk or await asyncio.to_thread(self._load)
+        await self._sdk(request.scope, receive_again, send_with_ticket)
+
+    def _load(self) -> ASGIApp:
+        from .server import create_server, over_http
+
+        server = create_server(
+            self._toolbox,
+            lambda context: Peer.from_ticket(_request(context.request).headers.get(SESSION_HEADER)),
+            lambda context, call: perform(self._ledger, _request(context.request).state.caller, call),
+        )
+        self._toolbox.listing()  # builds the schemas here, off the event loop
+        return over_http(server, _BODY_LIMIT)
+
+
+def _request(request: Request | None) -> Request:
+    assert request is not None, "the SDK hands over the HTTP request with every message"
+    return request
+
+
+def _introduced_by(body: bytes) -> Peer | None:
+    """The client that a handshake names. The SDK answers whatever is wrong with the message."""
+    if len(body) <= limits.BODY and b'"initialize"' in body:
+        with suppress(ValueError, TypeError, KeyError):
+            message = orjson.loads(body)
+            if message["method"] == "initialize":
+                return Peer.new(str(message["params"]["clientInfo"]["name"]))
+    return None

@@ -1,0 +1,1 @@
+"""`decisis serve`: its ports, its processes, and their orderly start and stop."""

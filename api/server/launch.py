@@ -1,0 +1,46 @@
+"""From the flags to a running server. What can fail quickly is tried first."""
+
+import threading
+from collections.abc import Callable
+from contextlib import ExitStack
+from dataclasses import replace
+from importlib import import_module
+
+from ...domain.errors import Unavailable
+from ...store.embedded import EmbeddedError, EmbeddedPostgres, default_data_dir
+from .banner import banner
+from .plan import Access, Plan
+from .ports import check_certificate, listen
+
+
+def launch(plan: Plan, say: Callable[[str], None], announce: Callable[[str], None]) -> None:
+    settings = plan.server
+    check_certificate(settings)
+    with ExitStack() as stack:
+        listener = stack.enter_context(listen(settings.host, settings.port, "--port"))
+        if settings.grpc_port:
+            listen(settings.host, settings.grpc_port, "--grpc-port").close()
+        plan = replace(plan, server=replace(settings, port=listener.getsockname()[1]))
+
+        def ready(access: Access) -> None:
+            say(banner(plan, access))
+
+        # Postgres starts while Python loads the server.
+        module = ".worker" if settings.workers == 1 else ".supervisor"
+        loading = threading.Thread(target=import_module, args=(module, __package__))
+        loading.start()
+        if not plan.ledger.database_url:
+            try:
+                stack.enter_context(EmbeddedPostgres(plan.ledger.data_dir or default_data_dir(), announce))
+            except EmbeddedError as error:
+                raise Unavailable(str(error)) from error
+        loading.join()
+
+        if settings.workers == 1:
+            from .worker import work
+
+            work(plan, listener, ready, announce)
+        else:
+            from .supervisor import supervise
+
+            supervise(plan, listener, ready)

@@ -1,0 +1,20 @@
+"""What a serving process is told, and what it tells back once it is ready."""
+
+from dataclasses import dataclass
+
+from ..settings import LedgerSettings, ServerSettings
+
+GRACE_SECONDS = 8  # for requests in hand; `docker stop` kills after 10
+
+
+@dataclass(frozen=True, slots=True)
+class Plan:
+    ledger: LedgerSettings
+    server: ServerSettings
+    example: bool = False
+
+
+@dataclass(frozen=True, slots=True)
+class Access:
+    single_user: bool
+    has_tokens: bool

@@ -1,0 +1,72 @@
+"""One serving process: HTTP and gRPC on one open ledger."""
+
+import gc
+import signal
+import socket
+import sys
+from collections.abc import Callable
+from contextlib import AbstractContextManager, nullcontext
+from importlib import import_module
+from types import FrameType
+
+import uvicorn
+
+from ..http.app import create_app
+from ..ledger import Ledger, open_ledger
+from ..logs import log_to_stderr
+from .plan import GRACE_SECONDS, Access, Plan
+
+
+def work(
+    plan: Plan, listener: socket.socket, ready: Callable[[Access], None], announce: Callable[[str], None]
+) -> None:
+    """Serve until a signal asks to stop. Every accepted write is committed before this returns."""
+    log_to_stderr()
+    # The writer and the readers give up the interpreter at each query, and should soon have it back.
+    sys.setswitchinterval(0.001)
+    with open_ledger(
+        plan.ledger, serving=True, single_user_allowed=plan.server.is_private, announce=announce
+    ) as ledger:
+        if plan.example:
+            import_module("..example", __package__).load_example(ledger)
+        access = Access(ledger.gate.is_single_user(), bool(ledger.tokens.all()))
+        server = _Server(ledger, plan, lambda: ready(access))
+        for number in (signal.SIGINT, signal.SIGTERM):
+            if number == signal.SIGTERM or signal.getsignal(number) != signal.SIG_IGN:
+                signal.signal(number, server.handle_exit)
+        server.run([listener])
+
+
+class _Server(uvicorn.Server):
+    def __init__(self, ledger: Ledger, plan: Plan, ready: Callable[[], None]) -> None:
+        super().__init__(
+            uvicorn.Config(
+                create_app(ledger, plan.server),
+                ws="none",
+                lifespan="on",
+                log_config=None,
+                access_log=False,  # it would log query strings; the guard keeps the log instead
+                proxy_headers=False,
+                server_header=False,
+                workers=plan.server.workers,
+                timeout_keep_alive=75,  # longer than clients and proxies keep theirs, so they close first
+                timeout_graceful_shutdown=GRACE_SECONDS,
+                ssl_certfile=plan.server.tls_cert,
+                ssl_keyfile=plan.server.tls_key,
+            )
+        )
+        self._ledger = ledger
+        self._ready = ready
+
+    def capture_signals(self) -> AbstractContextManager[None]:  # pyright: ignore[reportIncompatibleMethodOverride]
+        """Our handlers stay until the process ends, so that no later signal cuts the ledger's closing short."""
+        return nullcontext()
+
+    def handle_exit(self, sig: int, frame: FrameType | None) -> None:
+        self._ledger.closing = True  # long polls answer now
+        super().handle_exit(sig, frame)
+
+    async def startup(self, sockets: list[socket.socket] | None = None) -> None:
+        await super().startup(sockets)
+        gc.freeze()  # what start-up made stays for good, and need not be scanned again
+        self._ready()

@@ -1,0 +1,102 @@
+"""The `decisis` command, and its server, as real subprocesses."""
+
+import os
+import re
+import signal
+import socket
+import subprocess
+import sys
+import tempfile
+from contextlib import suppress
+from pathlib import Path
+
+from tests.conftest import Api, eventually
+
+DECISIS = [sys.executable, "-m", "decisis.api.cli.main"]
+
+
+def environment(**variables):
+    """Without the developer's own DECISIS_ settings."""
+    return {name: value for name, value in os.environ.items() if not name.startswith("DECISIS_")} | variables
+
+
+def flags_of(settings):
+    """The flags that open the ledger which `new_settings()` made."""
+    return ["--database-url", settings.database_url, "--data-dir", str(settings.data_dir)]
+
+
+def decisis(*arguments, env=None, **options):
+    command = [*DECISIS, *map(str, arguments)]
+    variables = environment(**env or {})
+    return subprocess.run(command, env=variables, capture_output=True, text=True, timeout=300, **options)
+
+
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        return probe.getsockname()[1]
+
+
+class ServerProcess:
+    """`with ServerProcess(*flags) as server:` gives a ready server, with `url`, `api` and perhaps `grpc`."""
+
+    def __init__(self, *flags, grpc=False, port=0, env=None):
+        grpc_port = free_port() if grpc else 0
+        self.grpc = f"127.0.0.1:{grpc_port}" if grpc else None
+        self._folder = tempfile.TemporaryDirectory()
+        self._log = Path(self._folder.name, "log")
+        with self._log.open("wb") as log:
+            self.process = subprocess.Popen(
+                [*DECISIS, "serve", "--port", str(port), "--grpc-port", str(grpc_port), *map(str, flags)],
+                env=environment(**env or {}),
+                stdin=subprocess.DEVNULL,
+                stdout=log,
+                stderr=log,
+                start_new_session=True,
+            )
+        self.pid = self.process.pid
+
+    def __enter__(self):
+        try:
+            self.url = eventually(self._printed_url, 180)
+        except BaseException:
+            self.__exit__()
+            raise
+        self.api = Api(self.url)
+        return self
+
+    def __exit__(self, *_):
+        try:
+            self.stop()
+        finally:
+            self.kill()
+
+    @property
+    def output(self):
+        """Its stdout and stderr so far."""
+        return self._log.read_text()
+
+    @property
+    def worker_pids(self):
+        """Under --workers. Linux only."""
+        found = []
+        for child in Path(f"/proc/{self.pid}/task/{self.pid}/children").read_text().split():
+            with suppress(OSError):
+                if b"spawn_main" in Path(f"/proc/{child}/cmdline").read_bytes():
+                    found.append(int(child))
+        return found
+
+    def stop(self, number=signal.SIGTERM):
+        """Returns the exit status."""
+        self.process.send_signal(number)
+        return self.process.wait(90)
+
+    def kill(self):
+        """kill -9 of it and its workers. An embedded Postgres runs on."""
+        if self.process.returncode is None:
+            os.killpg(self.pid, signal.SIGKILL)
+            self.process.wait()
+
+    def _printed_url(self):
+        assert self.process.poll() is None, self.output
+        found = re.search(r"HTTP +(\S+)\n", self.output)
+        return found and found[1]

@@ -1,13 +1,17 @@
 """Calling operations the same way on a server and on a ledger that the command has opened."""
 
-from typing import TYPE_CHECKING, Any, Protocol
+from collections.abc import Iterator
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Protocol, Self
+
+import click
 
 if TYPE_CHECKING:
     from ..ledger import Ledger
 
 
 class Connection(Protocol):
-    def call(self, op: str, **fields: Any) -> dict[str, Any]:
+    def call(self, op: str, /, **fields: Any) -> dict[str, Any]:
         """The answer as JSON. Raises a LedgerError."""
         ...
 
@@ -15,7 +19,39 @@ class Connection(Protocol):
 class LocalConnection:
     def __init__(self, ledger: "Ledger", identity: dict[str, str]) -> None:
         self.ledger = ledger
-        self._identity = identity
+        self.identity = identity
 
-    def call(self, op: str, **fields: Any) -> dict[str, Any]:
-        return self.ledger.call(op, self._identity | fields).model_dump(mode="json")
+    def call(self, op: str, /, **fields: Any) -> dict[str, Any]:
+        return self.ledger.call(op, self.identity | fields).model_dump(mode="json")
+
+
+class RemoteConnection:
+    def __init__(
+        self, url: str, token: str | None, identity: dict[str, str], ca_file: Path | None = None
+    ) -> None:
+        from ...client.wire import Server, Wire
+
+        try:
+            self._wire = Wire(Server(url, token, ca_file))
+        except ValueError as error:
+            raise click.UsageError(str(error)) from None
+        self.identity = identity
+
+    def call(self, op: str, /, **fields: Any) -> dict[str, Any]:
+        return self._wire.post(op, self.identity | fields)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._wire.http.close()
+
+
+def pages(connection: Connection, op: str, /, **fields: Any) -> Iterator[dict[str, Any]]:
+    """Every page of a read, all as the ledger stood at the first."""
+    while True:
+        page = connection.call(op, **fields)
+        yield page
+        if not page["next_cursor"]:
+            return
+        fields |= {"cursor": page["next_cursor"], "as_of": page["position"]}

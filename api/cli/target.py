@@ -8,8 +8,10 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
+from click.core import ParameterSource
 
 from ..settings import LedgerSettings
+from .repository import Repository, current_repository
 from .terminal import note
 
 if TYPE_CHECKING:
@@ -46,9 +48,14 @@ DATABASE_FLAGS = (
 _FLAGS = (
     setting("--url", help="A server to use. Without it, the command opens the ledger itself."),
     setting("--token", help="The token for --url."),
+    setting(
+        "--ca-file",
+        type=click.Path(dir_okay=False, path_type=Path),
+        help="The private CA that signed the certificate of --url.",
+    ),
     *DATABASE_FLAGS,
-    setting("--org"),
-    setting("--namespace"),
+    setting("--org", help="Defaults to the token's, or else to `dev`."),
+    setting("--namespace", help="Defaults to that of .decisis.toml, or the token's, or else to `local`."),
     click.option("--json", "as_json", is_flag=True, help="Print the answer as JSON."),
 )
 
@@ -57,6 +64,7 @@ _FLAGS = (
 class Target:
     url: str | None
     token: str | None
+    ca_file: Path | None
     data_dir: Path | None
     database_url: str | None
     signing_key: Path | None
@@ -64,6 +72,7 @@ class Target:
     org: str | None
     namespace: str | None
     as_json: bool
+    repository: Repository
 
     @property
     def identity(self) -> dict[str, str]:
@@ -92,11 +101,22 @@ class Target:
         from .connection import LocalConnection, RemoteConnection
 
         if self.url:
-            with RemoteConnection(self.url, self.token, self.identity) as remote:
+            with RemoteConnection(self.url, self.token, self.identity, self.ca_file) as remote:
                 yield remote
         else:
             with self.ledger() as ledger:
                 yield LocalConnection(ledger, self.identity)
+
+
+def _prefer_typed_place(arguments: dict[str, Any]) -> None:
+    """A ledger named on the command line wins over one named in the environment."""
+    source = click.get_current_context().get_parameter_source
+    places = [name for name in ("url", "database_url", "data_dir") if arguments[name]]
+    typed = [name for name in places if source(name) is ParameterSource.COMMANDLINE]
+    if "url" in typed and len(typed) > 1:
+        raise click.UsageError("give either --url, or --data-dir or --database-url, not both")
+    if typed:
+        arguments.update({name: None for name in ("url", "database_url") if name not in typed})
 
 
 def with_target(command: Callable[..., Any]) -> Callable[..., Any]:
@@ -104,6 +124,9 @@ def with_target(command: Callable[..., Any]) -> Callable[..., Any]:
 
     @wraps(command)
     def run(**arguments: Any) -> Any:
+        repository = arguments["repository"] = current_repository()
+        arguments["namespace"] = arguments["namespace"] or repository.namespace or None
+        _prefer_typed_place(arguments)
         return command(
             Target(**{field.name: arguments.pop(field.name) for field in fields(Target)}), **arguments
         )

@@ -1,5 +1,7 @@
 """ledger.batch: many writes, in order, each answered on its own."""
 
+from collections.abc import Callable
+from functools import partial
 from typing import Any, NamedTuple
 
 from pydantic import ValidationError
@@ -24,8 +26,16 @@ class _Step(NamedTuple):
 
 @serve(BatchRequest, lingers=True)
 def batch(request: BatchRequest, call: Call) -> BatchAnswer:
+    return prepare_batch(request, call)()
+
+
+def prepare_batch(request: BatchRequest, call: Call) -> Callable[[], BatchAnswer]:
+    """Check now and write when called, so that an import can prepare one batch while another commits."""
     retry = dispatch.retry_mark(call, request.op)
-    steps = [_prepare(request, call, fields) for fields in request.operations]
+    return partial(_run, call, retry, [_prepare(request, call, fields) for fields in request.operations])
+
+
+def _run(call: Call, retry: Mark | None, steps: list[_Step | LedgerError]) -> BatchAnswer:
     orders = [step.order for step in steps if isinstance(step, _Step)]
     results: list[Result | LedgerError] = []
     if orders:

@@ -1,0 +1,65 @@
+"""A command's flags, made from its operation's request class so that the two cannot drift apart."""
+
+from collections.abc import Callable
+from functools import wraps
+from typing import Any
+
+import click
+
+from ...contract.base import Request
+from .target import Decorator, with_target
+
+_SINGULARS = {"alternatives": "alternative", "premises": "premise", "tags": "tag", "files": "file"}
+_SHORTER = {"memory_key": "key"}
+_TYPES: dict[str, Any] = {"integer": int, "number": float}
+
+
+def with_request(request_type: type[Request[Any]], *positional: str) -> Decorator:
+    """The command is called with its target, the request's fields that were given, and its own flags."""
+    schema = request_type.model_json_schema()
+    names = [name for name in schema["properties"] if name not in ("org", "namespace")]
+    required = schema.get("required", ())
+    inherited = [name for name in names if name in ("agent", "user_id", "session_id", "as_of")]
+    names.sort(key=lambda name: (name not in required, name in inherited))
+
+    def decorate(command: Callable[..., Any]) -> Callable[..., Any]:
+        @wraps(command)
+        def run(target: Any, **arguments: Any) -> Any:
+            values = {name: arguments.pop(name) for name in names}
+            given = {n: list(v) if type(v) is tuple else v for n, v in values.items() if v not in (None, ())}  # pyright: ignore[reportUnknownArgumentType]
+            return command(target, given, **arguments)
+
+        decorated = with_target(run)
+        for name in reversed([name for name in names if name not in positional]):
+            writes_as = name == "agent" and not request_type.filters_by_agent
+            decorated = _flag(name, schema["properties"][name], name in required, writes_as)(decorated)
+        for name in reversed(positional):
+            decorated = click.argument(name, metavar=_SHORTER.get(name, name).upper())(decorated)
+        return decorated
+
+    return decorate
+
+
+def _flag(name: str, field: dict[str, Any], required: bool, has_variable: bool) -> Decorator:
+    forms: list[dict[str, Any]] = [f for f in field.get("anyOf", [field]) if f.get("type") != "null"]
+    kind = forms[0].get("type") if len(forms) == 1 else "string"
+    spellings = dict.fromkeys((_SINGULARS.get(name) or _SHORTER.get(name) or name, name))
+    flags = ["--" + spelling.replace("_", "-") for spelling in spellings]
+    notes = [field.get("description", "")]
+    settings: dict[str, Any] = {"required": True} if required else {"default": None}
+    if kind == "boolean":
+        flags = ["--success/--failure"] if name == "success" else flags
+        settings["is_flag"] = True
+    elif kind == "array":
+        settings = {"multiple": True}
+        notes.append("May be repeated.")
+    elif all("enum" in form or "const" in form for form in forms):
+        choices = [choice for form in forms for choice in form.get("enum") or [form["const"]]]
+        settings["type"] = click.Choice([choice for choice in choices if choice], case_sensitive=False)
+    else:
+        settings["type"] = _TYPES.get(str(kind), str)
+    if field.get("default") and kind != "boolean":
+        notes.append(f"Default: {field['default']}.")
+    if has_variable:
+        settings |= {"envvar": "DECISIS_AGENT", "show_envvar": True}
+    return click.option(*flags, name, help=" ".join(notes).strip(), **settings)

@@ -1,0 +1,61 @@
+"""The repository that a command runs in, and the defaults in its .decisis.toml."""
+
+import tomllib
+from dataclasses import dataclass
+from pathlib import Path
+
+import click
+
+from ...contract import limits
+from .terminal import plain
+
+CONFIG = ".decisis.toml"
+_SETTINGS = ("namespace", "repo")
+_LARGEST_CONFIG = 64 << 10
+
+
+class WrongCall(click.ClickException):
+    """A mistake that the command's usage line would not explain."""
+
+    exit_code = 2
+
+    def format_message(self) -> str:
+        return plain(self.message)
+
+
+@dataclass(frozen=True, slots=True)
+class Repository:
+    root: Path
+    namespace: str = ""
+    repo: str = ""
+
+
+def find_root(start: Path) -> Path | None:
+    """The Git working tree that holds `start`, or else the nearest folder with a .decisis.toml."""
+    folders = (start, *start.parents)
+    return next((f for marker in (".git", CONFIG) for f in folders if (f / marker).exists()), None)
+
+
+def read_repository(root: Path) -> Repository:
+    file = root / CONFIG
+    if not file.exists():
+        return Repository(root)
+    try:
+        if not file.is_file() or file.stat().st_size > _LARGEST_CONFIG:
+            raise WrongCall(f"{file} must be a file of at most 64 KiB")
+        settings = tomllib.loads(file.read_text(encoding="utf-8-sig"))
+    except (OSError, ValueError, RecursionError) as error:
+        raise WrongCall(f'{file} is not TOML in UTF-8 ({error}); write lines such as repo = "shop"') from None
+    for name, value in settings.items():
+        if name not in _SETTINGS:
+            raise WrongCall(
+                f"{file} sets {name!r}, and may set only namespace and repo. "
+                "A server, a token and the rest come from flags or DECISIS_ variables"
+            )
+        if not isinstance(value, str) or len(value) > limits.NAME:
+            raise WrongCall(f"{file}: {name} must be a quoted text of at most {limits.NAME} characters")
+    return Repository(root, **settings)
+
+
+def current_repository() -> Repository:
+    return read_repository(find_root(Path.cwd()) or Path.cwd())

@@ -1,0 +1,88 @@
+"""`client.decision.record(…)` and its kin. Each takes its arguments and its answer from a request class."""
+
+from collections.abc import Callable, Coroutine
+from typing import TYPE_CHECKING, Any, Generic, ParamSpec, Self, TypeVar, cast, overload
+
+from ..contract import decisions, ledger, lookups, memories, redaction, review
+from ..contract.base import Answer, Request
+
+if TYPE_CHECKING:
+    from .clients import AsyncClient, Client
+
+P = ParamSpec("P")
+A = TypeVar("A", bound=Answer)
+C = TypeVar("C", covariant=True)
+
+REQUEST_TYPES: dict[str, type[Request[Any]]] = {}
+
+
+class Group(Generic[C]):
+    """`C` is the kind of client, which tells a type checker whether a method is awaited."""
+
+    def __init__(self, run: Callable[[type[Request[Any]], dict[str, Any]], Any]) -> None:
+        self.run_operation = run
+
+
+class Method(Generic[P, A]):
+    def __init__(self, request_type: Callable[P, Request[A]]) -> None:
+        self.request_type = cast(type[Request[A]], request_type)
+        REQUEST_TYPES[self.request_type.op] = self.request_type
+
+    @overload
+    def __get__(self, group: None, owner: Any) -> Self: ...
+    @overload
+    def __get__(self, group: Group["Client"], owner: Any) -> Callable[P, A]: ...
+    @overload
+    def __get__(self, group: Group["AsyncClient"], owner: Any) -> Callable[P, Coroutine[Any, Any, A]]: ...
+    def __get__(self, group: Group[Any] | None, owner: Any) -> Any:
+        if group is None:
+            return self
+
+        def method(**fields: Any) -> Any:
+            return group.run_operation(self.request_type, fields)
+
+        method.__qualname__, method.__doc__ = self.request_type.op, self.request_type.__doc__
+        return method
+
+
+class Decisions(Group[C]):
+    record = Method(decisions.RecordRequest)
+    outcome = Method(decisions.OutcomeRequest)
+    supersede = Method(decisions.SupersedeRequest)
+    reaffirm = Method(decisions.ReaffirmRequest)
+    precedents = Method(lookups.PrecedentsRequest)
+    chain = Method(lookups.ChainRequest)
+    get = Method(lookups.GetRequest)
+    history = Method(lookups.HistoryRequest)
+    list = Method(lookups.ListRequest)
+    impact = Method(review.ImpactRequest)
+    check = Method(review.CheckRequest)
+    calibration = Method(review.CalibrationRequest)
+    review = Method(review.ReviewRequest)  # last, since it hides the module
+
+
+class Memories(Group[C]):
+    set = Method(memories.MemorySetRequest)
+    get = Method(memories.MemoryGetRequest)
+    history = Method(memories.MemoryHistoryRequest)
+    delete = Method(memories.DeleteRequest)
+    link = Method(memories.LinkRequest)
+    for_file = Method(review.ForFileRequest)
+
+
+class Runs(Group[C]):
+    begin = Method(memories.RunBeginRequest)
+    complete = Method(memories.RunCompleteRequest)
+
+
+class Ledgers(Group[C]):
+    batch = Method(ledger.BatchRequest)
+    events = Method(ledger.EventsRequest)
+    namespaces = Method(ledger.NamespacesRequest)
+    tally = Method(ledger.TallyRequest)
+    redact = Method(redaction.RedactRequest)
+
+
+class Views(Group[C]):
+    status = Method(ledger.StatusRequest)
+    rebuild = Method(ledger.RebuildRequest)

@@ -13,6 +13,7 @@ from starlette.types import ASGIApp
 from ...domain.errors import NotFound, ValidationFailed
 from ..ledger import Ledger
 from ..mcp.endpoint import mcp_routes
+from ..reference.page import reference_routes
 from ..settings import ServerSettings
 from .endpoint import OperationEndpoint
 from .guard import Guard
@@ -29,6 +30,7 @@ def create_app(ledger: Ledger, settings: ServerSettings) -> ASGIApp:
     app.router.routes += [
         Route("/v1/{op}", OperationEndpoint(ledger), methods=["POST"]),
         *mcp_routes(ledger, settings),
+        *reference_routes(),
         *health_routes(ledger),
     ]
     app.add_exception_handler(HTTPException, _no_such_route)

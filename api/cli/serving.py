@@ -39,6 +39,14 @@ def _tool_prefix(_: click.Context, __: click.Parameter, value: str) -> str:
     return value
 
 
+MCP_FLAGS = (
+    setting(
+        "--mcp-prefix", default=_DEFAULTS.mcp_prefix, callback=_tool_prefix, help="Starts each tool's name."
+    ),
+    setting("--mcp-all-tools", is_flag=True, help="List every operation as an MCP tool."),
+)
+
+
 @click.command(context_settings={"show_default": True})
 @with_flags(*DATABASE_FLAGS)
 @setting("--host", default=_DEFAULTS.host, help="The address to listen on. Off loopback, tokens are needed.")
@@ -55,8 +63,7 @@ def _tool_prefix(_: click.Context, __: click.Parameter, value: str) -> str:
 @setting("--tls-cert", type=_FILE, help="A PEM certificate chain, for HTTP and gRPC.")
 @setting("--tls-key", type=_FILE, help="Its PEM key.")
 @setting("--embedding-model", help="Switch the database to this model: a name, a folder or a URL.")
-@setting("--mcp-prefix", default=_DEFAULTS.mcp_prefix, callback=_tool_prefix, help="Starts each tool's name.")
-@setting("--mcp-all-tools", is_flag=True, help="List every operation as an MCP tool.")
+@with_flags(*MCP_FLAGS)
 @setting("--access-log", is_flag=True, help="Log every request, not only the refused ones.")
 @setting("--example", is_flag=True, help="Load a small example ledger into the namespace `example`.")
 def serve(example: bool, **flags: Any) -> None:

@@ -42,7 +42,7 @@ def create_server(
         except Exception:
             logger.exception("the tool %a failed", params.name[:100])
             return _refusal(LedgerError(f"an internal error; the log has it under {request_id.get()}"))
-        result = _result(done.answer, is_error=False)
+        result = types.CallToolResult(content=[_text(done.answer)], structured_content=done.answer)
         if done.replayed:
             result.meta = {"idempotent_replay": True}
         return result
@@ -70,9 +70,11 @@ def over_http(server: Server[Any], body_limit: int) -> ASGIApp:
 
 
 def _refusal(error: LedgerError) -> types.CallToolResult:
-    return _result({"status": status_of(error), "detail": detail_of(error)}, is_error=True)
+    refusal = {"status": status_of(error), "detail": detail_of(error)}
+    # `code` and `message` are at the top as well, for clients that look for them there.
+    structured = refusal | {"code": error.code, "message": error.message}
+    return types.CallToolResult(content=[_text(refusal)], structured_content=structured, is_error=True)
 
 
-def _result(content: dict[str, Any], *, is_error: bool) -> types.CallToolResult:
-    text = types.TextContent(text=orjson.dumps(content).decode())
-    return types.CallToolResult(content=[text], structured_content=content, is_error=is_error)
+def _text(content: dict[str, Any]) -> types.TextContent:
+    return types.TextContent(text=orjson.dumps(content).decode())

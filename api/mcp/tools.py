@@ -74,7 +74,7 @@ class Toolbox:
         fields = input_schema(operation.request_type)["properties"]
         body = {field: _as_declared(value, fields.get(field, {})) for field, value in arguments.items()}
         key = body.pop(RETRY_KEY, None)
-        if not isinstance(key, str | None):
+        if not (key is None or isinstance(key, str)):
             raise ValidationFailed.of([Problem(RETRY_KEY, "must be a string")])
         if not (operation.read_only or peer.has_usable_name or body.get("agent")):
             unusable = f"the client's name is over {limits.NAME} characters or holds a NUL; give an agent"

@@ -1,5 +1,5 @@
 """The operations, by subject. Importing a module here adds its operations to the table."""
 
-from . import batch, decisions, ledger, memories, redaction, views
+from . import audit, batch, decisions, ledger, memories, redaction, review, views
 
-__all__ = ["batch", "decisions", "ledger", "memories", "redaction", "views"]
+__all__ = ["audit", "batch", "decisions", "ledger", "memories", "redaction", "review", "views"]

@@ -2,8 +2,10 @@
 
 import posixpath
 import re
-from collections.abc import Iterable
+from collections import defaultdict
+from collections.abc import Callable, Iterable
 from fnmatch import fnmatchcase
+from functools import cache
 from itertools import accumulate
 
 from ...domain.keys import digest
@@ -16,21 +18,38 @@ def tidy_path(path: str) -> str:
     return posixpath.normpath("/" + path.strip().replace("\\", "/")).lstrip("/")
 
 
+def _anchor(pattern: str) -> str:
+    """A pattern's folders before its first wildcard, which every path that it covers must have."""
+    tidy = tidy_path(pattern)
+    wildcard = _WILDCARD.search(tidy)
+    return posixpath.dirname(tidy[: wildcard.start()]) if wildcard else tidy
+
+
+def _anchors_of(path: str) -> set[str]:
+    parts = tidy_path(path).split("/")
+    return {"", parts[-1], *accumulate(parts, posixpath.join)}
+
+
 def anchors_of_patterns(space: str, patterns: Iterable[str]) -> list[str]:
-    """A pattern is filed under its folders before the first wildcard, which every match must have."""
-    fixed = {
-        posixpath.dirname(p[: m.start()]) if (m := _WILDCARD.search(p)) else p
-        for p in map(tidy_path, patterns)
-    }
-    return sorted(digest(space, anchor) for anchor in fixed)
+    return sorted({digest(space, _anchor(pattern)) for pattern in patterns})
 
 
 def anchors_of_paths(space: str, paths: Iterable[str]) -> list[str]:
-    anchors = {""}
+    return list({digest(space, anchor) for path in paths for anchor in _anchors_of(path)})
+
+
+def coverage(paths: Iterable[str]) -> Callable[[str], dict[str, int]]:
+    """Gives, for a pattern, those of the paths that it covers, each with its closeness."""
+    by_anchor: dict[str, list[str]] = defaultdict(list)
     for path in paths:
-        parts = tidy_path(path).split("/")
-        anchors.update(parts, accumulate(parts, posixpath.join))
-    return [digest(space, anchor) for anchor in anchors]
+        for anchor in _anchors_of(path):
+            by_anchor[anchor].append(path)
+
+    @cache
+    def covered(pattern: str) -> dict[str, int]:
+        return {path: near for path in by_anchor[_anchor(pattern)] if (near := closeness(pattern, path))}
+
+    return covered
 
 
 def closeness(pattern: str, path: str) -> int:

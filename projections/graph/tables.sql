@@ -61,6 +61,7 @@ CREATE INDEX ON records (space, position) WHERE retired_at IS NOT NULL;
 CREATE INDEX ON records (space, position) WHERE stage = 'proposed';
 CREATE INDEX ON records (space, position) WHERE version > 1 OR grade IN ('held', 'refused');
 CREATE INDEX ON records (space, review_by) WHERE review_by IS NOT NULL;
+CREATE INDEX ON records (from_key, to_key) WHERE kind = 'link';
 CREATE INDEX ON records USING gin (tags) WHERE tags IS NOT NULL;
 CREATE INDEX ON records USING gin (file_anchors) WITH (fastupdate = off) WHERE file_anchors IS NOT NULL;
 

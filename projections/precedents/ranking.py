@@ -10,7 +10,7 @@ Floats = NDArray[np.float64]
 
 K1, B = 1.2, 0.75  # BM25's usual values
 WORD_WEIGHT = 0.2
-IDENTIFIER_BONUS = 0.5
+IDENTIFIER_WEIGHT, SHORT_QUERY = 0.5, 12
 DEGREE_WEIGHT, DEGREE_CAP = 0.03, 20
 VOTE_WEIGHT, VOTE_TEMPERATURE = 0.3, 0.1
 
@@ -50,10 +50,13 @@ def similarities(words: QueryWords, cosines: Floats, candidate_terms: list[NDArr
     by_meaning = np.where(np.isnan(cosines), by_words * np.nanmax(np.append(cosines, 0.5)), cosines)
     scores = (1 - WORD_WEIGHT) * by_meaning + WORD_WEIGHT * by_words
 
-    # A sentence model hardly tells one identifier from another, so holding a rare one counts extra.
+    # A sentence model hardly tells one identifier from another. In a short query a rare one is the point, and
+    # whatever holds it comes first; in a long one it is more often in passing.
     exact = rarity * np.isin(terms, list(words.identifiers)) / _rarity(np.ones(1), words.decisions)
     if exact.any():
-        scores += IDENTIFIER_BONUS * ((occurrences > 0) @ exact / np.count_nonzero(exact)) * (1 - scores)
+        weight = IDENTIFIER_WEIGHT * min(1, SHORT_QUERY / words.counts.total())
+        held = weight * ((occurrences > 0) @ exact) / np.count_nonzero(exact)
+        scores = (1 - held.max()) * scores + held
     return scores
 
 

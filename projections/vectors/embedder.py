@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Callable
+from concurrent import futures
 from dataclasses import replace
 
 import psycopg
@@ -13,11 +14,12 @@ from ..engine.reading import Reading, open_reading
 from ..engine.runner import POLL_SECONDS, Runner
 from ..precedents.words import statement
 from . import backlog
-from .models import Model, ModelError, Models
+from .models import Fitted, Model, ModelError, Models, Vector
 from .view import EMBED, PAIR, VectorsView
 
 SHORT_BACKLOG = 64
 _BATCH, _POLITE_BATCH = 16, 2
+_NEW_COPY_SHARE = 3  # a new copy gains on the live one however fast the writes come
 
 
 class Embedder:
@@ -30,9 +32,11 @@ class Embedder:
         self._serving = serving
         self._progress = Progress()
         self._awaited_until = {EMBED: 0.0, PAIR: 0.0}
+        self._dimensions: dict[int, int | None] = {}  # of each copy's vectors
 
     def model_of(self, reading: Reading) -> Model:
-        return self.models.get(reading.copies["vectors"].setting, max(self._patience, 5))
+        copy = reading.copies["vectors"]
+        return self._fitted(copy, self.models.get(copy.setting, max(self._patience, 5)))
 
     def pending(self, reading: Reading) -> int:
         return reading.value("SELECT count FROM {vectors}.pending WHERE space = %(space)s") or 0
@@ -53,6 +57,13 @@ class Embedder:
 
     def wait(self, reading: Reading, stage: int) -> bool:
         return self._wait(lambda: not self.waiting(reading, stage), stage, self._patience)
+
+    def has_passed(self, reading: Reading, stage: int) -> bool:
+        """Whether the reading's texts are all through a stage, after waiting for a short backlog."""
+        waiting = self.waiting(reading, stage)
+        if not waiting or waiting > SHORT_BACKLOG or reading.copies["vectors"].error:
+            return not waiting
+        return self.wait(reading, stage)
 
     def drain(self, report: Callable[[int], None] = lambda _: None, stage: int = PAIR) -> None:
         """Work until nothing is left. `report` is told how many steps remain; each text takes two."""
@@ -92,38 +103,63 @@ class Embedder:
     def _work(self) -> float:
         started = time.monotonic()
         awaited = max((stage for stage, until in self._awaited_until.items() if until > started), default=0)
-        if not (self._serving or awaited):
-            return 3600
-        copies = self._copies()
-        for stage in (EMBED, PAIR) if self._serving or awaited == PAIR else (EMBED,):
-            polite = self._serving and awaited < stage
-            for copy in copies:
-                if self._step(copy, stage, _POLITE_BATCH if polite and self._runner.pace.busy else _BATCH):
+        if not (self._serving or awaited or self._runner.awaited_builds):
+            return POLL_SECONDS
+        worked: list[int] = []
+        for copy in self._copies():
+            building = copy.state == "building"
+            last = PAIR if self._serving or (building and copy.id in self._runner.awaited_builds) else awaited
+            for stage in range(EMBED, last + 1):
+                polite = self._serving and awaited < stage and self._runner.pace.busy
+                count = (_POLITE_BATCH if polite else _BATCH) * (_NEW_COPY_SHARE if building else 1)
+                if self._step(copy, stage, count):
                     self._progress.announce()
-                    return self._runner.pace.rest_since(started) if polite else 0
-        return POLL_SECONDS
+                    worked.append(stage)
+                    break
+        if not worked:
+            return POLL_SECONDS
+        return self._runner.pace.rest_since(started) if self._serving and awaited < min(worked) else 0
 
     def _step(self, copy: Copy, stage: int, count: int) -> bool:
-        failure = None
+        if not futures.wait([self.models.begin_loading(copy.setting)], timeout=0.1).done:
+            return False  # one model's download must not hold up the other copy
+        failure, made = None, list[tuple[str, Vector]]()
         try:
-            model = self.models.get(copy.setting)
-            if not (items := backlog.claim(self._log, copy, stage, count)):
+            model = self._fitted(copy, self.models.get(copy.setting))
+            items = backlog.claim(self._log, copy, stage, count)
+            if not items and not (copy.error and self._is_drained(copy)):
                 return False
-            if stage == EMBED:
-                made = [(digest, model.embed(statement(decision))) for digest, decision in items]
+            try:
+                for digest, decision in items:
+                    made.append(
+                        (digest, model.embed(statement(decision) if stage == EMBED else decision.question))
+                    )
+            except ModelError as error:
+                # The text that failed keeps its claim, so it cannot block those that came with it.
+                failure = str(error)
+                backlog.release(self._log, copy, items[len(made) + 1 :])
+            if made and stage == EMBED:
                 backlog.store_embeddings(self._log, copy, made)
-            else:
-                self._pair(copy, model, items)
+            elif made:
+                self._pair(copy, items[: len(made)], made)
         except ModelError as error:
             failure = str(error)
-        except psycopg.errors.UndefinedTable:
-            return False  # the copy was replaced just now
+        except (psycopg.errors.UndefinedTable, psycopg.errors.InvalidSchemaName):
+            return False  # a copy was replaced just now
         if not copy.error_space:
             set_error(self._log.database, copy, failure)
-        return failure is None
+        return bool(made)
 
-    def _pair(self, copy: Copy, model: Model, items: list[backlog.Item]) -> None:
-        made = [(digest, model.embed(decision.question)) for digest, decision in items]
+    def _is_drained(self, copy: Copy) -> bool:
+        return not self._log.database.value(f"SELECT EXISTS (SELECT FROM {copy.schema}.backlog)")
+
+    def _fitted(self, copy: Copy, model: Model) -> Model:
+        if not self._dimensions.get(copy.id):
+            sql = f"SELECT vector_dims(embedding) FROM {copy.schema}.embeddings LIMIT 1"
+            self._dimensions[copy.id] = self._log.database.value(sql)
+        return Fitted(model, self._dimensions[copy.id])
+
+    def _pair(self, copy: Copy, items: list[backlog.Item], made: list[tuple[str, Vector]]) -> None:
         backlog.store_scenarios(self._log, copy, made)
         readings = {space: self._reading(copy, space) for space in {decision.space for _, decision in items}}
         twins = [

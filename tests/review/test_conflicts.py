@@ -1,0 +1,79 @@
+import pytest
+
+from decisis.projections.review.wording import is_another_question, is_same_answer
+from tests.conftest import eventually
+
+
+def in_conflict(api, **filters):
+    def settled():
+        answer = api("decision.review", code="possible_conflict", **filters)
+        return not answer["warnings"] and answer
+
+    return {item["memory_key"]: item["reasons"][0]["premise"] for item in eventually(settled)["items"]}
+
+
+@pytest.fixture
+def rivals(api):
+    api.record(
+        "a", scenario="Which database should store orders?", outcome="Postgres", reasoning="We know it"
+    )
+    api.record(
+        "b", scenario="What database do we keep orders in?", outcome="MongoDB", reasoning="Flexible documents"
+    )
+    api.record("c", scenario="Which database should store sessions?", outcome="Redis")
+    return api
+
+
+def test_two_answers_to_one_question_conflict(rivals):
+    assert in_conflict(rivals) == {"decision:a": "decision:b", "decision:b": "decision:a"}
+    assert in_conflict(rivals, memory_key="b") == {"decision:b": "decision:a"}
+    assert in_conflict(rivals, as_of=1) == {}
+
+
+@pytest.mark.parametrize(
+    ("op", "fields"),
+    [
+        ("memory.link", {"from_key": "a", "to_key": "b"}),
+        ("memory.link", {"from_key": "b", "to_key": "a", "relation": "influenced"}),
+        ("decision.supersede", {"memory_key": "b", "supersedes": ["a"]}),
+        ("decision.reaffirm", {"memory_key": "a"}),
+    ],
+)
+def test_linking_superseding_or_reaffirming_clears_it(rivals, op, fields):
+    assert in_conflict(rivals)
+    rivals(op, **fields)
+    assert in_conflict(rivals) == {}
+
+
+def test_the_same_answer_in_other_words_is_no_conflict(api):
+    api.record("a", scenario="Which database should store orders?", outcome="Use Postgres.")
+    api.record("b", scenario="What database do we keep orders in?", outcome="We go with Postgres for orders")
+    assert in_conflict(api) == {}
+
+
+@pytest.mark.parametrize(
+    ("one", "other", "same"),
+    [
+        ("Use Kafka", "Do not use Kafka", False),
+        ("Use Kafka", "Don't use Kafka", False),
+        ("Postgres, not MySQL", "MySQL, not Postgres", False),
+        ("Postgres rather than MySQL", "Postgres", True),
+        ("Retry 3 times", "Retry 5 times", False),
+        ("Yes", "No", False),
+        ("No.", "no", True),
+    ],
+)
+def test_answers(one, other, same):
+    assert is_same_answer(one, other) is is_same_answer(other, one) is same
+
+
+@pytest.mark.parametrize(
+    ("one", "other", "another"),
+    [
+        ("When do we retire API v1?", "When do we retire API v2?", True),
+        ("What is the minimum password length?", "What is the maximum password length?", True),
+        ("Which model should summarise tickets?", "What model do we use for ticket summaries?", False),
+    ],
+)
+def test_questions(one, other, another):
+    assert is_another_question(one, other) is another

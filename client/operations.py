@@ -3,7 +3,7 @@
 from collections.abc import Callable, Coroutine
 from typing import TYPE_CHECKING, Any, Generic, ParamSpec, Self, TypeVar, cast, overload
 
-from ..contract import decisions, ledger, lookups, memories, redaction, review
+from ..contract import audit, decisions, ledger, lookups, memories, redaction, review
 from ..contract.base import Answer, Request
 
 if TYPE_CHECKING:
@@ -80,6 +80,9 @@ class Ledgers(Group[C]):
     events = Method(ledger.EventsRequest)
     namespaces = Method(ledger.NamespacesRequest)
     tally = Method(ledger.TallyRequest)
+    checkpoint = Method(audit.CheckpointRequest)
+    proof = Method(audit.ProofRequest)
+    export = Method(audit.ExportRequest)
     redact = Method(redaction.RedactRequest)
 
 

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from typing import Any
 
+from .connection import pages
 from .target import Target
 from .terminal import note, say_json
 
@@ -14,6 +15,11 @@ def warn(answer: Json) -> None:
         note(f"warning: {warning['message']}")
     for name in answer.get("ignored_args", ()):
         note(f"warning: {unknown_field(name, answer.get('did_you_mean', {}).get(name))}")
+
+
+def warn_if_truncated(answer: Json, remedy: str) -> None:
+    if answer["truncated"]:
+        note(f"A limit left some out; {remedy}.")
 
 
 def unknown_field(name: str, meant: str | None) -> str:
@@ -28,3 +34,24 @@ def present(target: Target, answer: Json, draw: Callable[[Json], None]) -> None:
 def ask(target: Target, op: str, fields: Json, draw: Callable[[Json], None]) -> None:
     with target.connect() as connection:
         present(target, connection.call(op, **fields), draw)
+
+
+def ask_pages(
+    target: Target, op: str, fields: Json, rows: str, every: bool, draw: Callable[[Json], None]
+) -> None:
+    """One page, or with `every` all of them: drawn as they come, or joined into one answer for --json."""
+    joined: list[Json] = []
+    with target.connect() as connection:
+        for page in pages(connection, op, **({"limit": 1000} if every else {}) | fields):
+            is_last = not (every and page["next_cursor"])
+            if not target.as_json:
+                present(target, page, draw)
+            elif is_last:
+                present(target, page | {rows: joined + page[rows]}, draw)
+            else:
+                warn(page)
+                joined += page[rows]
+            if is_last:
+                if page["next_cursor"] and not target.as_json:
+                    note(f"There are more: add --all, or --cursor {page['next_cursor']}")
+                return

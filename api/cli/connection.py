@@ -48,10 +48,10 @@ class RemoteConnection:
 
 
 def pages(connection: Connection, op: str, /, **fields: Any) -> Iterator[dict[str, Any]]:
-    """Every page of a read, all as the ledger stood at the first."""
+    """Every page of a read. The cursor keeps them all at the position of the first."""
     while True:
         page = connection.call(op, **fields)
         yield page
         if not page["next_cursor"]:
             return
-        fields |= {"cursor": page["next_cursor"], "as_of": page["position"]}
+        fields["cursor"] = page["next_cursor"]

@@ -1,5 +1,6 @@
 """A command's flags, made from its operation's request class so that the two cannot drift apart."""
 
+import inspect
 from collections.abc import Callable
 from functools import wraps
 from typing import Any
@@ -19,8 +20,8 @@ def with_request(request_type: type[Request[Any]], *positional: str) -> Decorato
     schema = request_type.model_json_schema()
     names = [name for name in schema["properties"] if name not in ("org", "namespace")]
     required = schema.get("required", ())
-    inherited = [name for name in names if name in ("agent", "user_id", "session_id", "as_of")]
-    names.sort(key=lambda name: (name not in required, name in inherited))
+    own = inspect.get_annotations(request_type)
+    names.sort(key=lambda name: (name not in required, name not in own))
 
     def decorate(command: Callable[..., Any]) -> Callable[..., Any]:
         @wraps(command)
@@ -63,3 +64,6 @@ def _flag(name: str, field: dict[str, Any], required: bool, has_variable: bool) 
     if has_variable:
         settings |= {"envvar": "DECISIS_AGENT", "show_envvar": True}
     return click.option(*flags, name, help=" ".join(notes).strip(), **settings)
+
+
+all_pages = click.option("--all", "every", is_flag=True, help="Go on through every page.")

@@ -8,10 +8,11 @@ from pathlib import Path
 from ..domain.errors import ValidationFailed
 from .graph.view import GraphView
 from .precedents.view import PrecedentsView
+from .proofs.view import ProofsView
 from .vectors.view import VectorsView
 from .view import View
 
-BUILT_IN: tuple[type[View], ...] = (GraphView, PrecedentsView, VectorsView)
+BUILT_IN: tuple[type[View], ...] = (GraphView, PrecedentsView, VectorsView, ProofsView)
 
 _NAME = re.compile(r"[a-z][a-z0-9_]{0,39}")  # it becomes part of a schema's name
 

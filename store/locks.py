@@ -9,6 +9,7 @@ from .database import STALL_SECONDS, Database, Session, set_locally
 
 _CLASS = 0x44454353  # "DECS", apart from the locks of other programs in the same database
 WRITE_LOCK, SCHEMA_LOCK = 0, 2**31 - 1  # a view's copy is locked by its id, which lies between
+SIGNING_LOCK = SCHEMA_LOCK - 1
 
 # Postgres ends a session that idles in a transaction. This ends one that stopped in mid-statement.
 _EVICT = f"""
@@ -17,6 +18,12 @@ WHERE locktype = 'advisory' AND granted AND classid = {_CLASS} AND objid = %s AN
   AND datname = current_database() AND wait_event_type = 'Client'
   AND state_change < now() - interval '{STALL_SECONDS} s'
 """
+
+
+# A database that is tuned for speed must still not acknowledge a write that a crash could lose.
+DURABLY = (
+    "set_config('synchronous_commit', replace(current_setting('synchronous_commit'), 'off', 'on'), true)"
+)
 
 
 def lock_statement(lock: int, wait_seconds: int = STALL_SECONDS + 2) -> str:
@@ -36,6 +43,14 @@ def evicting(database: Database, lock: int) -> Generator[Session]:
         except psycopg.errors.LockNotAvailable:
             session.run(_EVICT, [lock])
             raise
+
+
+@contextmanager
+def briefly(database: Database) -> Generator[Session]:
+    """A transaction that takes no advisory lock, and whose row and table locks a suspended process loses."""
+    with database.atomic() as session:
+        session.run(f"SET LOCAL idle_in_transaction_session_timeout = '{STALL_SECONDS}s'")
+        yield session
 
 
 @contextmanager

@@ -1,0 +1,1 @@
+"""What an auditor holds: trees, checkpoints and exports. None of it needs a database."""

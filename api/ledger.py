@@ -52,7 +52,8 @@ class Ledger:
     patience: float
     commits: Progress = field(default_factory=Progress)
     commit_listeners: list[Callable[[int], None]] = field(default_factory=list[Callable[[int], None]])
-    read_threads: ThreadPoolExecutor = field(default_factory=lambda: ThreadPoolExecutor(12, "read"))
+    # Enough that reads which wait for a lagging view leave threads for the namespaces that are current.
+    read_threads: ThreadPoolExecutor = field(default_factory=lambda: ThreadPoolExecutor(64, "read"))
     lingering_threads: ThreadPoolExecutor = field(default_factory=lambda: ThreadPoolExecutor(128, "linger"))
     closing: bool = False
 

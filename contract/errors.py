@@ -55,7 +55,7 @@ class ErrorBody(Model):
 
 
 def status_of(error: LedgerError) -> int:
-    return STATUSES.get(type(error), 500)
+    return next((STATUSES[kind] for kind in type(error).__mro__ if kind in STATUSES), 500)
 
 
 def detail_of(error: LedgerError) -> dict[str, Any]:

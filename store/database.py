@@ -56,6 +56,10 @@ def as_array(numbers: Sequence[int]) -> str:
     return "{" + as_json(numbers)[1:-1] + "}"
 
 
+class ConnectionLost(Unavailable):
+    """A connection died in use. Another may well work."""
+
+
 class _HexLoader(Loader):
     def load(self, data: Buffer) -> str:
         return bytes(data).decode().replace("-", "")
@@ -140,9 +144,10 @@ class Database(PostgresDatastore):
         except (psycopg.Error, persistence.PersistenceError) as error:
             if connection.closed:
                 self.pool.check()  # its idle siblings are probably dead too
-            elif not isinstance(error, psycopg.OperationalError) or (error.sqlstate or "").startswith("54"):
+                raise ConnectionLost("the database was lost; try again shortly") from error
+            if not isinstance(error, psycopg.OperationalError) or (error.sqlstate or "").startswith("54"):
                 raise  # class 54 is a limit, which waiting will not lift
-            raise Unavailable("the database is busy or was lost; try again shortly") from error
+            raise Unavailable("the database is busy; try again shortly") from error
         finally:
             self.pool.putconn(connection)
 
@@ -167,14 +172,13 @@ class Database(PostgresDatastore):
         """
         retried = False
         while True:
-            session = None
             try:
                 with self.atomic() if settings else self.session() as session:
                     if settings:
                         session.run(settings)
                     return session.rows(sql, params)
-            except Unavailable:
-                if retried or session is None or not session.connection.closed:
+            except ConnectionLost:
+                if retried:
                     raise
                 retried = True
 
@@ -186,6 +190,8 @@ class Database(PostgresDatastore):
 def _configure(connection: Connection) -> None:
     connection.adapters.register_loader("uuid", _HexLoader)
     set_json_loads(orjson.loads, connection)
+    # Under a stricter default, the statement that waits for a lock would fix the snapshot before it has it.
+    connection.isolation_level = psycopg.IsolationLevel.READ_COMMITTED
     session = Session(connection)
     settings = {"TimeZone": "UTC", "DateStyle": "ISO"}  # PgBouncer carries these two between transactions
     if session.value("SELECT pg_backend_pid()") == connection.info.backend_pid:

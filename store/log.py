@@ -11,7 +11,7 @@ from psycopg.rows import DictRow, tuple_row
 
 from ..domain.sealing import SEPARATOR
 from .database import Database, Params, Session, as_json
-from .locks import WRITE_LOCK, lock_statement
+from .locks import DURABLY, WRITE_LOCK, lock_statement
 from .mapper import Entry
 
 PAGE_BYTES = 4 << 20
@@ -55,7 +55,7 @@ class Log(PostgresProcessRecorder):
         self.database = database
         # Appends go in single file, so a follower never passes an id that commits later. The library's
         # table lock would do that too, but it waits for autovacuum.
-        self.lock_table_statements = [lock_statement(WRITE_LOCK).encode()]
+        self.lock_table_statements = [f"{lock_statement(WRITE_LOCK)}, {DURABLY}".encode()]
 
     def lock(self, session: Session) -> None:
         self._lock_table(session.connection.cursor())

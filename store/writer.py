@@ -7,9 +7,12 @@ from collections import deque
 from collections.abc import Callable
 from concurrent.futures import Future
 
+from psycopg.errors import LockNotAvailable
+
 from ..domain.errors import LedgerError, RateLimited, Unavailable
 from ..domain.streams import Stream
 from .commit import Commit, Share
+from .database import ConnectionLost
 from .jobs import Done, Job
 from .locks import WRITE_LOCK, evicting
 from .log import Log
@@ -109,7 +112,6 @@ class Writer:
     def _commit(self, shares: list[Share]) -> list[Share]:
         in_doubt: tuple[Commit, list[Share]] | None = None
         for attempts_left in reversed(range(_ATTEMPTS)):
-            session = None
             try:
                 with evicting(self._log.database, WRITE_LOCK) as session:
                     self._log.lock(session)
@@ -120,9 +122,11 @@ class Writer:
                     commit = Commit(self._log, session, shares, self._remembered)
                     commit.run()
                     in_doubt = (commit, shares) if commit.entries else None
-            except Unavailable:
+            except Unavailable as error:
                 self._remembered.clear()
-                if not attempts_left or session is None or not session.connection.closed:
+                # The first wait that times out has evicted a stalled holder, so one more is worth it.
+                evicted = isinstance(error.__cause__, LockNotAvailable) and attempts_left == _ATTEMPTS - 1
+                if not attempts_left or not (evicted or isinstance(error, ConnectionLost)):
                     raise
             else:
                 self._remember(commit.streams)

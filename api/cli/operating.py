@@ -113,9 +113,9 @@ def _build_here(ledger: "Ledger", names: list[str], report: Report) -> None:
     catch_up(ledger.runner, ["precedents"])
     threading.Thread(target=switch, name="switch", daemon=True).start()
     while not wait([switched], 0.1).done:
-        ledger.embedder.drain(steps_left)
+        ledger.embedder.drain(steps_left, seconds=1)
     switched.result()
-    ledger.embedder.drain(steps_left)
+    ledger.embedder.drain(steps_left, seconds=_CATCH_UP_SECONDS)
 
 
 def _give_way() -> None:

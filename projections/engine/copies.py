@@ -78,7 +78,7 @@ def _matches(copy: Copy, view: View, setting: str | None) -> bool:
 
 
 def begin_rebuild(database: Database, view: View, setting: str | None = None) -> None:
-    """Resumes a rebuild that is under way, unless it has failed or was asked for another setting."""
+    """Resumes a rebuild that is under way, unless an event stopped it or another setting is asked for."""
     with locked(database, SCHEMA_LOCK, wait_seconds=60) as session:
         copies = all_copies(session)
         newest = find(copies, view.name, "building") or find(copies, view.name, "live")
@@ -87,9 +87,11 @@ def begin_rebuild(database: Database, view: View, setting: str | None = None) ->
             raise PreconditionFailed(
                 f"the view {view.name} has version {newest.version}; upgrade to rebuild it"
             )
-        if newest.state == "live" or newest.error or not _matches(newest, view, setting):
+        if newest.state == "live" or newest.error_space or not _matches(newest, view, setting):
             _retire(session, view.name, "building")
             _create(session, view, setting or newest.setting, "building")
+        else:  # a model that failed gets another try, and what it had embedded is kept
+            session.run("UPDATE decisis.view_copies SET error = NULL WHERE id = %s", [newest.id])
 
 
 def go_live(database: Database, copy: Copy) -> None:

@@ -3,7 +3,7 @@
 import logging
 
 from ...domain.errors import Unavailable
-from ...store.locks import locked
+from ...store.locks import briefly, locked
 from ...store.log import Log
 from ...store.mapper import Entry, UnreadableEvent
 from ..view import Tables, View
@@ -21,11 +21,13 @@ class Projector:
         self.view = view
         self._log = log
         self._unanalyzed = 0
+        self._most = BATCH
 
     def step(self, copy: Copy, limit: int = BATCH) -> int:
         """Returns the id that the copy has reached. It stops at an event that fails, and names it."""
         entries: list[Entry] = []
         reached = copy.tracked
+        limit = 1 if copy.error_space else min(limit, self._most)
         try:
             with locked(self._log.database, copy.id) as session:
                 rows = session.rows(SELECT_COPIES + "WHERE id = %s AND state <> 'retired'", [copy.id])
@@ -36,6 +38,9 @@ class Projector:
                     self.view.project(Tables.of(session, copy.schema), entries)
                     self._log.track(session, copy.schema, entries[-1].id)
         except Unavailable:
+            # Postgres takes a view that thinks too long over one batch for a suspended process.
+            if entries:
+                self._most = max(len(entries) // 4, 1)
             raise
         except Exception as error:
             if len(entries) > 1:
@@ -46,6 +51,7 @@ class Projector:
             return reached
         if not entries:
             return reached
+        self._most = min(self._most + self._most // 8 + 1, BATCH)
         if copy.error_space:
             set_error(self._log.database, copy, None)
         self._analyze_as_it_grows(copy, entries)
@@ -64,7 +70,7 @@ class Projector:
         self._unanalyzed += len(entries)
         if self._unanalyzed >= max(500, entries[-1].id * 0.75):
             self._unanalyzed = 0
-            with self._log.database.atomic() as session:
+            with briefly(self._log.database) as session:
                 tables = Tables.of(session, copy.schema)
                 tables.run("SET LOCAL default_statistics_target = 20")
                 for name in tables.names():

@@ -3,6 +3,7 @@
 Rows carry the positions between which they held, so the statements of a read need no shared snapshot.
 """
 
+import time
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
@@ -14,6 +15,8 @@ from ...store.database import Row
 from ...store.log import Log
 from .copies import SELECT_COPIES, Copy, all_copies, serving
 from .runner import Runner
+
+_NEWER_SERVER_SECONDS = 2  # how long to wait for a copy that only a newer release may fill
 
 _HEAD_AND_COPIES = f"""
 SELECT c.*, coalesce(h.position, 0) AS head, coalesce(h.notification_id, 0) AS needed
@@ -56,7 +59,7 @@ def open_reading(
     runner: Runner, space: str, views: Sequence[str], patience: float, as_of: int | datetime | None = None
 ) -> Reading:
     """Waits until the views hold every write to the namespace that was acknowledged before now."""
-    log = runner.log
+    log, began = runner.log, time.monotonic()
     rows = log.database.rows(_HEAD_AND_COPIES, [space])
     head, needed = max((row.pop("head"), row.pop("needed")) for row in rows)  # the same in every row
     reading = Reading(log, space, head, {})
@@ -73,8 +76,11 @@ def open_reading(
         reading.copies = {name: serving(copies, runner.views[name]) for name in views}
         behind = [copy for copy in reading.copies.values() if copy.tracked < needed]
         reading.stale = bool(behind)
+        may_be_soon = time.monotonic() < began + _NEWER_SERVER_SECONDS
         moving = [
-            copy for copy in behind if not copy.error_space and copy.writable_by(runner.views[copy.name])
+            copy
+            for copy in behind
+            if not copy.error_space and (copy.writable_by(runner.views[copy.name]) or may_be_soon)
         ]
         runner.hurry(behind)
         return not moving

@@ -4,6 +4,7 @@ import time
 from collections.abc import Iterable, Sequence
 from functools import partial
 
+from ...store.locks import briefly
 from ...store.log import Log
 from ..view import Tables, View
 from .background import Loop, Pace, Progress
@@ -22,6 +23,7 @@ class Runner:
         self.views = {view.name: view for view in views}
         self.pace = Pace()
         self.progress = Progress()
+        self.awaited_builds: set[int] = set()  # the ids of new copies that someone here has waited for
         self._serving = serving
         self._projectors = {view.name: Projector(log, view) for view in views}
         self._followers = {name: Loop(f"view {name}", partial(self._follow, name)) for name in self.views}
@@ -40,6 +42,8 @@ class Runner:
         for copy in copies:
             if copy.name in self.views:
                 self._wanted.add(copy.name)
+                if copy.state == "building":
+                    self.awaited_builds.add(copy.id)
                 (self._followers[copy.name] if copy.state == "live" else self._builder).wake()
 
     def note_commit(self) -> None:
@@ -69,7 +73,7 @@ class Runner:
     def _tidy(self, view: View, copy: Copy) -> None:
         if view.name in self._untidy:
             self._untidy.discard(view.name)
-            with self.log.database.atomic() as session:
+            with briefly(self.log.database) as session:
                 view.tidy(Tables.of(session, copy.schema))
 
     def _build(self) -> float:
@@ -102,7 +106,7 @@ class Runner:
         return self.pace.rest_since(started) if polite else 0
 
     def _is_ready(self, view: View, copy: Copy) -> bool:
-        with self.log.database.atomic() as session:
+        with briefly(self.log.database) as session:
             tables = Tables.of(session, copy.schema)
             view.tidy(tables)
             return view.is_ready(tables)

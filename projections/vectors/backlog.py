@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from ...domain.events import DecisionRecorded
 from ...store.database import as_array, as_json
-from ...store.locks import locked
+from ...store.locks import briefly, locked
 from ...store.log import Log
 from ...store.mapper import to_event
 from ..engine.copies import Copy
@@ -28,7 +28,7 @@ class Item(NamedTuple):
 
 def claim(log: Log, copy: Copy, stage: int, count: int) -> list[Item]:
     """The newest first, since a fresh decision is the likeliest to be looked for. A claim lapses by itself."""
-    with log.database.atomic() as session:
+    with briefly(log.database) as session:
         session.run("SET LOCAL synchronous_commit = off")  # a lost claim costs nothing
         rows = session.rows(
             f"""UPDATE {copy.schema}.backlog SET claimed_until = now() + interval '{_CLAIM_SECONDS} s'
@@ -44,6 +44,12 @@ def claim(log: Log, copy: Copy, stage: int, count: int) -> list[Item]:
         for digest, event in events
         if isinstance(event, DecisionRecorded) and not event.redacted
     ]
+
+
+def release(log: Log, copy: Copy, items: Sequence[Item]) -> None:
+    with _writing(log, copy) as tables:
+        sql = "UPDATE backlog SET claimed_until = NULL WHERE digest = ANY(%s::uuid[])"
+        tables.run(sql, [[item.digest for item in items]])
 
 
 @contextmanager

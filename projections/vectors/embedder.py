@@ -65,8 +65,14 @@ class Embedder:
             return not waiting
         return self.wait(reading, stage)
 
-    def drain(self, report: Callable[[int], None] = lambda _: None, stage: int = PAIR) -> None:
-        """Work until nothing is left. `report` is told how many steps remain; each text takes two."""
+    def drain(
+        self, report: Callable[[int], None] = lambda _: None, stage: int = PAIR, seconds: float = float("inf")
+    ) -> None:
+        """Work until nothing is left. `report` is told how many steps remain; each text takes two.
+
+        Give `seconds` if others may be writing, since then something may always be left.
+        """
+        deadline = time.monotonic() + seconds
 
         def done() -> bool:
             copies = self._copies()
@@ -83,7 +89,7 @@ class Embedder:
         for copy in self._copies():
             if not copy.error_space:
                 set_error(self._log.database, copy, None)  # an earlier failure of the model gets another try
-        while not self._wait(done, stage, 0):
+        while not self._wait(done, stage, 0) and time.monotonic() < deadline:
             time.sleep(0.1)
 
     def _wait(self, done: Callable[[], bool], stage: int, seconds: float) -> bool:

@@ -32,6 +32,23 @@ class Model(Protocol):
         ...
 
 
+class Fitted:
+    """A model held to the size of the vectors already stored, since a service can change behind its name."""
+
+    def __init__(self, model: Model, dimensions: int | None) -> None:
+        self._model, self._dimensions = model, dimensions
+
+    def embed(self, text: str) -> Vector:
+        vector = self._model.embed(text)
+        self._dimensions = self._dimensions or len(vector)
+        if len(vector) != self._dimensions:
+            raise ModelError(
+                f"the model now gives {len(vector)} dimensions, and the stored vectors have "
+                f"{self._dimensions}; run `decisis rebuild vectors`"
+            )
+        return vector
+
+
 def unit(vector: Vector) -> Vector:
     if vector.ndim != 1 or not 0 < len(vector) <= MOST_DIMENSIONS or not np.isfinite(vector).all():
         raise ModelError(f"the model must give one vector of at most {MOST_DIMENSIONS} finite numbers")
@@ -94,5 +111,7 @@ class Models:
             logger.warning("the embedding model %s cannot be loaded: %s", name, error)
             self._failed_at[name] = time.monotonic()
             future.set_exception(
-                ModelError(f"the model {name} cannot be loaded: {str(error).splitlines()[0]}")
+                ModelError(
+                    f"the model {name} cannot be loaded: {(str(error) or repr(error)).splitlines()[0]}"
+                )
             )

@@ -9,6 +9,7 @@ from ..precedents.words import statement, text_digest
 from ..view import Tables, View
 
 EMBED, PAIR = 1, 2  # a text's two stages: its statement's vector, then its scenario's twins
+_NEARLY_LEVEL = 32  # stages; a search waits for a backlog this short
 
 _ENQUEUE = f"""
 WITH added AS (
@@ -82,7 +83,21 @@ class VectorsView(View):
                 _forget(tables, digest)
 
     def is_ready(self, tables: Tables) -> bool:
-        return not tables.value("SELECT EXISTS (SELECT FROM backlog)")
+        """Under steady writes no backlog is ever empty, so being about level with the live copy will do."""
+        live = tables.value(
+            "SELECT schema FROM decisis.view_copies WHERE name = %s AND state = 'live' AND shape = %s",
+            [self.name, self.shape],
+        )
+        if not live:
+            return True  # its tables have changed, so this copy is serving already
+        steps = f"SELECT coalesce(sum({PAIR + 1} - stage), 0) FROM {{}}backlog"
+        allowed = tables.value(steps.format(live + ".")) + _NEARLY_LEVEL
+        left = tables.value(steps.format(f"(SELECT stage FROM backlog LIMIT {allowed + 1}) "))
+        model_works = tables.value(
+            "SELECT EXISTS (SELECT FROM embeddings) AND error IS NULL FROM decisis.view_copies "
+            "WHERE schema = current_schema()"
+        )
+        return not left or (model_works and left <= allowed)
 
 
 def _forget(tables: Tables, digest: str) -> None:

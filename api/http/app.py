@@ -11,6 +11,7 @@ from starlette.routing import Route
 from starlette.types import ASGIApp
 
 from ...domain.errors import NotFound, ValidationFailed
+from ..explorer.route import ExplorerRoute
 from ..ledger import Ledger
 from ..mcp.endpoint import mcp_routes
 from ..reference.page import reference_routes
@@ -18,6 +19,7 @@ from ..settings import ServerSettings
 from .endpoint import OperationEndpoint
 from .guard import Guard
 from .health import health_routes
+from .metrics import metrics_route
 from .responses import error_response
 
 
@@ -32,6 +34,8 @@ def create_app(ledger: Ledger, settings: ServerSettings) -> ASGIApp:
         *mcp_routes(ledger, settings),
         *reference_routes(),
         *health_routes(ledger),
+        metrics_route(ledger),
+        ExplorerRoute(ledger),
     ]
     app.add_exception_handler(HTTPException, _no_such_route)
     return Guard(app, settings)

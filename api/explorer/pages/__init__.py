@@ -1,0 +1,1 @@
+"""One module for each kind of page. Each asks operations, and names a template and its values."""

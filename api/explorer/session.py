@@ -1,0 +1,45 @@
+"""Signing in and out. The cookie holds the token itself, so revoking the token ends the session."""
+
+from starlette.requests import Request
+from starlette.responses import RedirectResponse, Response
+
+from ...domain.errors import AuthInvalid
+from .addresses import ROOT, address, own_page
+from .visit import Page, Visit
+
+SIGN_IN, SIGN_OUT = "sign-in", "sign-out"
+
+
+def secret_of(request: Request) -> str | None:
+    return request.cookies.get(_cookie_name(request))
+
+
+def sign_in(visit: Visit, request: Request) -> Page | Response:
+    onward = RedirectResponse(own_page(visit.param("next")), 303)
+    if visit.ledger.gate.is_single_user():
+        return onward
+    if request.method != "POST":
+        return Page("sign_in.html", {"problem": ""})
+    secret = visit.form.get("token", "").strip()
+    if not secret:
+        return Page("sign_in.html", {"problem": "paste a token into the field"}, 401)
+    try:
+        visit.ledger.gate.admit(secret)
+    except AuthInvalid as error:
+        return Page("sign_in.html", {"problem": error.message}, 401)
+    # Behind a proxy that ends TLS, only the Origin tells what the browser uses.
+    secure = request.scope["scheme"] == "https" or request.headers.get("origin", "").startswith("https:")
+    onward.set_cookie(_cookie_name(request), secret, path=ROOT, secure=secure, httponly=True, samesite="lax")
+    return onward
+
+
+def sign_out(request: Request) -> Response:
+    response = RedirectResponse(address(SIGN_IN), 303)
+    response.delete_cookie(_cookie_name(request), path=ROOT, httponly=True)
+    return response
+
+
+def _cookie_name(request: Request) -> str:
+    """Cookies ignore ports, so two servers on one host would otherwise sign each other out."""
+    port = request.headers.get("host", "").rpartition(":")[2]
+    return f"decisis_{port}" if port.isascii() and port.isdecimal() else "decisis"

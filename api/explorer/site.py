@@ -1,0 +1,105 @@
+"""From a request to its page. Whatever goes wrong is a page too."""
+
+import logging
+from collections.abc import Callable
+
+from starlette.concurrency import run_in_threadpool
+from starlette.requests import ClientDisconnect, Request
+from starlette.responses import RedirectResponse, Response
+from starlette.types import Receive, Scope, Send
+
+from ...contract.errors import status_of
+from ...domain.errors import AuthInvalid, LedgerError, NotFound
+from ..ledger import Ledger
+from ..logs import request_id
+from . import session
+from .addresses import address, segments_of
+from .forms import read_form
+from .pages import audit, browse, calibration, records, review
+from .rendering import ASSETS, asset, render
+from .visit import Page, Visit
+
+logger = logging.getLogger(__name__)
+
+_HEADERS = {
+    "content-security-policy": (
+        "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; "
+        "form-action 'self'; base-uri 'none'; frame-ancestors 'none'"
+    ),
+    # With `no-referrer`, browsers would post our own forms with `Origin: null`, which is refused.
+    "referrer-policy": "same-origin",
+    "x-content-type-options": "nosniff",
+    "cross-origin-opener-policy": "same-origin",
+    "cross-origin-resource-policy": "same-origin",
+    "cache-control": "no-store",
+}
+
+# By method, section, and whether a key follows.
+_PAGES: dict[tuple[str, str, bool], Callable[[Visit], Page | Response]] = {
+    ("GET", "", False): browse.decisions,
+    ("GET", "decisions", False): browse.decisions,
+    ("GET", "decisions", True): records.decision,
+    ("GET", "memories", True): records.memory,
+    ("GET", "review", False): review.queue,
+    ("GET", "calibration", False): calibration.plots,
+    ("GET", "audit", False): audit.log,
+    ("POST", "outcome", True): review.record_outcome,
+    ("POST", "reaffirm", True): review.reaffirm,
+}
+
+
+async def serve(ledger: Ledger, scope: Scope, receive: Receive, send: Send) -> None:
+    request = Request(scope, receive)
+    visit = Visit(ledger, segments_of(scope["raw_path"]), dict(request.query_params))
+    try:
+        if request.method == "POST":
+            visit.form = await read_form(request)
+        response = await run_in_threadpool(_respond, visit, request)
+    except ClientDisconnect:
+        return
+    except LedgerError as error:
+        response = _error_page(visit, error)
+    except Exception:
+        logger.exception("the page %a failed", scope["path"][:200])
+        failure = LedgerError(f"an internal error; the server's log has it under {request_id.get()}")
+        response = _error_page(visit, failure)
+    for name, value in _HEADERS.items():
+        response.headers.setdefault(name, value)
+    await response(scope, receive, send)
+
+
+def _respond(visit: Visit, request: Request) -> Response:
+    result = _visit(visit, request)
+    return render(visit, result) if isinstance(result, Page) else result
+
+
+def _visit(visit: Visit, request: Request) -> Page | Response:
+    method = "GET" if request.method == "HEAD" else request.method
+    match method, visit.segments:
+        case "GET", [] if request.scope["path"] == "/":
+            return RedirectResponse(visit.here(), 303)  # the cookie is sent only under /ui
+        case "GET", [name] if name in ASSETS:
+            return asset(name)
+        case "GET" | "POST", [session.SIGN_IN]:
+            return session.sign_in(visit, request)
+        case "POST", [session.SIGN_OUT]:
+            return session.sign_out(request)
+        case _:
+            pass
+    try:
+        visit.caller = visit.ledger.gate.admit(session.secret_of(request))
+    except AuthInvalid:
+        if method == "GET":
+            return RedirectResponse(address(session.SIGN_IN, next=visit.here()), 303)
+        raise AuthInvalid("you are not signed in, or your token has ended; sign in and try again") from None
+    if method == "GET" and not visit.segments:
+        return browse.namespaces(visit)
+    page = _PAGES.get((method, visit.section, bool(visit.key)))
+    if not (page and visit.org and visit.namespace):
+        raise NotFound("the explorer has no page at this address; check the link")
+    visit.look_around()
+    return page(visit)
+
+
+def _error_page(visit: Visit, error: LedgerError) -> Response:
+    return render(visit, Page("error.html", {"error": error}, status_of(error)))

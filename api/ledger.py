@@ -31,6 +31,7 @@ from . import dispatch, operations
 from .identity import OWNER, Caller, Gate
 from .settings import LedgerSettings
 from .table import Operation
+from .traffic import Traffic
 
 __all__ = ["Ledger", "open_ledger", "operations"]  # importing the operations fills the table
 
@@ -55,6 +56,7 @@ class Ledger:
     # Enough that reads which wait for a lagging view leave threads for the namespaces that are current.
     read_threads: ThreadPoolExecutor = field(default_factory=lambda: ThreadPoolExecutor(64, "read"))
     lingering_threads: ThreadPoolExecutor = field(default_factory=lambda: ThreadPoolExecutor(128, "linger"))
+    traffic: Traffic = field(default_factory=Traffic)
     closing: bool = False
 
     def __post_init__(self) -> None:

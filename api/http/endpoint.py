@@ -51,7 +51,8 @@ class OperationEndpoint:
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         try:
-            response = await self._respond(Request(scope, receive))
+            with self._ledger.traffic.counting("http", scope["path_params"]["op"], ClientDisconnect):
+                response = await self._respond(Request(scope, receive))
         except LedgerError as error:
             response = error_response(error)
         except ClientDisconnect:

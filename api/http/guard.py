@@ -1,21 +1,17 @@
 """What every HTTP request passes first: a request id, and the checks that keep web pages out."""
 
 import logging
-import os
-import re
 import time
 from urllib.parse import urlsplit
 
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from ...domain.errors import AuthInsufficient, LedgerError
-from ..logs import request_id
+from ..logs import begin_request
 from ..settings import ServerSettings, is_loopback
 from .responses import error_response
 
 logger = logging.getLogger("decisis.access")
-
-_USABLE_ID = re.compile(rb"[\w.:-]{1,64}")
 
 
 class Guard:
@@ -31,9 +27,7 @@ class Guard:
         if scope["type"] != "http":
             return await self._app(scope, receive, send)
         headers: dict[bytes, bytes] = dict(scope["headers"])
-        given = headers.get(b"x-request-id", b"")
-        own_id = given if _USABLE_ID.fullmatch(given) else os.urandom(8).hex().encode()
-        request_id.set(own_id.decode())
+        own_id = begin_request(headers.get(b"x-request-id", b"")).encode()
         started, status = time.perf_counter(), 0
 
         async def send_with_id(message: Message) -> None:

@@ -16,7 +16,8 @@ class Performed(NamedTuple):
 
 async def perform(ledger: Ledger, caller: Caller, call: ToolCall) -> Performed:
     caller = replace(call.peer.introduce(caller), idempotency_key=call.idempotency_key)
-    pending = await asyncio.to_thread(ledger.start, call.operation, call.body, caller)
-    # A client may cancel its call, but work that has been accepted runs to its end.
-    reply = await asyncio.shield(pending.arrive())
+    with ledger.traffic.counting("mcp", call.operation.name):
+        pending = await asyncio.to_thread(ledger.start, call.operation, call.body, caller)
+        # A client may cancel its call, but work that has been accepted runs to its end.
+        reply = await asyncio.shield(pending.arrive())
     return Performed(reply.answer.model_dump(mode="json"), reply.replayed)

@@ -8,8 +8,6 @@ from shutil import which
 from .plan import Access, Plan
 from .ports import address
 
-_EXAMPLE_QUERY = "which database should we use"
-
 
 def banner(plan: Plan, access: Access) -> str:
     settings = plan.server
@@ -45,14 +43,16 @@ def _access(plan: Plan, access: Access) -> list[str]:
 
 
 def _things_to_try(url: str, access: Access) -> list[str]:
+    from ..example import EXAMPLE_QUERY  # it loads the server, which a supervisor has no other use for
+
     token = "" if access.single_user else ' -H "Authorization: Bearer $DECISIS_TOKEN"'
     return [
         "",
         "An example ledger is in the namespace `example` of the org `dev`. Try:",
         f"  Open {url}/ in a browser",
-        f'  {_program()} precedents "{_EXAMPLE_QUERY}" --namespace example --url {url}',
+        f'  {_program()} precedents "{EXAMPLE_QUERY}" --namespace example --url {url}',
         f"  curl {url}/v1/decision.precedents -H 'Content-Type: application/json'{token} \\",
-        f"""    -d '{{"namespace": "example", "query": "{_EXAMPLE_QUERY}", "top_k": 2}}'""",
+        f"""    -d '{{"namespace": "example", "query": "{EXAMPLE_QUERY}", "top_k": 2}}'""",
     ]
 
 

@@ -6,6 +6,7 @@ import os
 import shutil
 import signal
 import socket
+import sys
 import tempfile
 import threading
 import time
@@ -16,11 +17,10 @@ from multiprocessing.connection import Connection, wait
 
 from ...domain.errors import LedgerError, Unavailable
 from ..logs import log_to_stderr
-from .plan import GRACE_SECONDS, Access, Plan
+from .plan import GRACE_SECONDS, METRICS_FOLDER, Access, Plan
 
 logger = logging.getLogger(__name__)
 
-METRICS_FOLDER = "PROMETHEUS_MULTIPROC_DIR"
 _LEAST_LIFE_SECONDS = 1  # a worker that cannot start is not tried again faster than this
 _STOP_SECONDS = GRACE_SECONDS + 30
 
@@ -88,6 +88,7 @@ def _stop(workers: list[_Worker]) -> None:
 
 def _work(plan: Plan, listener: socket.socket, news: "Connection") -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C reaches us all; the supervisor passes it on once
+    signal.signal(signal.SIGTERM, lambda *_: sys.exit())  # until it serves, and has a handler of its own
     threading.Thread(target=_leave_with_supervisor, name="supervisor", daemon=True).start()
     from .worker import work
 

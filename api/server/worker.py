@@ -5,12 +5,13 @@ import signal
 import socket
 import sys
 from collections.abc import Callable
-from contextlib import AbstractContextManager, nullcontext
-from importlib import import_module
+from contextlib import AbstractContextManager, ExitStack, nullcontext
 from types import FrameType
 
 import uvicorn
 
+from ..example import load_example
+from ..grpc.server import GrpcServer
 from ..http.app import create_app
 from ..ledger import Ledger, open_ledger
 from ..logs import log_to_stderr
@@ -24,21 +25,29 @@ def work(
     log_to_stderr()
     # The writer and the readers give up the interpreter at each query, and should soon have it back.
     sys.setswitchinterval(0.001)
-    with open_ledger(
-        plan.ledger, serving=True, single_user_allowed=plan.server.is_private, announce=announce
-    ) as ledger:
+    with ExitStack() as stack:
+        ledger = stack.enter_context(
+            open_ledger(
+                plan.ledger, serving=True, single_user_allowed=plan.server.is_private, announce=announce
+            )
+        )
         if plan.example:
-            import_module("..example", __package__).load_example(ledger)
+            load_example(ledger)
         access = Access(ledger.gate.is_single_user(), bool(ledger.tokens.all()))
-        server = _Server(ledger, plan, lambda: ready(access))
+        grpc = GrpcServer(ledger, plan.server, listener.getsockname()[0]) if plan.server.grpc_port else None
+        server = _Server(ledger, plan, grpc, lambda: ready(access))
         for number in (signal.SIGINT, signal.SIGTERM):
             if number == signal.SIGTERM or signal.getsignal(number) != signal.SIG_IGN:
                 signal.signal(number, server.handle_exit)
+        if grpc:
+            stack.enter_context(grpc.running())
         server.run([listener])
 
 
 class _Server(uvicorn.Server):
-    def __init__(self, ledger: Ledger, plan: Plan, ready: Callable[[], None]) -> None:
+    def __init__(
+        self, ledger: Ledger, plan: Plan, grpc: GrpcServer | None, ready: Callable[[], None]
+    ) -> None:
         super().__init__(
             uvicorn.Config(
                 create_app(ledger, plan.server),
@@ -56,10 +65,11 @@ class _Server(uvicorn.Server):
             )
         )
         self._ledger = ledger
+        self._grpc = grpc
         self._ready = ready
 
     def capture_signals(self) -> AbstractContextManager[None]:  # pyright: ignore[reportIncompatibleMethodOverride]
-        """Our handlers stay until the process ends, so that no later signal cuts the ledger's closing short."""
+        """Our handlers stay to the end, so that no later signal cuts the ledger's closing short."""
         return nullcontext()
 
     def handle_exit(self, sig: int, frame: FrameType | None) -> None:
@@ -70,3 +80,8 @@ class _Server(uvicorn.Server):
         await super().startup(sockets)
         gc.freeze()  # what start-up made stays for good, and need not be scanned again
         self._ready()
+
+    async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
+        if self._grpc:
+            self._grpc.begin_stopping()
+        await super().shutdown(sockets)

@@ -1,0 +1,1 @@
+"""CortexDB's DecisionService, on the same ledger as every other way in."""

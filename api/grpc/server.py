@@ -1,0 +1,167 @@
+"""The gRPC server: identity from metadata, errors as statuses, with health and reflection."""
+
+import logging
+import time
+from collections.abc import Generator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from typing import Any
+from urllib.parse import quote
+
+import grpc
+from google.protobuf.message import DecodeError
+from grpc_health.v1 import health, health_pb2, health_pb2_grpc
+from grpc_reflection.v1alpha import reflection
+
+from ...contract import limits
+from ...contract.errors import status_of
+from ...domain.errors import LedgerError, Malformed, PreconditionFailed, Unavailable
+from ..identity import bearer
+from ..ledger import Ledger
+from ..logs import begin_request
+from ..server.plan import GRACE_SECONDS
+from ..server.ports import address
+from ..settings import ServerSettings
+from .service import METHODS, Asker
+from .wire import POOL, SERVICE, message_type
+
+logger = logging.getLogger("decisis.access")
+
+_THREADS = 64  # so many writes can share a commit
+_MOST_CALLS = 1_024
+_DETAIL_BYTES = 6_000  # a client drops trailers of more than 8 KiB
+_UNESCAPED = "".join(chr(code) for code in range(32, 127) if chr(code) != "%")
+_CODES = {
+    400: grpc.StatusCode.INVALID_ARGUMENT,
+    401: grpc.StatusCode.UNAUTHENTICATED,
+    403: grpc.StatusCode.PERMISSION_DENIED,
+    404: grpc.StatusCode.NOT_FOUND,
+    409: grpc.StatusCode.FAILED_PRECONDITION,
+    413: grpc.StatusCode.RESOURCE_EXHAUSTED,
+    422: grpc.StatusCode.INVALID_ARGUMENT,
+    429: grpc.StatusCode.RESOURCE_EXHAUSTED,
+    503: grpc.StatusCode.UNAVAILABLE,
+}
+
+
+class GrpcServer:
+    def __init__(self, ledger: Ledger, settings: ServerSettings, host: str) -> None:
+        """`host` is the numeric address that HTTP listens on."""
+        self._server = grpc.server(
+            ThreadPoolExecutor(_THREADS, "grpc"),
+            maximum_concurrent_rpcs=_MOST_CALLS,
+            options=[
+                ("grpc.so_reuseport", int(settings.workers > 1)),  # on by default, even for strangers
+                ("grpc.max_receive_message_length", limits.BODY),
+            ],
+        )
+        methods: dict[str, Any] = {
+            name: grpc.unary_unary_rpc_method_handler(_Method(ledger, name, settings.access_log))  # pyright: ignore
+            for name in METHODS
+        }
+        self._server.add_generic_rpc_handlers([grpc.method_handlers_generic_handler(SERVICE, methods)])
+        self._health = _Health(ledger)
+        health_pb2_grpc.add_HealthServicer_to_server(self._health, self._server)  # pyright: ignore
+        services = [SERVICE, health.SERVICE_NAME, reflection.SERVICE_NAME]
+        reflection.enable_server_reflection(services, self._server, POOL)
+        self.port = self._listen(address(host, settings.grpc_port), settings)
+
+    def _listen(self, where: str, settings: ServerSettings) -> int:
+        try:
+            if settings.tls_cert and settings.tls_key:
+                pair = (settings.tls_key.read_bytes(), settings.tls_cert.read_bytes())
+                return self._server.add_secure_port(where, grpc.ssl_server_credentials([pair]))
+            return self._server.add_insecure_port(where)
+        except RuntimeError:
+            cause = "the port is in use" + (
+                ", or gRPC cannot use this kind of key" if settings.tls_key else ""
+            )
+            raise PreconditionFailed(
+                f"cannot serve gRPC on {where}: {cause}; choose another --grpc-port, or 0 for none"
+            ) from None
+
+    @contextmanager
+    def running(self) -> Generator[None]:
+        self._server.start()
+        try:
+            yield
+        finally:
+            self.begin_stopping()
+            self._server.wait_for_termination()
+
+    def begin_stopping(self) -> None:
+        """Take no more calls, and let those in hand finish."""
+        self._health.enter_graceful_shutdown()
+        self._server.stop(GRACE_SECONDS)
+
+
+class _Method:
+    def __init__(self, ledger: Ledger, name: str, log_all: bool) -> None:
+        self._ledger, self._name, self._log_all = ledger, name, log_all
+        self._request_type = message_type(name + "Request")
+        self._response_type = message_type(name + "Response")
+
+    def __call__(self, raw: bytes, context: grpc.ServicerContext) -> bytes:
+        metadata = {key: value for key, value in context.invocation_metadata() if isinstance(value, str)}
+        trailers = [("x-request-id", begin_request(metadata.get("x-request-id", "").encode()))]
+        started, code, answer = time.perf_counter(), grpc.StatusCode.OK, b""
+        try:
+            with self._ledger.traffic.counting("grpc", self._name):
+                answer = self._answer(raw, metadata, trailers)
+        except LedgerError as error:
+            code = _CODES.get(status_of(error), grpc.StatusCode.INTERNAL)
+            context.set_details(_details(error))
+        except Exception:
+            logger.exception("gRPC %s failed", self._name)
+            code = grpc.StatusCode.INTERNAL
+            context.set_details(f"an internal error; the server's log has it under {trailers[0][1]}")
+        context.set_code(code)
+        context.set_trailing_metadata(tuple(trailers))
+        if self._log_all or code != grpc.StatusCode.OK:
+            logger.info("gRPC %s %s %.1f ms", self._name, code.name, (time.perf_counter() - started) * 1000)
+        return answer
+
+    def _answer(self, raw: bytes, metadata: dict[str, str], trailers: list[tuple[str, str]]) -> bytes:
+        caller = self._ledger.gate.admit(bearer(metadata.get("authorization")))
+        try:
+            message = self._request_type.FromString(raw)
+        except DecodeError:
+            raise Malformed(f"this is no {self._name}Request, or a text in it is not UTF-8") from None
+        self._ledger.runner.pace.note_request()
+        identity = {name: metadata.get(f"x-{name}", "").strip() for name in ("org", "namespace")}
+        served = METHODS[self._name](Asker(self._ledger, caller, identity), message)
+        if served.cut:
+            trailers.append(("x-decisis-cut", "true"))
+        return self._response_type(**served.fields).SerializeToString()
+
+
+def _details(error: LedgerError) -> str:
+    """Every problem, as far as a status can hold them. Premises go last, since they may be hundreds."""
+    problems: list[dict[str, str]] = error.details.get("errors", [])
+    lines = [
+        f"{it['field']}: {it['message']}" for it in sorted(problems, key=lambda it: it["field"] == "premises")
+    ]
+    shown: list[str] = []
+    room = _DETAIL_BYTES
+    for line in lines:
+        if (size := len(quote(line, _UNESCAPED)) + 2) <= room:
+            shown.append(line)
+            room -= size
+    if len(shown) < len(lines):
+        shown.append(f"and {len(lines) - len(shown)} more")
+    return "; ".join(shown) or error.message
+
+
+class _Health(health.HealthServicer):
+    def __init__(self, ledger: Ledger) -> None:
+        super().__init__()
+        self._ledger = ledger
+        self.set(SERVICE, health_pb2.HealthCheckResponse.SERVING)
+
+    def Check(self, request: Any, context: Any) -> Any:
+        try:
+            self._ledger.database.value("SELECT 1")
+        except Unavailable:
+            if request.service in ("", SERVICE):
+                return health_pb2.HealthCheckResponse(status=health_pb2.HealthCheckResponse.NOT_SERVING)
+        return super().Check(request, context)

@@ -1,7 +1,5 @@
 """The SDK's own client, for tests that are not async."""
 
-import os
-import sys
 from contextlib import asynccontextmanager, contextmanager
 from functools import cache
 
@@ -11,8 +9,9 @@ from mcp import Client, StdioServerParameters
 from mcp.client.streamable_http import streamable_http_client
 from mcp.types import Implementation
 
+from tests.processes import DECISIS, environment
+
 ERAS = {"handshake": "legacy", "stateless": "auto"}
-DECISIS = [sys.executable, "-m", "decisis.api.cli.main"]
 
 
 class Agent:
@@ -65,16 +64,7 @@ def over_http(url, era="stateless", *, token=None, name="test-agent", prefix="lo
     return _connected(transport(), era, name, prefix)
 
 
-def clean_environment():
-    return {name: value for name, value in os.environ.items() if not name.startswith("DECISIS_")}
-
-
 def over_stdio(flags, era="stateless", *, cwd, name="test-agent", prefix="loom_"):
     arguments = [*DECISIS[1:], "mcp", *map(str, flags)]
-    command = StdioServerParameters(command=DECISIS[0], args=arguments, env=clean_environment(), cwd=cwd)
+    command = StdioServerParameters(command=DECISIS[0], args=arguments, env=environment(), cwd=cwd)
     return _connected(command, era, name, prefix)
-
-
-def opening(settings):
-    """The flags with which a command opens this ledger itself."""
-    return ["--database-url", settings.database_url, "--data-dir", settings.data_dir]

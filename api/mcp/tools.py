@@ -73,7 +73,7 @@ class Toolbox:
         operation = self.operations[name]
         fields = input_schema(operation.request_type)["properties"]
         body = {field: _as_declared(value, fields.get(field, {})) for field, value in arguments.items()}
-        key = body.pop(RETRY_KEY, None)
+        key = body.pop(RETRY_KEY, body.pop("idempotency_key", None))  # Loom reads both
         if not (key is None or isinstance(key, str)):
             raise ValidationFailed.of([Problem(RETRY_KEY, "must be a string")])
         if not (operation.read_only or peer.has_usable_name or body.get("agent")):

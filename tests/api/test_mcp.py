@@ -7,7 +7,8 @@ import jsonschema
 import pytest
 
 from decisis.api.mcp.tools import LISTED, Toolbox, tool_name
-from tests.mcp_support import ERAS, opening, over_http, over_stdio
+from tests.mcp_support import ERAS, over_http, over_stdio
+from tests.processes import flags_of
 
 QUEUE = {
     "category": "vendor",
@@ -29,7 +30,7 @@ def agent(way, shared, tmp_path_factory):
     if transport == "http":
         connection = over_http(api.url, era, name="Éditeur 3")
     else:
-        flags = opening(ledger.settings) if transport == "stdio" else ["--url", api.url]
+        flags = flags_of(ledger.settings) if transport == "stdio" else ["--url", api.url]
         connection = over_stdio(flags, era, cwd=tmp_path_factory.mktemp("cwd"), name="Éditeur 3")
     with connection as connected:
         yield connected
@@ -162,6 +163,7 @@ def test_a_retry_key_replays_the_first_answer(agent, api, here, key):
     first, again = (agent.result("run.begin", goal="Ship", _idempotency_key=key, **here) for _ in range(2))
     assert first.structured_content == again.structured_content
     assert [(it.meta or {}).get("idempotent_replay") for it in (first, again)] == [None, True]
+    assert agent("run.begin", goal="Ship", idempotency_key=key, **here) == first.structured_content
     assert len(api("ledger.events")["events"]) == 1
     detail = agent.refused("run.begin", 409, goal="Other", _idempotency_key=key, **here)
     assert detail["code"] == "IDEMPOTENT_CONFLICT"

@@ -8,7 +8,8 @@ import sys
 import pytest
 
 from tests.conftest import eventually
-from tests.mcp_support import DECISIS, clean_environment, opening, over_stdio
+from tests.mcp_support import over_stdio
+from tests.processes import decisis, environment, flags_of
 
 HELLO = {"protocolVersion": "2025-06-18", "capabilities": {}, "clientInfo": {"name": "raw", "version": "1"}}
 MODERN = {
@@ -35,7 +36,7 @@ main()
 
 
 def test_agents_share_one_ledger_with_no_server_and_take_the_defaults(new_settings, tmp_path):
-    flags = opening(new_settings())
+    flags = flags_of(new_settings())
     (tmp_path / ".git").mkdir()
     (tmp_path / ".decisis.toml").write_text('namespace = "shop"\nrepo = "shop-api"\n')
     said = {
@@ -82,11 +83,11 @@ def test_the_relay_says_when_its_server_is_away(tmp_path):
 @pytest.mark.parametrize(("era", "ending"), [("handshake", "eof"), ("stateless", "sigterm")])
 def test_only_the_protocol_reaches_descriptor_1(shared, api, tmp_path, era, ending):
     api.record("a")
-    command = [sys.executable, "-c", NOISY, "mcp", *opening(shared[0].settings)]
+    command = [sys.executable, "-c", NOISY, "mcp", *flags_of(shared[0].settings)]
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
     with (
         (tmp_path / "stderr").open("w") as stderr,
-        subprocess.Popen(command, stderr=stderr, cwd=tmp_path, env=clean_environment(), **pipes) as process,
+        subprocess.Popen(command, stderr=stderr, cwd=tmp_path, env=environment(), **pipes) as process,
     ):
 
         def ask(method, params):
@@ -118,9 +119,6 @@ def test_only_the_protocol_reaches_descriptor_1(shared, api, tmp_path, era, endi
     [(["--mcp-prefix", "a b"], "letters, digits"), (["--url", "127.0.0.1"], "must look like")],
 )
 def test_a_wrong_flag_ends_it_at_once(tmp_path, flags, cause):
-    environment = clean_environment() | {"DECISIS_DATA_DIR": str(tmp_path / "data")}
-    ran = subprocess.run(
-        [*DECISIS, "mcp", *flags], input="", capture_output=True, text=True, cwd=tmp_path, env=environment
-    )
+    ran = decisis("mcp", *flags, input="", cwd=tmp_path, env={"DECISIS_DATA_DIR": str(tmp_path / "data")})
     assert (ran.returncode, ran.stdout) == (2, "")
     assert cause in ran.stderr and not (tmp_path / "data").exists()

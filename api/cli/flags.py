@@ -18,7 +18,8 @@ _TYPES: dict[str, Any] = {"integer": int, "number": float}
 def with_request(request_type: type[Request[Any]], *positional: str) -> Decorator:
     """The command is called with its target, the request's fields that were given, and its own flags."""
     schema = request_type.model_json_schema()
-    names = [name for name in schema["properties"] if name not in ("org", "namespace")]
+    properties: dict[str, dict[str, Any]] = schema["properties"]
+    names = [name for name in properties if name not in ("org", "namespace")]
     required = schema.get("required", ())
     own = inspect.get_annotations(request_type)
     names.sort(key=lambda name: (name not in required, name not in own))
@@ -27,13 +28,14 @@ def with_request(request_type: type[Request[Any]], *positional: str) -> Decorato
         @wraps(command)
         def run(target: Any, **arguments: Any) -> Any:
             values = {name: arguments.pop(name) for name in names}
-            given = {n: list(v) if type(v) is tuple else v for n, v in values.items() if v not in (None, ())}  # pyright: ignore[reportUnknownArgumentType]
+            given = {name: value for name, value in values.items() if value not in (None, ())}
+            given |= {name: list(given[name]) for name in given if properties[name].get("type") == "array"}
             return command(target, given, **arguments)
 
         decorated = with_target(run)
         for name in reversed([name for name in names if name not in positional]):
             writes_as = name == "agent" and not request_type.filters_by_agent
-            decorated = _flag(name, schema["properties"][name], name in required, writes_as)(decorated)
+            decorated = _flag(name, properties[name], name in required, writes_as)(decorated)
         for name in reversed(positional):
             decorated = click.argument(name, metavar=_SHORTER.get(name, name).upper())(decorated)
         return decorated

@@ -24,7 +24,8 @@ Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]
 def setting(flag: str, *names: str, **attributes: Any) -> Decorator:
     """A flag, with its DECISIS_ variable."""
     variable = "DECISIS_" + flag.removeprefix("--").replace("-", "_").upper()
-    return click.option(flag, *names, **{"envvar": variable, "show_envvar": True} | attributes)
+    defaults: dict[str, Any] = {"envvar": variable, "show_envvar": True}
+    return click.option(flag, *names, **defaults | attributes)
 
 
 DATABASE_FLAGS = (
@@ -131,6 +132,7 @@ def with_target(command: Callable[..., Any]) -> Callable[..., Any]:
             Target(**{field.name: arguments.pop(field.name) for field in fields(Target)}), **arguments
         )
 
+    decorated: Callable[..., Any] = run
     for flag in reversed(_FLAGS):
-        run = flag(run)
-    return run
+        decorated = flag(decorated)
+    return decorated

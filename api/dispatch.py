@@ -96,7 +96,7 @@ def retry_mark(call: Call, op: str) -> Mark | None:
         if 0 < len(key) <= limits.NAME
         else [Problem("Idempotency-Key", f"needs 1 to {limits.NAME} characters")]
     )
-    screen(key, "Idempotency-Key", 0, problems)
+    screen(key, "Idempotency-Key", problems)
     if problems:
         raise ValidationFailed.of(problems)
     return Mark(

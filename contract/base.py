@@ -56,7 +56,7 @@ class Request(Model, Generic[A]):
     needs_agent: ClassVar[bool] = False
     filters_by_agent: ClassVar[bool] = False
     body_limit: ClassVar[int] = limits.BODY
-    screened_levels: ClassVar[int] = limits.NESTING + 1
+    screened_apart: ClassVar[str] = ""  # a field of requests, each of which is parsed on its own
 
     org: Annotated[Word, about("Defaults to the token's.")] = ""
     namespace: Annotated[Word, about("Defaults to the token's.")] = ""

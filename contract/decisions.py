@@ -12,6 +12,7 @@ from .fields import (
     FilledText,
     Instant,
     Key,
+    KeyOrEmpty,
     Keys,
     Name,
     Sentences,
@@ -78,7 +79,7 @@ class RecordRequest(KeyedWrite[RecordAnswer], WithProvenance):
     run_id: Annotated[Word, about("The run that it belongs to.")] = ""
     source_class: SourceClass | None = None
     source_resource_id: Annotated[Text, about("The path, id or URL that it was taken from.")] = ""
-    memory_key: Word = Field(default="", description="An explicit key, in place of the derived one.")
+    memory_key: KeyOrEmpty = Field(default="", description="An explicit key, in place of the derived one.")
 
     @field_validator("category", "scenario", "outcome")
     @classmethod

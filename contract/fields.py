@@ -1,5 +1,6 @@
 """The types of request and answer fields, each with its limit."""
 
+import re
 from datetime import UTC, datetime
 from typing import Annotated, Any
 
@@ -11,6 +12,8 @@ from . import limits
 
 NOT_BLANK = r"\S"
 MAX_POSITION = 2**53 - 1
+# fromisoformat takes any character between date and time, so it reads 1701011200000 as the year 1701.
+_STARTS_WITH_A_DATE = re.compile(r"\d{4}-?\d\d-?\d\d(?:[T ]|$)")
 
 
 def about(description: str) -> Any:
@@ -19,8 +22,11 @@ def about(description: str) -> Any:
 
 def parse_instant(text: str) -> datetime:
     """RFC 3339, or a date alone. A time with no offset is UTC."""
+    text = text.strip().upper()
     try:
-        return _in_utc(datetime.fromisoformat(text.strip().upper()))
+        if not _STARTS_WITH_A_DATE.match(text):
+            raise ValueError
+        return _in_utc(datetime.fromisoformat(text))
     except (ValueError, OverflowError):
         raise ValueError(
             "must be an RFC 3339 time such as 2026-03-01T09:30:00Z, or a date such as 2026-03-01"
@@ -64,12 +70,9 @@ _Filled = StringConstraints(pattern=NOT_BLANK)
 Word = Annotated[str, StringConstraints(max_length=limits.NAME)]
 Name = Annotated[Word, _Filled]
 # A new key of the greatest length gains a prefix, and must still be usable as it was returned.
-Key = Annotated[
-    str,
-    StringConstraints(max_length=limits.NAME + len(DECISION_PREFIX)),
-    _Filled,
-    AfterValidator(_fits_as_key),
-]
+_KeyLength = StringConstraints(max_length=limits.NAME + len(DECISION_PREFIX))
+Key = Annotated[str, _KeyLength, _Filled, AfterValidator(_fits_as_key)]
+KeyOrEmpty = Annotated[str, _KeyLength, AfterValidator(_fits_as_key)]
 Sentences = Annotated[str, StringConstraints(max_length=limits.SCENARIO)]
 Query = Annotated[Sentences, _Filled]
 Text = Annotated[str, StringConstraints(max_length=limits.TEXT)]

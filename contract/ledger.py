@@ -24,6 +24,9 @@ class BatchAnswer(WriteAnswer):
             "In order: an operation's answer, an error as `{status, detail}`, or `{already_imported: true}`."
         ),
     ]
+    truncated: Annotated[
+        bool, about("The reply's size limit left some results without their lists and quoted text.")
+    ] = False
 
 
 class BatchRequest(Write[BatchAnswer]):
@@ -32,7 +35,7 @@ class BatchRequest(Write[BatchAnswer]):
     op = "ledger.batch"
     idempotent = False
     body_limit = limits.BATCH_BODY
-    screened_levels = 1  # each operation is screened on its own
+    screened_apart = "operations"
 
     operations: Annotated[
         list[dict[str, Any]],

@@ -6,7 +6,7 @@ from pydantic import Field
 
 from ..domain.values import Stage, Status
 from .base import AgentFilter, Read, ReadAnswer
-from .fields import Cursor, Instant, Key, Query, Word, about
+from .fields import Cursor, Instant, Key, KeyOrEmpty, Query, Word, about
 from .rows import ChainEdge, ChainNodeRow, DecisionRow, PremiseRow, RecordRow
 
 CategoryFilter = Annotated[Word, about("Only this category, in any letter case; empty is all.")]
@@ -97,11 +97,11 @@ class ListRequest(Read[ListAnswer]):
 
     agent: AgentFilter = "*"
     category: CategoryFilter = ""
-    subject: Annotated[Key | Literal[""], about("Only those about this key.")] = ""
+    subject: Annotated[KeyOrEmpty, about("Only those about this key.")] = ""
     decision_maker: Word = ""
     tag: Annotated[str, Field(max_length=300)] = ""
-    stage: Stage | Literal[""] = ""
-    status: Status | Literal["any"] = "active"
+    stage: Literal[Stage, ""] = ""
+    status: Literal[Status, "any"] = "active"
     since: Annotated[Instant | None, about("Recorded at or after this time.")] = None
     until: Annotated[Instant | None, about("Recorded at or before this time.")] = None
     limit: Annotated[int, Field(ge=1, le=1000)] = 50

@@ -37,7 +37,7 @@ def load_object(raw: bytes | str) -> dict[str, Any]:
 def parse(request_type: type[R], body: dict[str, Any]) -> R:
     """Null counts as left out. Raises one ValidationFailed that holds every problem."""
     problems: list[Problem] = []
-    screen(body, "", request_type.screened_levels, problems)
+    screen(body | {request_type.screened_apart: None} if request_type.screened_apart else body, "", problems)
     try:
         request = request_type.model_validate(
             {name: value for name, value in body.items() if value is not None}
@@ -51,7 +51,7 @@ def parse(request_type: type[R], body: dict[str, Any]) -> R:
     return request
 
 
-def screen(value: Any, path: str, levels: int, problems: list[Problem], depth: int = 1) -> None:
+def screen(value: Any, path: str, problems: list[Problem], depth: int = 1) -> None:
     """Find what no field may hold, known or not."""
     if isinstance(value, str):
         if ("\0" in value) if value.isascii() else _UNSTORABLE.search(value):
@@ -59,7 +59,7 @@ def screen(value: Any, path: str, levels: int, problems: list[Problem], depth: i
     elif isinstance(value, float):
         if not math.isfinite(value):
             problems.append(Problem(_printable(path), "is not a finite number"))
-    elif isinstance(value, dict | list) and depth <= levels:
+    elif isinstance(value, dict | list):
         if depth > limits.NESTING:
             problems.append(Problem(_printable(path.partition(".")[0]), _TOO_DEEP))
             return
@@ -69,8 +69,8 @@ def screen(value: Any, path: str, levels: int, problems: list[Problem], depth: i
                 return
             inner = f"{path}.{name}" if path else name
             if depth == 1:
-                screen(name, inner, levels, problems)
-            screen(item, inner, levels, problems, depth + 1)
+                screen(name, inner, problems)
+            screen(item, inner, problems, depth + 1)
 
 
 def _printable(path: str) -> str:

@@ -140,7 +140,7 @@ class RecordDecision(Command):
             if self._is_anothers(stream):
                 turn.warn("overturned_other", f"this overturns {key}, which another maker decided")
         reasoning, outcome = self.content.reasoning, self.content.outcome
-        if len(reasoning) <= len(outcome) + 20 and keys.fold(reasoning) == keys.fold(outcome):
+        if abs(len(reasoning) - len(outcome)) <= 20 and keys.fold(reasoning) == keys.fold(outcome):
             turn.warn("reasoning_repeats_outcome", "the reasoning only repeats the outcome; say why")
 
 

@@ -2,10 +2,12 @@
 
 from collections.abc import Callable
 from functools import partial
+from textwrap import shorten
 from typing import Any, NamedTuple
 
 from pydantic import ValidationError
 
+from ...contract import limits
 from ...contract.errors import detail_of, status_of
 from ...contract.ledger import BatchAnswer, BatchRequest, Receipt
 from ...contract.parsing import unknown_fields
@@ -13,9 +15,12 @@ from ...domain import keys
 from ...domain.errors import LedgerError, Problem, ValidationFailed
 from ...domain.turn import Result
 from ...domain.values import NOBODY
+from ...projections.budget import Budget
 from ...store.jobs import Job, Mark, Order
 from .. import dispatch
 from ..table import OPERATIONS, Call, Operation, serve
+
+_BRIEF_BYTES = 7 << 10  # the most that a brief result takes: four names, each character escaped
 
 
 class _Step(NamedTuple):
@@ -32,19 +37,24 @@ def batch(request: BatchRequest, call: Call) -> BatchAnswer:
 def prepare_batch(request: BatchRequest, call: Call) -> Callable[[], BatchAnswer]:
     """Check now and write when called, so that an import can prepare one batch while another commits."""
     retry = dispatch.retry_mark(call, request.op)
-    return partial(_run, call, retry, [_prepare(request, call, fields) for fields in request.operations])
+    budget = Budget(limits.REPLY - len(request.operations) * _BRIEF_BYTES)
+    # A refusal is fitted at once, since its list of problems can be many times the size of its request.
+    prepared = (_prepare(request, call, fields) for fields in request.operations)
+    steps = [step if isinstance(step, _Step) else _fitted(_error(step), budget) for step in prepared]
+    return partial(_run, call, retry, steps, budget)
 
 
-def _run(call: Call, retry: Mark | None, steps: list[_Step | LedgerError]) -> BatchAnswer:
+def _run(call: Call, retry: Mark | None, steps: list[_Step | dict[str, Any]], budget: Budget) -> BatchAnswer:
     orders = [step.order for step in steps if isinstance(step, _Step)]
     results: list[Result | LedgerError] = []
     if orders:
         results, call.replayed = call.ledger.writer.submit(Job(orders, retry, is_batch=True)).result()
     in_order = iter(results)
-    answers = [_answer(step, next(in_order)) if isinstance(step, _Step) else _error(step) for step in steps]
-    return BatchAnswer(
-        results=answers, position=max((answer.get("position", 0) for answer in answers), default=0)
-    )
+    answers = [
+        _fitted(_answer(step, next(in_order)), budget) if isinstance(step, _Step) else step for step in steps
+    ]
+    position = max((answer.get("position", 0) for answer in answers), default=0)
+    return BatchAnswer(results=answers, position=position, truncated=budget.spent)
 
 
 def plain_write(op: object) -> Operation:
@@ -100,6 +110,19 @@ def _answer(step: _Step, result: Result | LedgerError) -> dict[str, Any]:
     if result.get("already_imported"):
         return result
     return dispatch.answer_of(step.operation.request_type, result | step.notes).model_dump(mode="json")
+
+
+def _fitted(answer: dict[str, Any], budget: Budget) -> dict[str, Any]:
+    """Every write runs, so each keeps its result. Past the reply's limit, what can be long is left out."""
+    if not budget.spent and budget.admits(answer):
+        return answer
+    if detail := answer.get("detail"):
+        return answer | {"detail": {"code": detail["code"], "message": shorten(detail["message"], 500)}}
+    brief = {name: [] if isinstance(value, list) else value for name, value in answer.items()}
+    brief.pop("did_you_mean", None)
+    if replaced := answer.get("replaced"):
+        brief["replaced"] = replaced | {"outcome": ""}
+    return brief
 
 
 def _error(error: LedgerError) -> dict[str, Any]:

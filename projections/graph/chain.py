@@ -75,10 +75,12 @@ def chain(reading: Reading, request: ChainRequest) -> ChainAnswer:
     for hop in range(1, request.max_hops + 1):
         if walk.can_go_on:
             walk.take(hop, reading.value(_HOP, **walk.params) or [])
-    if walk.can_go_on:
+    while walk.can_go_on:
         walk.truncated = reading.value(
             _ANYTHING_BEYOND, seen=as_json(dict.fromkeys([key, *walk.nodes])), **walk.params
         )
+        if not walk.truncated:  # the next keys are all shown, but one that the other walk met may hide more
+            walk.take(request.max_hops, reading.value(_HOP, **walk.params) or [])
 
     budget = Budget()
     budget.admits(seed)

@@ -90,7 +90,8 @@ def _completed(record: Row) -> Row:
         category = [f"decision:category:{record['category']}"] if record["category"] else []
         proposed = ["decision:proposed"] if record["stage"] == "proposed" else []
         record["tags"] = list(dict.fromkeys(["decision", *category, *proposed, *record["tags"]]))
-        record["superseded_by"] = list(dict.fromkeys(record["superseded_by"]))
+        for name in ("supersedes", "superseded_by"):  # two records of one key may each be named
+            record[name] = list(dict.fromkeys(record[name]))
         record["recorded_by"] = {"agent": record["agent"], "token": record["token_name"]}
     return record
 

@@ -33,7 +33,7 @@ def _is_plain(value: Any) -> bool:
 
 
 def parse_object(source: bytes) -> Fields:
-    """Raises ValueError. A name given twice is refused: a reader would see one value, and a hash the other."""
+    """Raises ValueError. A name given twice is refused: a reader might see the unhashed value."""
     value = orjson.loads(source)
     if type(value) is not dict:
         raise ValueError("it is not a JSON object")

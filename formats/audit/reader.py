@@ -94,7 +94,7 @@ class ExportReader:
             line = {}
         if line.get("format") != FORMAT or type(line.get("version")) is not int or line["version"] < 1:
             raise ValidationFailed(
-                "the file does not open with an export's header; give one that `decisis export` wrote, in UTF-8"
+                "the file has no export header; give one that `decisis export` wrote, still in UTF-8"
             )
         if line["version"] > VERSION:
             raise PreconditionFailed(

@@ -1,0 +1,52 @@
+# Each target installs what it needs into .venv. Pass more flags as ARGS="…", and pick a Python with PYTHON=….
+PYTHON ?= $(shell for it in python3 python3.14 python3.13 python3.12 python3.11 python; do \
+	$$it -c 'import sys; sys.exit(sys.version_info < (3, 11))' 2>/dev/null && echo $$it && break; done)
+BIN := .venv/bin
+INSTALL := $(BIN)/python -m pip install --disable-pip-version-check --quiet --constraint constraints.txt
+
+.PHONY: run test lint bench wheel descriptors constraints
+
+run: .venv/.product
+	$(BIN)/decisis serve --example $(ARGS)
+
+test: .venv/.tools .venv/.browser
+	$(BIN)/pytest -n 2 $(ARGS)
+
+lint: .venv/.tools
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/pyright
+	$(BIN)/lint-imports
+
+bench: .venv/.tools
+	$(BIN)/python -m benchmarks $(ARGS)
+
+wheel: .venv/.tools
+	$(BIN)/python .ci/check_wheel.py
+
+descriptors: .venv/.tools
+	$(BIN)/python -m grpc_tools.protoc -Iapi/grpc --descriptor_set_out=api/grpc/decision.binpb decision.proto
+
+constraints:
+	$(PYTHON) -m venv --clear build/pins
+	build/pins/bin/python -m pip install --quiet --editable '.[dev]'
+	{ head -n 1 constraints.txt && build/pins/bin/python -m pip freeze --exclude-editable; } > build/pins.txt
+	mv build/pins.txt constraints.txt
+
+$(BIN)/pip:
+	@test -n "$(PYTHON)" || { echo "Decisis needs Python 3.11 or later; name yours with PYTHON=…" >&2; exit 1; }
+	$(PYTHON) -m venv .venv
+
+.venv/.product: pyproject.toml constraints.txt | $(BIN)/pip
+	@echo "Installing Decisis into .venv. The first time takes a minute or two."
+	$(INSTALL) --editable .
+	@touch $@
+
+.venv/.tools: pyproject.toml constraints.txt | $(BIN)/pip
+	@echo "Installing Decisis and its development tools into .venv. The first time takes a few minutes."
+	$(INSTALL) --editable '.[dev]'
+	@touch $@ .venv/.product
+
+.venv/.browser: | .venv/.tools
+	@{ command -v chromium || command -v chromium-browser || $(BIN)/playwright install chromium; } >/dev/null 2>&1 \
+		&& touch $@ || echo "No Chromium could be found or downloaded, so the explorer's browser tests will skip."

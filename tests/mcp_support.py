@@ -37,11 +37,11 @@ class Agent:
 
 
 @contextmanager
-def _connected(transport, era, name, prefix):
-    info = Implementation(name=name, version="1")
+def _connected(transport, era, name, prefix, **options):
+    client = Client(transport, mode=ERAS[era], client_info=Implementation(name=name, version="1"), **options)
     with (
         start_blocking_portal() as portal,
-        portal.wrap_async_context_manager(Client(transport, mode=ERAS[era], client_info=info)) as client,
+        portal.wrap_async_context_manager(client),
     ):
         yield Agent(portal, client, prefix)
 
@@ -51,7 +51,9 @@ def _trusted():
     return httpx2.create_ssl_context()  # slow to make, and every client would make one
 
 
-def over_http(url, era="stateless", *, token=None, name="test-agent", prefix="loom_", **client):
+def over_http(
+    url, era="stateless", *, token=None, name="test-agent", prefix="loom_", validate=True, **client
+):
     @asynccontextmanager
     async def transport():
         headers = {"Authorization": f"Bearer {token}"} if token else {}
@@ -61,7 +63,7 @@ def over_http(url, era="stateless", *, token=None, name="test-agent", prefix="lo
         ):
             yield streams
 
-    return _connected(transport(), era, name, prefix)
+    return _connected(transport(), era, name, prefix, validate_tool_results=validate)
 
 
 def over_stdio(flags, era="stateless", *, cwd, name="test-agent", prefix="loom_"):

@@ -89,8 +89,8 @@ def caller(way, ledger, url, org, role):
 
         yield call
     else:
-        with over_http(url, token=secret) as agent:
-            agent.client.validate_tool_results = False  # it would list the tools before each unlisted one
+        # The client's own check would list the tools again after each unlisted one.
+        with over_http(url, token=secret, validate=False) as agent:
 
             def call(op, body, key=None):
                 result = agent.result(op, **body, _idempotency_key=key)

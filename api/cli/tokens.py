@@ -1,5 +1,6 @@
 """`decisis token`: making, listing and revoking tokens. They work on the database, never through a server."""
 
+import os
 import re
 from collections.abc import Generator
 from contextlib import contextmanager
@@ -101,6 +102,8 @@ def create(org: str, role: Role, expires: datetime | None, as_json: bool, **flag
         else:
             say(minted.secret)
     note(f"Made the {role} token {minted.token.token_id} for the org {org}. It cannot be shown again.")
+    if os.environ.get("DECISIS_URL") and not (flags["database_url"] or flags["data_dir"]):
+        note("It is for this user's default ledger, which may not be the one that DECISIS_URL serves.")
     if first:
         note("From now on, every request to a server of this ledger needs a token.")
     if minted.orgs_out_of_reach:

@@ -1,0 +1,76 @@
+"""A small history with every type of event, and ways to run the audit commands on it."""
+
+import io
+import json
+from contextlib import contextmanager
+
+import psycopg
+from click.testing import CliRunner
+
+from decisis.api.cli.connection import LocalConnection
+from decisis.api.cli.log_export import write_export
+from decisis.api.cli.main import cli
+from decisis.formats.audit.reader import ExportReader
+
+_NO_SETTINGS = dict.fromkeys(("DECISIS_URL", "DECISIS_TOKEN", "DECISIS_NAMESPACE", "DECISIS_ORG"))
+
+
+def caller(ledger, **identity):
+    return LocalConnection(ledger, {"agent": "tester"} | identity).call
+
+
+def record(call, key, **fields):
+    said = {"category": "storage", "scenario": f"Question {key}", "reasoning": "Because", "outcome": "Yes"}
+    return call("decision.record", memory_key=key, **said | fields)
+
+
+def write_history(call):
+    call("memory.set", memory_key="load", value="About 900 writes a second", confidence=1e-7)
+    call("run.begin", run_id="sizing", goal="Size the store")
+    record(call, "store", scenario="Which store?", outcome="Postgres", premises=["load"], run_id="sizing")
+    call("run.complete", run_id="sizing", memories_used=["load"])
+    record(call, "pool", caused_by=["store"], confidence=1.0, reasoning='Naïve "pools"\n\u2028 leak 🚰')
+    call("decision.outcome", memory_key="store", realized_outcome="It held", success=True)
+    record(call, "login", reasoning="The password is hunter2", confidence=0.8, tags=["access"])
+    call("memory.link", from_key="load", to_key="decision:pool", relation="influenced", edge_id="hint")
+    call("ledger.redact", memory_key="login", reason="It held a password")
+    record(call, "bouncer", supersedes=["pool"], influenced_by=["store"], alternatives=["No pool"])
+    call("memory.link", from_key="store", to_key="bouncer", relation="influenced", tombstone=True)
+    call("memory.delete", memory_key="load", reason="Out of date")
+    call("decision.reaffirm", memory_key="store", note="Still right")
+    return call("ledger.checkpoint")
+
+
+def export_bytes(connection, places=({},)):
+    out = io.BytesIO()
+    write_export(connection, list(places), out)
+    return out.getvalue()
+
+
+def check_export(content, trust=None):
+    reader = ExportReader(io.BytesIO(content), trust)
+    reader.check()
+    return reader
+
+
+def decisis(*arguments, on=None, status=0):
+    """`on` is the settings of a ledger."""
+    place = ["--database-url", on.database_url, "--data-dir", on.data_dir] if on else []
+    result = CliRunner().invoke(
+        cli, [*map(str, [*arguments, *place])], env=_NO_SETTINGS, catch_exceptions=False
+    )
+    assert result.exit_code == status, result.output
+    return json.loads(result.stdout) if "--json" in arguments else result.output
+
+
+@contextmanager
+def by_hand(settings):
+    """The database's owner, who can turn its triggers off."""
+    with psycopg.connect(settings.database_url) as connection:
+        connection.execute("SET session_replication_role = replica")
+        yield connection
+
+
+def live_schema(ledger, view):
+    sql = "SELECT schema FROM decisis.view_copies WHERE name = %s AND state = 'live'"
+    return ledger.database.value(sql, [view])

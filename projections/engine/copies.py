@@ -5,7 +5,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
 
-from ...domain.errors import PreconditionFailed, Unavailable
+import psycopg
+
+from ...domain.errors import PreconditionFailed, Unavailable, ValidationFailed
 from ...store.database import Database, Session
 from ...store.locks import SCHEMA_LOCK, locked
 from ..view import Tables, View
@@ -121,7 +123,10 @@ def set_error(database: Database, copy: Copy, error: str | None, space: str | No
 def create_tables(session: Session, view: View, schema: str) -> Tables:
     session.run(f"CREATE SCHEMA {schema}")
     tables = Tables.of(session, schema)
-    tables.connection.execute(view.tables.encode(), prepare=False)
+    try:
+        tables.connection.execute(view.tables.encode(), prepare=False)
+    except psycopg.ProgrammingError as error:
+        raise ValidationFailed(f"the tables of the view {view.name} cannot be created: {error}") from error
     return tables
 
 

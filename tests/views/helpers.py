@@ -107,3 +107,14 @@ def record_many(api, count, prefix="bulk"):
         said | {"memory_key": f"{prefix}{n}", "scenario": f"Question {prefix} {n}"} for n in range(count)
     ]
     return api("ledger.batch", agent="tester", operations=operations)
+
+
+@contextmanager
+def damaged(settings, position):
+    """Make an event unreadable, as only the database's owner could. Yields what mends it."""
+    with psycopg.connect(settings.database_url, autocommit=True) as owner:
+        owner.execute("SET session_replication_role = replica")  # the log's triggers stay silent
+        [state] = owner.execute("SELECT state FROM decisis.events WHERE position = %s", [position]).fetchone()
+        update = "UPDATE decisis.events SET state = %s WHERE position = %s"
+        owner.execute(update, [b"not an event", position])
+        yield lambda: owner.execute(update, [state, position])

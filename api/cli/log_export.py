@@ -52,7 +52,7 @@ def current_checkpoint(connection: Connection, place: Place) -> dict[str, Any]:
 
 
 def write_export(
-    connection: Connection, places: list[Place], out: BinaryIO, show: Show = lambda *_: None
+    connection: Connection, places: list[Place], out: BinaryIO, show: Show = lambda _done, _total: None
 ) -> list[Written]:
     written: list[Written] = []
     for place in places:
@@ -110,7 +110,7 @@ def _redaction_marks(line: bytes) -> tuple[list[int], list[int]]:
         fields = orjson.loads(line)
         event = fields["event"]
         lost = "text_digest" in event and "text" not in fields
-        named = event["positions"] if event["type"] == "Redacted" else []
+        named: list[Any] = event["positions"] if event["type"] == "Redacted" else []
         return [int(event["position"])] if lost else [], [int(position) for position in named]
     except (ValueError, KeyError, TypeError):
         return [], []  # it goes into the file as it is, for verify to name

@@ -22,7 +22,7 @@ def canonical(value: Any) -> bytes:
 
 def _is_plain(value: Any) -> bool:
     """The two differ in how they sort names outside ASCII, and spell whole, huge and tiny numbers."""
-    kind = cast(type, type(value))
+    kind: Any = value.__class__
     if kind is dict:
         return "".join(value).isascii() and all(_is_plain(it) for it in value.values() if type(it) is not str)
     if kind is list:

@@ -58,6 +58,7 @@ class ExportReader:
                 if "checkpoint" in line:
                     if checker:
                         self.covered.append(checker.finish())
+                        checker = None  # a fault in this line is not that namespace's
                     checker, signed_size = self._begin_namespace(line, seen)
                     continue
                 if checker is None:

@@ -46,7 +46,8 @@ def _batches(reader: ExportReader) -> Iterator[list[tuple[Event, bytes]]]:
         state = exported.state
         try:
             event = unseal(state)
-            if event.position != exported.structure["position"] or event.at.tzinfo is None:
+            stated = (exported.structure[name] for name in ("org", "namespace", "position"))
+            if (event.org, event.namespace, event.position) != tuple(stated) or event.at.tzinfo is None:
                 raise TypeError("no ledger writes such an event")
         except (ValueError, KeyError, TypeError, AttributeError) as error:
             where = "{org}/{namespace}, position {position}".format_map(exported.structure)

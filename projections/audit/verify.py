@@ -17,7 +17,9 @@ class Verified(NamedTuple):
     notes: list[str]
 
 
-def verify_database(runner: Runner, trust: Trust | None = None, report: Report = lambda *_: None) -> Verified:
+def verify_database(
+    runner: Runner, trust: Trust | None = None, report: Report = lambda _name, _done, _total: None
+) -> Verified:
     """Raises a Finding at the first fault. It signs nothing, and changes only how far the views have read."""
     trust = trust or Trust()
     with settled_snapshot(runner, report) as snapshot:

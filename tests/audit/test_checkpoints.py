@@ -4,6 +4,7 @@ import json
 from base64 import b64decode
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
+from pathlib import Path
 
 import pytest
 import rfc8785
@@ -123,6 +124,17 @@ def test_a_server_without_the_pinned_key_signs_nothing(ledger, tmp_path):
             assert file.exists() == bool(content)
     assert not ledger.database.rows("SELECT 1 FROM decisis.checkpoints")
     assert caller(ledger)("ledger.checkpoint")["verifier_key"] == first["verifier_key"]
+
+
+def test_the_manual_s_remedy_for_a_lost_key_works(ledger):
+    record(call := caller(ledger), "a")
+    old = call("ledger.checkpoint")
+    (ledger.data_dir / "signing.key").unlink()
+    manual = (Path(__file__).parents[2] / "docs" / "audit.md").read_text("utf-8")
+    with ledger.database.session() as session:
+        session.run(manual.split("```sql")[1].split("```")[0])
+    new = call("ledger.checkpoint")
+    assert (new["root"], new["verifier_key"] == old["verifier_key"]) == (old["root"], False)
 
 
 @pytest.mark.parametrize("position", [2, 3], ids=["under a checkpoint", "after the last one"])

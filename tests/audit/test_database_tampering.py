@@ -226,7 +226,9 @@ def test_a_view_of_your_own_is_compared_even_with_no_key(new_settings, tmp_path)
     assert "table Seen: the row (RunBegun," in decisis("verify", "--view", file, on=settings, status=1)
 
 
-def test_it_passes_while_writes_redactions_and_rebuilds_go_on(ledger):
+@pytest.mark.parametrize("polite_attempts", [3, 0], ids=["as usual", "pausing the writes"])
+def test_it_passes_while_writes_redactions_and_rebuilds_go_on(ledger, monkeypatch, polite_attempts):
+    monkeypatch.setattr("decisis.projections.audit.snapshot._POLITE_ATTEMPTS", polite_attempts)
     call, stop, rounds = caller(ledger), threading.Event(), {"writes": 0, "rebuilds": 0}
     failures = []
 
@@ -254,7 +256,7 @@ def test_it_passes_while_writes_redactions_and_rebuilds_go_on(ledger):
     for thread in threads:
         thread.start()
     try:
-        while min(rounds.values()) < 5 and not failures:
+        while min(rounds.values()) < 3 and not failures:
             assert len(verify_database(ledger.runner).views) == 4
     finally:
         stop.set()

@@ -10,7 +10,7 @@ run: .venv/.product
 	$(BIN)/decisis serve --example $(ARGS)
 
 test: .venv/.tools .venv/.browser
-	$(BIN)/pytest -n 2 $(ARGS)
+	DECISIS_TEST_CHROMIUM="$${DECISIS_TEST_CHROMIUM:-$$(cat .venv/.browser 2>/dev/null)}" $(BIN)/pytest -n 2 $(ARGS)
 
 lint: .venv/.tools
 	$(BIN)/ruff check .
@@ -47,6 +47,9 @@ $(BIN)/pip:
 	$(INSTALL) --editable '.[dev]'
 	@touch $@ .venv/.product
 
+# Holds the path of a Chromium that starts: the system's, or else Playwright's own.
 .venv/.browser: | .venv/.tools
-	@{ command -v chromium || command -v chromium-browser || $(BIN)/playwright install chromium; } >/dev/null 2>&1 \
-		&& touch $@ || echo "No Chromium could be found or downloaded, so the explorer's browser tests will skip."
+	@path=$$(command -v chromium || { $(BIN)/playwright install chromium >&2 && $(BIN)/python -c \
+		'import playwright.sync_api as it; print(it.sync_playwright().start().chromium.executable_path)'; }) \
+		&& "$$path" --version >/dev/null && echo "$$path" > $@ \
+		|| echo "No Chromium could be found or downloaded, so the explorer's browser tests will skip."

@@ -18,6 +18,7 @@ from multiprocessing.connection import Connection, wait
 from ...domain.errors import LedgerError, Unavailable
 from ..logs import log_to_stderr
 from .plan import GRACE_SECONDS, METRICS_FOLDER, Access, Plan
+from .signals import on_stop_signals
 
 logger = logging.getLogger(__name__)
 
@@ -63,8 +64,7 @@ def supervise(plan: Plan, listener: socket.socket, ready: Callable[[Access], Non
 
 def _replace_the_dead(workers: list[_Worker], plan: Plan, listener: socket.socket) -> None:
     signals: list[int] = []
-    for number in (signal.SIGINT, signal.SIGTERM):
-        signal.signal(number, lambda number, _: signals.append(number))
+    on_stop_signals(lambda number, _: signals.append(number))
     while not signals:
         time.sleep(0.1)
         for index, worker in enumerate(workers):

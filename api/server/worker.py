@@ -1,7 +1,6 @@
 """One serving process: HTTP and gRPC on one open ledger."""
 
 import gc
-import signal
 import socket
 import sys
 from collections.abc import Callable
@@ -16,6 +15,7 @@ from ..http.app import create_app
 from ..ledger import Ledger, open_ledger
 from ..logs import log_to_stderr
 from .plan import GRACE_SECONDS, Access, Plan
+from .signals import on_stop_signals
 
 
 def work(
@@ -36,9 +36,7 @@ def work(
         access = Access(ledger.gate.is_single_user(), bool(ledger.tokens.all()))
         grpc = GrpcServer(ledger, plan.server, listener.getsockname()[0]) if plan.server.grpc_port else None
         server = _Server(ledger, plan, grpc, lambda: ready(access))
-        for number in (signal.SIGINT, signal.SIGTERM):
-            if number == signal.SIGTERM or signal.getsignal(number) != signal.SIG_IGN:
-                signal.signal(number, server.handle_exit)
+        on_stop_signals(server.handle_exit)
         if grpc:
             stack.enter_context(grpc.running())
         server.run([listener])

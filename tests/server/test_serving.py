@@ -9,6 +9,7 @@ import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
+from functools import partial
 from pathlib import Path
 
 import httpx2
@@ -127,10 +128,13 @@ def test_workers_share_ports_and_metrics_are_replaced_and_leave_with_their_paren
 
 
 @linux_only
-def test_ctrl_c_stops_every_worker_and_the_database(tmp_path):
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGHUP], ids=["Ctrl-C", "hang-up"])
+def test_the_terminal_stops_every_worker_and_the_database(tmp_path, number, request):
+    # A test run in the background ignores these signals, and the server would inherit that.
+    request.addfinalizer(partial(signal.signal, number, signal.signal(number, signal.default_int_handler)))
     with ServerProcess("--data-dir", tmp_path, "--workers", 2) as server:
         workers = server.worker_pids
-        os.killpg(server.pid, signal.SIGINT)
+        os.killpg(server.pid, number)
         assert server.process.wait(90) == 0
         assert "Traceback" not in server.output
     assert all(map(is_gone, workers))
@@ -188,7 +192,7 @@ def test_tls_covers_http_and_grpc(new_settings, stubs, tmp_path):
             assert Rpc(stubs, channel).record("d").id == "decision:d"
         with open_channel(server.grpc) as channel:
             Rpc(stubs, channel).refused("DecisionChain", "UNAVAILABLE", id="d")
-        assert server.stop(signal.SIGINT) == 0
+        assert server.stop(signal.SIGTERM) == 0
 
 
 @pytest.fixture

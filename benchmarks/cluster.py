@@ -128,7 +128,7 @@ def start_cluster(folder: Path, servers: int = 2) -> Generator[Cluster]:
 
 
 def _free_ports(count: int) -> list[int]:
-    """Below the range that connections draw their own ports from, so none is taken while its server is dead."""
+    """Below the range that connections draw their ports from, so none is taken while its server is dead."""
     ports: list[int] = []
     for port in range(20_000 + os.getpid() % 10_000, 32_000):
         with socket.socket() as probe:

@@ -66,7 +66,7 @@ class Run:
         }
 
     def inject(self, faults: int) -> None:
-        """Each round of ten has every kind of kill once and of cut twice, in an order that the seed decides."""
+        """Each round of ten has every kind of kill once and of cut twice, in a seeded order."""
         round_ = [*self._faults, *(name for name in self._faults if " cut" in name)]
         for writer in self._writers:
             writer.start()
@@ -141,7 +141,7 @@ class Run:
             wait_for("the views to catch up", partial(self._views_are_current, namespace))
             for key in KEYS:
                 yield from check_view(self._http, url, namespace, key)
-            yield from self._verify(namespace)
+        yield from self._verify()
         for child in (*self._cluster.servers.values(), self._cluster.projector):
             log = child.log.read_text("utf-8")
             if "Traceback" in log:
@@ -151,15 +151,15 @@ class Run:
         status = self._http.post(f"{self._urls[0]}/v1/views.status", json={"namespace": namespace})
         return not any(view["lag"] or view["error"] for view in status.raise_for_status().json()["views"])
 
-    def _verify(self, namespace: str) -> Iterator[str]:
+    def _verify(self) -> Iterator[str]:
         flags = ["--database-url", self._cluster.url, "--data-dir", str(self._cluster.folder)]
-        command = [*DECISIS, "verify", *flags, "--namespace", namespace]
+        command = [*DECISIS, "verify", *flags]
         verify = subprocess.run(
             command, env=ENVIRONMENT, capture_output=True, text=True, timeout=5 * PATIENCE
         )
         self.report.counts["passes of `decisis verify`"] += verify.returncode == 0
         if verify.returncode:
-            yield f"`decisis verify` failed for {namespace}:\n{verify.stdout}{verify.stderr}"
+            yield f"`decisis verify` failed:\n{verify.stdout}{verify.stderr}"
 
 
 def fault_run(faults: int, seed: int, pause: float = 0.1) -> Report:

@@ -67,7 +67,7 @@ class Proxy:
             link.cut()
 
     def at_commit(self, trap: Trap, after: bytes = APPEND) -> threading.Event:
-        """Spring once, at the COMMIT of the next transaction that sends `after`. The event says that it has."""
+        """Spring once, at the COMMIT of the next transaction that sends `after`. Sets the event then."""
         sprung = threading.Event()
         self._trap = (after, trap, sprung)
         return sprung

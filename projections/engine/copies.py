@@ -13,7 +13,8 @@ from ...store.locks import SCHEMA_LOCK, locked
 from ..view import Tables, View
 
 SELECT_COPIES = """
-SELECT c.*, coalesce((SELECT notification_id FROM decisis.tracking WHERE application_name = c.schema), 0) AS tracked
+SELECT c.*,
+    coalesce((SELECT notification_id FROM decisis.tracking WHERE application_name = c.schema), 0) AS tracked
 FROM decisis.view_copies c
 """
 

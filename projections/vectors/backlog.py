@@ -27,13 +27,14 @@ class Item(NamedTuple):
 
 
 def claim(log: Log, copy: Copy, stage: int, count: int) -> list[Item]:
-    """The newest first, since a fresh decision is the likeliest to be looked for. A claim lapses by itself."""
+    """The newest first, since they are the likeliest to be looked for. A claim lapses by itself."""
     with briefly(log.database) as session:
         session.run("SET LOCAL synchronous_commit = off")  # a lost claim costs nothing
         rows = session.rows(
             f"""UPDATE {copy.schema}.backlog SET claimed_until = now() + interval '{_CLAIM_SECONDS} s'
                 WHERE ctid = ANY(ARRAY(
-                    SELECT ctid FROM {copy.schema}.backlog WHERE stage = {stage} AND (claimed_until > now()) IS NOT TRUE
+                    SELECT ctid FROM {copy.schema}.backlog
+                    WHERE stage = {stage} AND (claimed_until > now()) IS NOT TRUE
                     ORDER BY turn DESC LIMIT {count} FOR UPDATE SKIP LOCKED
                 )) RETURNING digest, space, position"""
         )
@@ -71,7 +72,8 @@ def store_embeddings(log: Log, copy: Copy, made: Sequence[tuple[str, Vector]]) -
                     UPDATE backlog b SET stage = {PAIR}, claimed_until = NULL
                     FROM json_each_text(%s::json) AS made,
                         LATERAL (SELECT ctid FROM backlog WHERE digest = made.key::uuid LIMIT 1) found
-                    WHERE b.ctid = found.ctid AND b.stage + 0 = {EMBED} RETURNING digest, space, made.value::halfvec
+                    WHERE b.ctid = found.ctid AND b.stage + 0 = {EMBED}
+                    RETURNING digest, space, made.value::halfvec
                 ), stored AS (INSERT INTO embeddings SELECT * FROM moved)
                 UPDATE pending p SET count = p.count - done.count
                 FROM (SELECT space, count(*) FROM moved GROUP BY space) done WHERE p.space = done.space""",
@@ -97,7 +99,9 @@ def find_twins(reading: Reading, digest: str, scenario: Vector) -> list[dict[str
         """SELECT DISTINCT s.digest AS twin, -(s.embedding <#> %(vector)s::halfvec) AS similarity
            FROM unnest(%(near)s::bigint[]) AS place, LATERAL (
                SELECT * FROM {vectors}.scenarios
-               WHERE digest = (SELECT digest FROM {precedents}.entries WHERE space = %(space)s AND position = place)
+               WHERE digest = (
+                   SELECT digest FROM {precedents}.entries WHERE space = %(space)s AND position = place
+               )
                LIMIT 1
            ) s""",
         near=as_array(nearest(reading, scenario, Scope(), _NEIGHBOURS)),
@@ -115,7 +119,8 @@ def store_twins(log: Log, copy: Copy, digests: Sequence[str], twins: Sequence[di
     with _writing(log, copy) as tables:
         tables.run(
             "INSERT INTO twins SELECT * FROM json_populate_recordset(NULL::twins, %s::json) t "
-            "WHERE (SELECT count(*) FROM scenarios WHERE digest IN (t.digest, t.twin)) = 2 ON CONFLICT DO NOTHING",
+            "WHERE (SELECT count(*) FROM scenarios WHERE digest IN (t.digest, t.twin)) = 2 "
+            "ON CONFLICT DO NOTHING",
             [as_json(twins)],
         )
         tables.run(

@@ -11,7 +11,7 @@ def test_no_acknowledged_write_is_lost_or_doubled_through_one_round_of_every_fau
     assert report.problems == [], str(report)
     assert len(report.faults) == 7
     assert report.counts["retries answered from a stored reply"] > 0
-    assert report.counts["passes of `decisis verify`"] == 2
+    assert report.counts["passes of `decisis verify`"] == 1
 
 
 def recorded(position, tag, replaces=""):

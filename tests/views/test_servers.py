@@ -155,7 +155,7 @@ def test_two_workers_see_each_other_s_writes_and_outlive_the_death_of_one(new_se
             assert_the_next_read_sees(written, Api(server.url))
         os.kill(workers[0], signal.SIGKILL)
         eventually(lambda: workers[0] not in server.worker_pids)
-        assert any([write_then_read(key) for key in "bcd"])
+        assert sum(map(write_then_read, "bcd"))
         assert keys_listed(Api(server.url)) == set("abcd")
 
 
@@ -200,8 +200,10 @@ def pgbouncer(new_settings, tmp_path):
     # The proxy is here because PgBouncer will not run as root, and the socket's folder is private.
     with Proxy(settings.database_url) as proxy:
         (tmp_path / "pgbouncer.ini").write_text(
-            f"[databases]\nledger = host=127.0.0.1 port={proxy.port} dbname={given['dbname']} user={given['user']}\n"
-            f"[pgbouncer]\nlisten_addr = 127.0.0.1\nlisten_port = {port}\nunix_socket_dir =\nauth_type = any\n"
+            f"[databases]\nledger = host=127.0.0.1 port={proxy.port} "
+            f"dbname={given['dbname']} user={given['user']}\n"
+            f"[pgbouncer]\nlisten_addr = 127.0.0.1\nlisten_port = {port}\nunix_socket_dir =\n"
+            "auth_type = any\n"
             "pool_mode = transaction\ndefault_pool_size = 4\nserver_round_robin = 1\nserver_login_retry = 1\n"
         )
         user = ["-u", "nobody"] if os.geteuid() == 0 else []
@@ -222,7 +224,7 @@ def test_two_servers_work_behind_pgbouncer_in_transaction_mode(pgbouncer):
     proxy, settings = pgbouncer
     with running(settings) as (ledger, one), running(settings) as (_, other):
         one.record("cache", scenario="Which cache holds the sessions?")
-        assert any([assert_the_next_read_sees(one.record(f"k{n}"), other) for n in range(12)])
+        assert sum(assert_the_next_read_sees(one.record(f"k{n}"), other) for n in range(12))
         record_many(other, 20)
         other("views.rebuild")
         settled(ledger)

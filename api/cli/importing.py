@@ -62,7 +62,9 @@ def import_(
     with tempfile.TemporaryFile() as spool, _rare_collections():
         sources = [_check(path, cast(BinaryIO, spool), repo, target, report) for path in paths]
         if report.problems:
-            raise ValidationFailed(f"nothing was written; mend the {report.problems:,} problem(s) above")
+            # The first may have scrolled away, and it often explains the rest.
+            which = "one problem" if report.problems == 1 else f"{report.problems:,} problems, from"
+            raise ValidationFailed(f"nothing was written; mend {which}: {report.first_problem}")
         if dry_run:
             return _describe(target, sources)
         with target.connect() as connection:
@@ -107,6 +109,8 @@ def _check(
             lines.check(file, target.repository.repo if repo is None else repo, bar.advance)
     except OSError as error:
         report.problem(f"{lines.name}: it could not be read and copied to {tempfile.gettempdir()} ({error})")
+    if not (lines.ops or report.problems):
+        note(f"warning: {lines.name} is empty")
     return lines
 
 

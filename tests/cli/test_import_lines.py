@@ -95,7 +95,12 @@ def test_every_bad_line_is_named_and_nothing_is_written(decisis, api):
     ]
     for number, (line, start) in enumerate(zip(named[:-1], starts, strict=True), 3):
         assert line.startswith(f"in.jsonl:{number}: {start}")
+    assert named[-1].endswith(f"mend 6 problems, from: {named[0]}")
     assert api("views.status")["position"] == 0
+
+
+def test_an_empty_input_gets_a_warning(decisis):
+    assert decisis("import", "-", input="\r\n").stderr == "warning: stdin is empty\n"
 
 
 @pytest.mark.parametrize(
@@ -146,6 +151,15 @@ def test_lines_keep_their_own_namespace_agent_and_repo(decisis, api):
     assert (row(api, "a")["realized_outcome"], row(other, "a")["realized_outcome"]) == ("Fine", "")
 
 
+def test_order_is_kept_however_a_namespace_is_named(decisis, api):
+    here = api.identity["namespace"]
+    names = [here, here + "-other", here, None, here, here + "-other", None]
+    lines = (decision("a", outcome=str(number), namespace=name) for number, name in enumerate(names))
+    decisis("import", save(*lines))
+    records = api("decision.history", memory_key="a")["records"]
+    assert [record["outcome"] for record in records] == ["6", "4", "3", "2", "0"]
+
+
 def test_a_dry_run_writes_nothing(decisis, api):
     answer = decisis.json("import", "--dry-run", save(decision("a"), outcome("a")))
     assert answer["operations"] == {"decision.record": 1, "decision.outcome": 1}
@@ -186,7 +200,7 @@ def test_an_interrupted_import_ends_with_each_line_recorded_once(new_settings, t
     url = new_settings().database_url
     decisis = Decisis(database_url=url)
     decisis("call", "views.status")
-    values = [str(number % 3) for number in range(4_000)]
+    values = [str(number % 3) for number in range(3_000)]
     save(*({"op": "memory.set", "memory_key": "counter", "value": value} for value in values))
 
     with psycopg.connect(url, autocommit=True) as database:

@@ -27,8 +27,9 @@ class LinesImport:
         self._unknown: set[str] = set()
 
     def check(self, file: BinaryIO, repo: str, advance: Callable[[int], None]) -> None:
-        lines: list[Line] = []
-        space, size = Space(), 0
+        # Order matters only within a namespace, so lines that alternate between two still fill batches.
+        waiting: dict[Space, list[Line]] = {}
+        count = size = 0
         for line in read_jsonl(file):
             if isinstance(line, BadLine):
                 self._report.problem(f"{self.name}:{line.number}: {line.message}")
@@ -38,13 +39,14 @@ class LinesImport:
                 self._name_unknown_fields(line)
             if repo and operation.get("files"):
                 operation.setdefault("repo", repo)
-            its_space = (operation.pop("org", ""), operation.pop("namespace", ""))
-            if its_space != space or is_full(len(lines), size):
-                self._keep(space, lines, advance)
-                lines, space, size = [], Space(*its_space), 0
-            lines.append(line)
-            size += line.size
-        self._keep(space, lines, advance)
+            space = Space(operation.pop("org", ""), operation.pop("namespace", ""))
+            if is_full(count, size) or (space not in waiting and any(map(space.may_be, waiting))):
+                self._keep(waiting)
+                advance(count)
+                waiting, count, size = {}, 0, 0
+            waiting.setdefault(space, []).append(line)
+            count, size = count + 1, size + line.size
+        self._keep(waiting)
 
     def _name_unknown_fields(self, line: Line) -> None:
         if len(self._unknown) > _MOST_UNKNOWN_FIELDS:
@@ -59,9 +61,10 @@ class LinesImport:
             if name in notes.get("ignored_args", ()):
                 note(f"{warning} {unknown_field(name, notes['did_you_mean'].get(name))}")
 
-    def _keep(self, space: Space, lines: list[Line], advance: Callable[[int], None]) -> None:
-        advance(len(lines))
-        if lines and not self._report.problems:
+    def _keep(self, batches: dict[Space, list[Line]]) -> None:
+        if self._report.problems:
+            return
+        for space, lines in batches.items():
             self.spaces.add(space)
             self.ops.update(line.operation["op"] for line in lines)
             kept = marshal.dumps(

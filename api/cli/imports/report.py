@@ -20,11 +20,13 @@ _LABELS = {
 @dataclass
 class Report:
     problems: int = 0
+    first_problem: str = ""
     counts: dict[str, int] = field(default_factory=lambda: dict.fromkeys(_LABELS, 0))
     _warnings: Counter[str] = field(default_factory=Counter[str])
 
     def problem(self, text: str) -> None:
         self.problems += 1
+        self.first_problem = self.first_problem or text
         note(text)
 
     def take(self, place: str, result: dict[str, Any]) -> None:

@@ -8,6 +8,7 @@ from ....contract import limits
 from ....contract.ledger import BatchRequest
 from ....domain.errors import AuthInsufficient
 from ..connection import Connection, LocalConnection
+from ..terminal import note
 
 Results = list[dict[str, Any]]
 
@@ -20,6 +21,9 @@ class Space(NamedTuple):
 
     org: str = ""
     namespace: str = ""
+
+    def may_be(self, other: "Space") -> bool:
+        return all(ours == theirs or not (ours and theirs) for ours, theirs in zip(self, other, strict=True))
 
 
 def is_full(operations: int, size: int) -> bool:
@@ -56,7 +60,13 @@ class Sender:
             self.connection.ledger, operation, self.connection.identity | body, OWNER
         )
         write = prepare_batch(cast(BatchRequest, request), call)
-        return lambda: write().results
+        return lambda: _results(dict(write()))
 
     def _post(self, body: dict[str, Any]) -> Results:
-        return self.connection.call(BatchRequest.op, **body)["results"]
+        return _results(self.connection.call(BatchRequest.op, **body))
+
+
+def _results(answer: dict[str, Any]) -> Results:
+    if answer.get("truncated"):
+        note("warning: a batch's answer was too large, so some skipped links and warnings are not counted")
+    return answer["results"]

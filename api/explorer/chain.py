@@ -14,6 +14,7 @@ from .layout import Layout, lay_out
 SUPERSEDED_BY = "superseded_by"
 ROWS, ALL_ROWS = 7, 100  # boxes in a column
 _ALWAYS_FITS = 5  # columns
+_MOST_CROSS_LINKS, _MOST_CROSSINGS, _MOST_LANES = 12, 1, 3
 
 
 @dataclass(frozen=True, slots=True)
@@ -77,11 +78,8 @@ def draw(seed: Node, chain: ChainAnswer, rivals: Sequence[DecisionRow], hops: in
     between = [edge for edge in edges if edge.tail in shown and edge.head in shown]
     tree = {(node.via, key) if node.column > 0 else (key, node.via) for key, node in shown.items()}
     cross_links = [edge for edge in between if (edge.tail, edge.head) not in tree]
-    columns = _columns_for_all(shown, between, hops)
-    undrawn = [] if columns else cross_links
-    columns = columns or {key: node.column for key, node in shown.items()}
-    drawn = sorted(set(between) - set(undrawn))
-    layout = lay_out(columns, [(edge.tail, edge.head) for edge in drawn])
+    columns, drawn, layout = _arrange(shown, between, set(cross_links), hops)
+    undrawn = [edge for edge in cross_links if edge not in drawn]
     nodes = sorted(shown.values(), key=lambda node: layout.corners[node.key])
     return Drawing(nodes, drawn, layout, len(set(columns.values())), beyond, cross_links, undrawn, reached)
 
@@ -118,14 +116,31 @@ def _choose(seed: Node, reached: Sequence[Node], hops: int, rows: int) -> dict[s
     for column in (side * hop for hop in range(1, hops + 1) for side in (-1, 1)):
         inner = {key for key, node in shown.items() if node.column == column - column // abs(column)}
         candidates = [node for node in reached if node.column == column and node.via in inner]
-        shown |= {node.key: node for node in sorted(candidates, key=weight, reverse=True)[:rows]}
+        # Among equals, each parent gets one child before any gets a second.
+        turns, ranks = Counter[str](), dict[str, tuple[int, ...]]()
+        for node in sorted(candidates, key=weight, reverse=True):
+            turns[node.via] += 1
+            ranks[node.key] = (*weight(node)[:-1], -turns[node.via])
+        by_key = {node.key: node for node in candidates}
+        shown |= {key: by_key[key] for key in sorted(ranks, key=ranks.__getitem__, reverse=True)[:rows]}
     return shown
 
 
-def _columns_for_all(shown: dict[str, Node], edges: list[Edge], hops: int) -> dict[str, int] | None:
-    """Columns in which every link can be drawn, if the links are few and the columns fit."""
-    columns = _pushed_apart(shown, edges) if len(edges) <= 1.5 * len(shown) else None
-    return columns if columns and len(set(columns.values())) <= max(_ALWAYS_FITS, 2 * hops + 1) else None
+def _arrange(
+    shown: dict[str, Node], edges: list[Edge], cross_links: set[Edge], hops: int
+) -> tuple[dict[str, int], list[Edge], Layout]:
+    """Every link, if that stays legible. Cross-links that only influence go first, and then the rest."""
+    tree = [edge for edge in edges if edge not in cross_links]
+    firm = [edge for edge in edges if edge not in cross_links or edge.relation != "influenced"]
+    for drawn in (edges, firm):
+        fits = len(drawn) - len(tree) <= _MOST_CROSS_LINKS
+        columns = _pushed_apart(shown, drawn) if fits else None
+        if columns and len(set(columns.values())) <= max(_ALWAYS_FITS, 2 * hops + 1):
+            layout = lay_out(columns, [(edge.tail, edge.head) for edge in drawn])
+            if layout.crossings <= _MOST_CROSSINGS and layout.lanes <= _MOST_LANES:
+                return columns, drawn, layout
+    columns = {key: node.column for key, node in shown.items()}
+    return columns, tree, lay_out(columns, [(edge.tail, edge.head) for edge in tree])
 
 
 def _pushed_apart(shown: dict[str, Node], edges: Iterable[Edge]) -> dict[str, int] | None:

@@ -10,6 +10,7 @@ from typing import Literal, NamedTuple
 from ...contract.rows import MemoryRow, RecordRow
 from .wording import percent, second, spaced
 
+_TOKENS = re.compile(r"\w+|\W")
 _WORDS = re.compile(r"\w+\s*|\W\s*")
 _SENTENCES = re.compile(r"[^.?!\n]*[.?!\n]\s*|[^.?!\n]+")
 _MOST_TOKENS = 300  # matching takes cubic time at worst
@@ -69,7 +70,7 @@ def _items(row: RecordRow | MemoryRow, name: str) -> list[str]:
 
 def word_diff(old: str, new: str) -> list[Piece]:
     """A long stretch of change is compared by sentences, and a longer one is replaced whole."""
-    before, after = _WORDS.findall(old), _WORDS.findall(new)
+    before, after = _TOKENS.findall(old), _TOKENS.findall(new)
     start = _shared(before, after)
     end = _shared(before[start:][::-1], after[start:][::-1])
     middle = _compare("".join(before[start : len(before) - end]), "".join(after[start : len(after) - end]))

@@ -7,9 +7,9 @@ from itertools import combinations, pairwise
 from statistics import fmean
 from typing import NamedTuple
 
-WIDTH, HEIGHT = 204, 84
-_COLUMN_GAP, _ROW_GAP, _MARGIN_X, _MARGIN_Y = 56, 12, 26, 8
-_SWEEPS = 4
+WIDTH, HEIGHT = 204, 104
+_COLUMN_GAP, _ROW_GAP, _MARGIN_X, _MARGIN_Y = 60, 16, 16, 14
+_ORDERING_SWEEPS, _SETTLING_SWEEPS = 8, 24
 
 
 class Layout(NamedTuple):
@@ -17,6 +17,8 @@ class Layout(NamedTuple):
     paths: list[str]  # one for each edge, in SVG's notation
     width: int
     height: int
+    crossings: int
+    lanes: int  # how often an edge passes through a column
 
 
 @dataclass(eq=False)
@@ -43,7 +45,7 @@ def lay_out(columns: Mapping[str, int], edges: Sequence[tuple[str, str]]) -> Lay
         by_column[slot.column].append(slot)
     layers = _untangled([by_column[column] for column in sorted(by_column)])
 
-    for _ in range(_SWEEPS):
+    for _ in range(_SETTLING_SWEEPS):
         for layer in [*layers, *reversed(layers)]:
             _settle(layer, [fmean(n.y for n in slot.left + slot.right or [slot]) for slot in layer])
     slots = [slot for layer in layers for slot in layer]
@@ -55,6 +57,8 @@ def lay_out(columns: Mapping[str, int], edges: Sequence[tuple[str, str]]) -> Lay
         [_path(route) for route in routes],
         layers[-1][0].x + WIDTH + _MARGIN_X,
         round(max(slot.y + slot.height / 2 for slot in slots)) + _MARGIN_Y,
+        sum(map(_crossings, layers)),
+        len(slots) - len(boxes),
     )
 
 
@@ -71,7 +75,7 @@ def _untangled(layers: list[list[_Slot]]) -> list[list[_Slot]]:
     orders: list[tuple[int, list[list[_Slot]]]] = []
     for layer in layers:
         _settle(layer, [0] * len(layer))
-    for sweep in range(2 * _SWEEPS):
+    for sweep in range(_ORDERING_SWEEPS):
         orders.append((sum(map(_crossings, layers)), [list(layer) for layer in layers]))
         for layer in reversed(layers) if sweep % 2 else layers:
             layer.sort(

@@ -17,7 +17,7 @@ from .addresses import address
 A = TypeVar("A", bound=Answer)
 
 _NAMESPACES_IN_MENU = 20
-_STALE = "A view is still catching up, so the latest writes may be missing."
+_STALE = "A view is still catching up, so the latest writes may be missing"
 
 
 class Page(NamedTuple):
@@ -41,7 +41,7 @@ class Visit:
     caller: Caller | None = None
     moment: Moment | None = None
     menu: NamespacesAnswer | None = None
-    notices: dict[str, None] = field(default_factory=dict[str, None])
+    notices: dict[str, str] = field(default_factory=dict[str, str])  # by code
 
     def __post_init__(self) -> None:
         self.org, self.namespace = self.segments[:2] if len(self.segments) > 1 else ("", "")
@@ -66,9 +66,9 @@ class Visit:
             body["as_of"] = self.moment.position if self.as_of and self.moment else self.as_of
         body = {name: value for name, value in (body | fields).items() if value != ""}
         answer = self.ledger.call(request_type.op, body, self.caller)
-        self.notices |= dict.fromkeys(warning.message for warning in answer.warnings)
+        self.notices |= {warning.code: warning.message for warning in answer.warnings}
         if isinstance(answer, ReadAnswer) and answer.stale:
-            self.notices[_STALE] = None
+            self.notices["stale"] = _STALE
         return cast(A, answer)
 
     def look_around(self) -> None:

@@ -20,14 +20,14 @@ REASONS: dict[ReasonCode, tuple[str, str]] = {
     "premise_failed": ("Premise failed", "It rests on a decision that turned out badly:"),
     "premise_held": ("Premise held", "It rests on something that is graded held:"),
     "premise_refused": ("Premise refused", "It rests on something that is graded refused:"),
-    "upstream_in_doubt": ("Doubt upstream", "Doubt reaches it through other decisions, from"),
+    "upstream_in_doubt": ("Doubt upstream", "It rests on a decision that is itself in doubt:"),
     "outcome_overdue": ("Outcome overdue", "Its review date has passed, and it has no outcome."),
     "overturned_other": ("Overturned another", "It replaced another maker's decision without naming it."),
     "possible_conflict": ("Possible conflict", "Nearly the same question has another answer in"),
 }
 DONE = {"outcome": "The outcome is recorded.", "reaffirm": "The decision is reaffirmed."}
 
-_HEADLINE = 140
+_SHORT, _HEADLINE = 90, 140
 _FIRST_CLAUSE = re.compile(rf"(.{{8,{_HEADLINE}}}?)(?::\s|(?<=[.?!])\s|\n)")
 _WEB_ADDRESS = re.compile(r"https?://[^\s/\\]\S*", re.IGNORECASE)
 
@@ -42,7 +42,7 @@ def shorten(text: str, most: int) -> str:
 def headline(text: str) -> str:
     """A short text whole, or else its first clause."""
     text = text.strip()
-    clause = _FIRST_CLAUSE.match(text) if len(text) > _HEADLINE else None
+    clause = _FIRST_CLAUSE.match(text) if len(text) > _SHORT else None
     return clause[1] if clause else shorten(text, _HEADLINE)
 
 

@@ -31,6 +31,7 @@ def decision(visit: Visit) -> Page:
     older = page.next_cursor and visit.ask(HistoryRequest, memory_key=key, limit=1, cursor=page.next_cursor)
     latest = visit.ask(HistoryRequest, memory_key=key, limit=1) if cursor else page
     queued = visit.ask(ReviewRequest, memory_key=key).items if row.status == "active" else []
+    visit.notices.pop("conflicts_pending", None)  # it concerns the whole queue, whose page says so
     rival_keys = [other for other in dict.fromkeys(row.superseded_by + row.supersedes) if other != key]
     rivals = [visit.ask(GetRequest, memory_key=other).decision for other in rival_keys[:_RIVALS]]
     values = {

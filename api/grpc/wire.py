@@ -11,7 +11,7 @@ SERVICE = "cortexdb.v1.DecisionService"
 
 POOL: Any = descriptor_pool.DescriptorPool()
 for _file in descriptor_pb2.FileDescriptorSet.FromString(
-    files(__package__).joinpath("decision.binpb").read_bytes()
+    files(__name__.rpartition(".")[0]).joinpath("decision.binpb").read_bytes()
 ).file:
     POOL.Add(_file)
 for _beside in (health_pb2, reflection_pb2):  # reflection describes these too

@@ -3,8 +3,9 @@
 import socket
 import threading
 import time
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
+from unittest.mock import patch
 from uuid import uuid4
 
 import httpx2
@@ -76,6 +77,15 @@ def running(settings):
         yield ledger, Api(url)
 
 
+@contextmanager
+def running_patiently(settings):
+    """Its reads wait a minute for their views and vectors, so a busy machine makes no answer stale."""
+    with ExitStack() as stack:
+        with patch("decisis.api.ledger.SERVER_PATIENCE", 60):
+            pair = stack.enter_context(running(settings))
+        yield pair
+
+
 def eventually(condition, seconds=60):
     """The deadline only stops a hang; no test passes or fails by speed."""
     deadline = time.monotonic() + seconds
@@ -110,7 +120,7 @@ def new_settings(postgres, tmp_path_factory):
 @pytest.fixture(scope="session")
 def shared(new_settings):
     """A single-user server for every test that needs only a namespace. Make no token on it."""
-    with running(new_settings()) as (ledger, api):
+    with running_patiently(new_settings()) as (ledger, api):
         yield ledger, api
 
 

@@ -9,13 +9,20 @@ import pytest
 from decisis.api.http import endpoint
 from decisis.store import writer
 from tests.api.steps import fact, link, names, pages, record, write
-from tests.conftest import eventually
+from tests.conftest import eventually, running_patiently
 
 MIB = 1 << 20
 JSON = {"Content-Type": "application/json"}
 RECORD, FACT, LINK = record("b"), fact("g"), link("f", "caused", "a")
 OUTCOME = {"op": "decision.outcome", "memory_key": "a", "realized_outcome": "Fine"}
 SEARCH = {"op": "decision.precedents", "query": "question"}
+
+
+@pytest.fixture(scope="module")
+def apart(new_settings):
+    """Heavy records stay off the shared server, whose other tests would wait for them."""
+    with running_patiently(new_settings()) as (_, api):
+        yield api
 
 
 def wide(length, seed=0):
@@ -92,9 +99,9 @@ def test_the_longest_key_is_usable_as_it_was_returned(api):
     assert names(api("decision.list", subject=key)["decisions"]) == ["b"]
 
 
-def test_the_largest_input_of_each_field_is_projected_by_every_view_and_read_back(own):
+def test_the_largest_input_of_each_field_is_projected_by_every_view_and_read_back(apart):
     name = wide(256, 1000)
-    api = own[1].within(org=name, namespace=name, agent=name, user_id=name, session_id=name)
+    api = apart.within(org=name, namespace=name, agent=name, user_id=name, session_id=name)
     text, many = wide(100_000), [wide(256, seed) for seed in range(500)]
     write(api, fact(name, text, memory_type=name, tags=many, repo=name, state=name), record("other"))
     write(api, link(name, name, "other", edge_id=many[0], why=text, source=text))
@@ -149,8 +156,8 @@ def test_a_step_of_a_batch_has_the_limit_of_a_body(api):
     assert (refused["status"], served["position"]) == (413, 1)
 
 
-def test_a_reply_ends_early_at_16_mib(own):
-    api = own[1]
+def test_a_reply_ends_early_at_16_mib(apart):
+    api = apart
     heavy = {"outcome": "\x01" * 99_999 + "a", "why": "\x01" * 65_000}  # 990 KB as JSON, and quick to embed
     keys = [f"k{n}" for n in range(30)]
     for half in (keys[:15], keys[15:]):
@@ -158,7 +165,6 @@ def test_a_reply_ends_early_at_16_mib(own):
     write(api, *(record("again", reasoning=str(n), **heavy) for n in range(16)))
     write(api, *(record("again", reasoning=str(n), **heavy) for n in range(16, 18)))
     api.record("top", premises=keys)
-    eventually(lambda: not any(view["lag"] for view in api("views.status")["views"]))
 
     def answer_to(op, **body):
         response = api.post(op, **body)

@@ -31,8 +31,13 @@ def test_the_least_record_gets_every_default(api):
         **dict.fromkeys(["grade", "producer", "source", "state", "why"], ""),
         **dict.fromkeys(["alternatives", "supersedes", "superseded_by", "files"], []),  # noqa: RUF024
         **dict.fromkeys(["confidence", "success", "source_class", "review_by"]),
-        "record_id": record_id, "status": "active", "stage": "decided", "decision_maker": "ann",
-        "similarity": 0, "tags": ["decision", "decision:category:vendor"], "valid_at": got["made_at"],
+        "record_id": record_id,
+        "status": "active",
+        "stage": "decided",
+        "decision_maker": "ann",
+        "similarity": 0,
+        "tags": ["decision", "decision:category:vendor"],
+        "valid_at": got["made_at"],
         "recorded_by": {"agent": "ann", "token": ""},
     }
     assert {name: got[name] for name in expected} == expected
@@ -43,11 +48,23 @@ def test_every_field_of_a_record_is_read_back_by_every_read(api):
     api("memory.set", memory_key="service", value="Checkout")
     api.record("old")
     kept = {
-        "confidence": 0.75, "stage": "proposed", "decision_maker": "Zoë", "run_id": "r1", "repo": "shop",
-        "files": ["src/a.py", "docs/", "*.sql"], "source_class": "imported", "subject": "service",
-        "valid_at": "2020-01-02T03:04:05Z", "review_by": "2031-01-01T00:00:00Z",
-        "grade": "held", "producer": "llm-extract", "source": "wiki", "state": "draft", "why": "Unsure",
-        "source_resource_id": "docs/7.md", "supersedes": ["decision:old"],
+        "confidence": 0.75,
+        "stage": "proposed",
+        "decision_maker": "Zoë",
+        "run_id": "r1",
+        "repo": "shop",
+        "files": ["src/a.py", "docs/", "*.sql"],
+        "source_class": "imported",
+        "subject": "service",
+        "valid_at": "2020-01-02T03:04:05Z",
+        "review_by": "2031-01-01T00:00:00Z",
+        "grade": "held",
+        "producer": "llm-extract",
+        "source": "wiki",
+        "state": "draft",
+        "why": "Unsure",
+        "source_resource_id": "docs/7.md",
+        "supersedes": ["decision:old"],
         "reasoning": " 100% {graph} %(at)s '; -- \\ \r\n",
     }
     sent = {"alternatives": ["b", "a", "b"], "tags": ["x", "decision:proposed"], "caused_by": ["service"]}

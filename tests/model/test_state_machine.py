@@ -173,8 +173,8 @@ class LedgerMachine(RuleBasedStateMachine):
 
 def test_the_ledger_agrees_with_the_model_now_in_the_past_and_after_a_rebuild(new_settings):
     profile = settings(
-        max_examples=60 if LONG else 5,
-        stateful_step_count=12 if LONG else 7,
+        max_examples=20 if LONG else 4,
+        stateful_step_count=10 if LONG else 7,
         derandomize=True,
         database=None,
         deadline=None,

@@ -46,7 +46,7 @@ def lay_out(columns: Mapping[str, int], edges: Sequence[tuple[str, str]]) -> Lay
     layers = _untangled([by_column[column] for column in sorted(by_column)])
 
     for _ in range(_SETTLING_SWEEPS):
-        for layer in [*layers, *reversed(layers)]:
+        for layer in [*layers, *reversed(layers), layers[-1]]:
             _settle(layer, [fmean(n.y for n in slot.left + slot.right or [slot]) for slot in layer])
     slots = [slot for layer in layers for slot in layer]
     top = min(slot.y - slot.height / 2 for slot in slots) - _MARGIN_Y

@@ -20,7 +20,10 @@ def load_example(ledger: Ledger) -> int:
     """Returns how many operations ran. Each leaves a receipt, so loading again repeats and undoes nothing."""
     lines = files(__name__).joinpath("example.jsonl").read_text("utf-8").splitlines()
     request = BatchRequest(
-        org=EXAMPLE_ORG, namespace=EXAMPLE_NAMESPACE, agent="platform-team", operations=[*map(_operation, lines)]
+        org=EXAMPLE_ORG,
+        namespace=EXAMPLE_NAMESPACE,
+        agent="platform-team",
+        operations=[*map(_operation, lines)],
     )
     results = ledger.send(request).results
     for result in results:

@@ -59,9 +59,11 @@ def start(
 
     if operation.command:
         job = job_for(call, operation.name, operation.command(request, call.author), size)
-        return Pending(
-            ledger.writer.submit(job), lambda done: reply(answer_of(type(request), result_of(call, done)))
-        )
+
+        def reply_once_committed(done: Done) -> Reply:
+            return reply(answer_of(type(request), result_of(call, done)))
+
+        return Pending(ledger.writer.submit(job), reply_once_committed)
     assert operation.handler
     threads = ledger.lingering_threads if operation.lingers else ledger.read_threads
     return Pending(threads.submit(operation.handler, request, call), reply)

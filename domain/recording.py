@@ -107,11 +107,8 @@ class RecordDecision(Command):
     def _links(self, turn: Turn, premises: list[Link]) -> tuple[list[Link], list[dict[str, str]]]:
         links = list(premises)
         skipped: dict[str, str] = {}
-        for relation, names in (
-            ("caused", self.content.caused_by),
-            ("influenced", self.content.influenced_by),
-        ):
-            for name in names:
+        for relation in ("caused", "influenced"):
+            for name in self.content.caused_by if relation == "caused" else self.content.influenced_by:
                 cause = turn.resolve(name)
                 if (record := cause.standing) and record.memory_key != self.key and record.kind != "link":
                     links.append(Link(memory_key=record.memory_key, relation=relation, saw=record.record_id))

@@ -118,7 +118,7 @@ def _fitted(answer: dict[str, Any], budget: Budget) -> dict[str, Any]:
         return answer
     if detail := answer.get("detail"):
         return answer | {"detail": {"code": detail["code"], "message": shorten(detail["message"], 500)}}
-    brief = {name: [] if isinstance(value, list) else value for name, value in answer.items()}
+    brief: dict[str, Any] = {name: [] if isinstance(it, list) else it for name, it in answer.items()}
     brief.pop("did_you_mean", None)
     if replaced := answer.get("replaced"):
         brief["replaced"] = replaced | {"outcome": ""}

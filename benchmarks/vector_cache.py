@@ -1,20 +1,14 @@
 """Real vectors for the corpus, computed once and kept, since 100,000 take the model about twenty minutes."""
 
 import sqlite3
-import sys
 from collections.abc import Generator
 from contextlib import closing, contextmanager
-from pathlib import Path
 
 import numpy as np
 
-from benchmarks import corpus
-from decisis.domain.events import DecisionRecorded
+from benchmarks.harness import WORK
 from decisis.domain.keys import digest
-from decisis.projections.precedents.words import statement
 from decisis.projections.vectors.models import DEFAULT_MODEL, Models, Vector
-
-WORK = Path(__file__).parents[1] / ".bench"
 
 
 class VectorCache:
@@ -40,9 +34,3 @@ def vector_cache() -> Generator[VectorCache]:
             "CREATE TABLE IF NOT EXISTS vectors (key TEXT PRIMARY KEY, vector BLOB)"
         )
         yield VectorCache(store)
-
-
-if __name__ == "__main__":
-    with vector_cache() as cache:
-        for line in corpus.decisions(int(sys.argv[1])):
-            cache.embed(statement(DecisionRecorded.model_construct(**line)))

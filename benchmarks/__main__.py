@@ -1,0 +1,40 @@
+"""`python -m benchmarks [NAME…]` prints one table row a measurement. Its ledgers are kept in .bench/."""
+
+import os
+
+import click
+
+from benchmarks import quality, reads, upkeep, writes
+from benchmarks.harness import WORK, Postgres
+from decisis.store.embedded import EmbeddedPostgres
+
+BENCHMARKS = {
+    "peps": quality.peps,
+    "conflicts": quality.conflicts,
+    "start": upkeep.start,
+    "record": writes.record,
+    "import": writes.bulk_import,
+    "semantica": reads.against_semantica,
+    "search-scale": reads.search_at_scale,
+    "recall": quality.recall,
+    "replay": upkeep.replay,
+    "tails": reads.under_bulk_work,
+    "million": reads.others_at_scale,
+    "memory": upkeep.memory,
+}
+
+
+@click.command()
+@click.argument("names", nargs=-1, type=click.Choice(list(BENCHMARKS)))
+def main(names: tuple[str, ...]) -> None:
+    """Run the named benchmarks, or all of them."""
+    for name in [name for name in os.environ if name.startswith("DECISIS_")]:
+        del os.environ[name]  # or a command might reach the developer's own ledger
+    print("| Work | Measured | Target | |\n|---|---|---|---|")
+    with EmbeddedPostgres(WORK) as url:
+        for name in names or BENCHMARKS:
+            BENCHMARKS[name](Postgres(url))
+
+
+if __name__ == "__main__":
+    main()

@@ -47,9 +47,7 @@ def operation_named(op: str) -> Operation:
     return OPERATIONS[op]
 
 
-def start(
-    ledger: "Ledger", operation: Operation, body: dict[str, Any], caller: Caller, size: int | None
-) -> Pending:
+def start(ledger: "Ledger", operation: Operation, body: dict[str, Any], caller: Caller, size: int | None) -> Pending:
     request, call = admit(ledger, operation, body, caller)
     size = size_of(operation, body) if size is None else size
     notes = unknown_fields(operation.request_type, body)
@@ -69,9 +67,7 @@ def start(
     return Pending(threads.submit(operation.handler, request, call), reply)
 
 
-def admit(
-    ledger: "Ledger", operation: Operation, body: dict[str, Any], caller: Caller
-) -> tuple[Request[Any], Call]:
+def admit(ledger: "Ledger", operation: Operation, body: dict[str, Any], caller: Caller) -> tuple[Request[Any], Call]:
     check_role(caller, operation.request_type)
     request = parse(operation.request_type, body)
     return request, Call(ledger, caller, identify(caller, request), body)
@@ -94,16 +90,12 @@ def retry_mark(call: Call, op: str) -> Mark | None:
     if key is None:
         return None
     problems = (
-        []
-        if 0 < len(key) <= limits.NAME
-        else [Problem("Idempotency-Key", f"needs 1 to {limits.NAME} characters")]
+        [] if 0 < len(key) <= limits.NAME else [Problem("Idempotency-Key", f"needs 1 to {limits.NAME} characters")]
     )
     screen(key, "Idempotency-Key", problems)
     if problems:
         raise ValidationFailed.of(problems)
-    return Mark(
-        keys.digest(call.author.token_id, call.space, key), keys.digest(op, _canonical(call.body).decode())
-    )
+    return Mark(keys.digest(call.author.token_id, call.space, key), keys.digest(op, _canonical(call.body).decode()))
 
 
 def result_of(call: Call, done: Done) -> Result:
@@ -121,7 +113,5 @@ def answer_of(request_type: type[Request[Any]], result: Result) -> Answer:
 def _canonical(body: dict[str, Any]) -> bytes:
     try:
         return orjson.dumps(body, option=orjson.OPT_SORT_KEYS)
-    except (
-        TypeError
-    ):  # a huge integer, or a batch that holds text which one of its operations will be refused for
+    except TypeError:  # a huge integer, or a batch that holds text which one of its operations will be refused for
         return ascii(body).encode()

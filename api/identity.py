@@ -96,7 +96,5 @@ def _named(value: str) -> str:
 
 def _bound(field: str, held: str | None, asked: str) -> str:
     if held and asked and asked != held:
-        raise AuthInsufficient(
-            f"this token is bound to {field} {held!r}; leave {field} out, or use another token"
-        )
+        raise AuthInsufficient(f"this token is bound to {field} {held!r}; leave {field} out, or use another token")
     return held or asked

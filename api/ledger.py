@@ -7,6 +7,7 @@ from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass, field
 from datetime import datetime
 from pathlib import Path
+from threading import Semaphore
 from typing import Any, TypeVar, cast
 
 import psycopg
@@ -38,6 +39,7 @@ __all__ = ["Ledger", "open_ledger", "operations"]  # importing the operations fi
 A = TypeVar("A", bound=Answer)
 T = TypeVar("T")
 
+LONG_POLLS = 128  # each holds a thread, and some must be left for batches
 SERVER_PATIENCE, COMMAND_PATIENCE = 2.0, 60.0  # how long a read waits for its views
 
 
@@ -55,8 +57,9 @@ class Ledger:
     commit_listeners: list[Callable[[int], None]] = field(default_factory=list[Callable[[int], None]])
     # Enough that reads which wait for a lagging view leave threads for the namespaces that are current.
     read_threads: ThreadPoolExecutor = field(default_factory=lambda: ThreadPoolExecutor(64, "read"))
-    lingering_threads: ThreadPoolExecutor = field(default_factory=lambda: ThreadPoolExecutor(128, "linger"))
+    lingering_threads: ThreadPoolExecutor = field(default_factory=lambda: ThreadPoolExecutor(LONG_POLLS + 32, "linger"))
     traffic: Traffic = field(default_factory=Traffic)
+    long_polls: Semaphore = field(default_factory=lambda: Semaphore(LONG_POLLS))
     closing: bool = False
 
     def __post_init__(self) -> None:
@@ -146,9 +149,7 @@ def open_ledger(
 
 
 @contextmanager
-def open_database(
-    settings: LedgerSettings, announce: Callable[[str], None] = lambda _: None
-) -> Generator[Database]:
+def open_database(settings: LedgerSettings, announce: Callable[[str], None] = lambda _: None) -> Generator[Database]:
     with ExitStack() as stack:
         if settings.database_url:
             database = Database(settings.database_url)

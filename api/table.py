@@ -63,15 +63,11 @@ def write(request_type: type[WriteR]) -> Callable[[Callable[[WriteR, Author], Co
     return lambda command: _add(Operation(request_type, command=command))
 
 
-def serve(
-    request_type: type[R], *, lingers: bool = False
-) -> Callable[[Callable[[R, Call], Answer]], Operation]:
+def serve(request_type: type[R], *, lingers: bool = False) -> Callable[[Callable[[R, Call], Answer]], Operation]:
     return lambda handler: _add(Operation(request_type, handler=handler, lingers=lingers))
 
 
-def read(
-    request_type: type[ReadR], *views: str
-) -> Callable[[Callable[[ReadR, Reading, Call], ReadAnswer]], Operation]:
+def read(request_type: type[ReadR], *views: str) -> Callable[[Callable[[ReadR, Reading, Call], ReadAnswer]], Operation]:
     """Declare a read of these views. It sees every write before it, or stands where `as_of` says."""
 
     def declare(query: Callable[[ReadR, Reading, Call], ReadAnswer]) -> Operation:

@@ -66,9 +66,7 @@ def reads_a_second(url: str, most: int) -> float:
 
 
 def serve_one_append_a_request(url: str, port: int) -> None:
-    recorder = PostgresApplicationRecorder(
-        PostgresDatastore(**_connection(url), pool_size=10, connect_timeout=30)
-    )
+    recorder = PostgresApplicationRecorder(PostgresDatastore(**_connection(url), pool_size=10, connect_timeout=30))
     recorder.create_table()
     app = FastAPI()
 
@@ -77,9 +75,7 @@ def serve_one_append_a_request(url: str, port: int) -> None:
         stream = uuid5(NAMESPACE_URL, line.memory_key)
         version = len(recorder.select_events(stream)) + 1
         try:
-            recorder.insert_events(
-                [StoredEvent(stream, version, "Recorded", orjson.dumps(line.model_dump()))]
-            )
+            recorder.insert_events([StoredEvent(stream, version, "Recorded", orjson.dumps(line.model_dump()))])
         except IntegrityError:
             raise HTTPException(409) from None
         return {"memory_key": line.memory_key}

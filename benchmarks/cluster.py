@@ -52,9 +52,7 @@ class Child:
         """Since it last started. A child that has ended by itself is a failure of the run."""
         said = self.log.read_bytes()[self._logged_before :]
         if self._process.poll() is not None:
-            raise ChildProcessError(
-                f"{self.log.stem} ended by itself:\n{said[-2000:].decode(errors='replace')}"
-            )
+            raise ChildProcessError(f"{self.log.stem} ended by itself:\n{said[-2000:].decode(errors='replace')}")
         return words in said
 
     def kill(self) -> None:

@@ -39,10 +39,7 @@ class Report:
         lines += [f"  {count:>7,}  {name}" for name, count in sorted(self.faults.items())]
         lines += ["Counts", *(f"  {count:>7,}  {name}" for name, count in sorted(self.counts.items()))]
         lines += ["Seconds (median, worst)"]
-        lines += [
-            f"  {statistics.median(all_):7.2f} {max(all_):7.2f}  {name}"
-            for name, all_ in self.seconds.items()
-        ]
+        lines += [f"  {statistics.median(all_):7.2f} {max(all_):7.2f}  {name}" for name, all_ in self.seconds.items()]
         lines += [f"{len(self.problems)} problems", *self.problems[:50]]
         return "\n".join(lines)
 
@@ -134,9 +131,7 @@ class Run:
         for namespace in NAMESPACES:
             events = list(read_log(self._http, url, namespace))
             counts["events"] += len(events)
-            writes = [
-                it for writer in self._writers for it in writer.acknowledged if it.namespace == namespace
-            ]
+            writes = [it for writer in self._writers for it in writer.acknowledged if it.namespace == namespace]
             yield from (f"{namespace}: {problem}" for problem in check_log(events, writes))
             wait_for("the views to catch up", partial(self._views_are_current, namespace))
             for key in KEYS:
@@ -154,9 +149,7 @@ class Run:
     def _verify(self) -> Iterator[str]:
         flags = ["--database-url", self._cluster.url, "--data-dir", str(self._cluster.folder)]
         command = [*DECISIS, "verify", *flags]
-        verify = subprocess.run(
-            command, env=ENVIRONMENT, capture_output=True, text=True, timeout=5 * PATIENCE
-        )
+        verify = subprocess.run(command, env=ENVIRONMENT, capture_output=True, text=True, timeout=5 * PATIENCE)
         self.report.counts["passes of `decisis verify`"] += verify.returncode == 0
         if verify.returncode:
             yield f"`decisis verify` failed:\n{verify.stdout}{verify.stderr}"
@@ -179,9 +172,7 @@ def fault_run(faults: int, seed: int, pause: float = 0.1) -> Report:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("--faults", type=int, default=200)
-    parser.add_argument(
-        "--seed", type=int, default=1, help="decides the order of faults and each writer's writes"
-    )
+    parser.add_argument("--seed", type=int, default=1, help="decides the order of faults and each writer's writes")
     parser.add_argument("--pause", type=float, default=0.1, help="a writer's mean seconds between writes")
     given = parser.parse_args()
     if given.faults < 1 or given.pause < 0:

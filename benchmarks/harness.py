@@ -1,7 +1,6 @@
 """What every benchmark needs: a Postgres, the real command, and a way to report."""
 
 import http.client
-import os
 import socket
 import statistics
 import subprocess
@@ -90,9 +89,7 @@ class Server:
     def call(self, op: str, **fields: Any) -> dict[str, Any]:
         if time.monotonic() - self._last_used > 3:
             self._connection.close()  # before the server drops it as idle
-        self._connection.request(
-            "POST", f"/v1/{op}", orjson.dumps(fields), {"Content-Type": "application/json"}
-        )
+        self._connection.request("POST", f"/v1/{op}", orjson.dumps(fields), {"Content-Type": "application/json"})
         response = self._connection.getresponse()
         body = response.read()
         self._last_used = time.monotonic()

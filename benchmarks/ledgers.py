@@ -84,7 +84,5 @@ def _finish_backlog(postgres: Postgres, with_vectors: bool) -> None:
         log, copy = Log(database), find(all_copies(database), "vectors", "live")
         assert copy
         while with_vectors and (items := backlog.claim(log, copy, EMBED, 100)):
-            backlog.store_embeddings(
-                log, copy, [(digest, cache.embed(statement(it))) for digest, it in items]
-            )
+            backlog.store_embeddings(log, copy, [(digest, cache.embed(statement(it))) for digest, it in items])
         postgres.execute(f"TRUNCATE {copy.schema}.backlog, {copy.schema}.pending")

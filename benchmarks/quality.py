@@ -75,11 +75,7 @@ def recall(postgres: Postgres, size: int = 100_000) -> None:
         vectors = [ledger.embedder.model_of(reading).embed(query) for query in corpus.queries(50, seed=4)]
         for name, scope in scopes.items():
             found = mean(
-                len(
-                    set(nearest(reading, vector, scope))
-                    & set(nearest(reading, vector, scope, 25, exact=True))
-                )
-                / 25
+                len(set(nearest(reading, vector, scope)) & set(nearest(reading, vector, scope, 25, exact=True))) / 25
                 for vector in vectors
             )
             report(

@@ -68,9 +68,7 @@ def _semantica(job: dict[str, object]) -> dict[str, float]:
         subprocess.run([sys.executable, "-m", "venv", WORK / "semantica"], check=True)
         subprocess.run([python, "-m", "pip", "install", "-q", "semantica==0.7.0"], check=True)
     script = Path(__file__).with_name("semantica_baseline.py")
-    done = subprocess.run(
-        [python, script], input=json.dumps(job), capture_output=True, text=True, check=True, cwd=WORK
-    )
+    done = subprocess.run([python, script], input=json.dumps(job), capture_output=True, text=True, check=True, cwd=WORK)
     return json.loads(done.stdout.splitlines()[-1])
 
 
@@ -149,9 +147,7 @@ def under_bulk_work(postgres: Postgres, size: int = 100_000) -> None:
         )
         while not any(view["rebuilding"] for view in server.call("views.status")["views"]):
             time.sleep(0.05)
-        during = {
-            "a rebuild by command": _tails(reads, takewhile(lambda _: rebuild.poll() is None, counting()))
-        }
+        during = {"a rebuild by command": _tails(reads, takewhile(lambda _: rebuild.poll() is None, counting()))}
         rebuild.wait()
 
         server.call("views.rebuild", views=["graph"])

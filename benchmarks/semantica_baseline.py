@@ -35,11 +35,7 @@ def main(job: dict[str, Any]) -> None:
     def chain(key: str) -> object:
         return graph.get_causal_chain(ids[key], direction="upstream", max_depth=3)
 
-    print(
-        json.dumps(
-            {"precedents": median_ms(precedents, job["queries"]), "chain": median_ms(chain, job["keys"])}
-        )
-    )
+    print(json.dumps({"precedents": median_ms(precedents, job["queries"]), "chain": median_ms(chain, job["keys"])}))
 
 
 if __name__ == "__main__":

@@ -46,9 +46,7 @@ def memory(postgres: Postgres, small: int = 100_000, large: int = 1_000_000) -> 
     for command, peak in peaks[large].items():
         ratio = peak / peaks[small][command]
         measured = f"{peak:.0f} MB against {peaks[small][command]:.0f} MB at {small:,}: {ratio:.2f}×"
-        report(
-            f"memory of {command}, {large:,} decisions", measured, "at most 1.2×", ratio <= 1.2 and peak < 500
-        )
+        report(f"memory of {command}, {large:,} decisions", measured, "at most 1.2×", ratio <= 1.2 and peak < 500)
 
 
 def start(_: Postgres) -> None:

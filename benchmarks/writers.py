@@ -74,9 +74,7 @@ class Writer(threading.Thread):
         headers = {"Idempotency-Key": key} if key else {}
         for _ in range(2_000):
             try:
-                response = self._http.post(
-                    f"{self._random.choice(self._urls)}/v1/{op}", json=body, headers=headers
-                )
+                response = self._http.post(f"{self._random.choice(self._urls)}/v1/{op}", json=body, headers=headers)
                 if response.status_code != 503:
                     return response
                 self.counts["retries after a 503"] += 1

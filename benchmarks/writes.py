@@ -22,9 +22,7 @@ def record(postgres: Postgres) -> None:
         ended = time.perf_counter()
         server.settle()
         behind = time.perf_counter() - ended
-    measured = (
-        f"{ours:,.0f}/s against {baseline:,.0f}/s: {ours / baseline:.1f}×; views level {behind:.1f} s later"
-    )
+    measured = f"{ours:,.0f}/s against {baseline:,.0f}/s: {ours / baseline:.1f}×; views level {behind:.1f} s later"
     report(f"decision.record, {CLIENTS} clients", measured, "3×", ours >= 3 * baseline)
 
 
@@ -32,5 +30,6 @@ def bulk_import(postgres: Postgres, count: int = 100_000) -> None:
     baseline = baselines.saves_a_second(postgres.fresh("scratch").url, corpus.decisions(8_000))
     imported = import_lines(postgres.fresh("scratch"), count)
     ours = count / imported.seconds_to_chain_view
-    measured = f"{ours:,.0f}/s against {baseline:,.0f}/s: {ours / baseline:.1f}×; all views in {imported.seconds_in_all:.0f} s"
+    measured = f"{ours:,.0f}/s against {baseline:,.0f}/s: {ours / baseline:.1f}×"
+    measured += f"; all views in {imported.seconds_in_all:.0f} s"
     report(f"import, {count:,} lines, until the chain view has them", measured, "5×", ours >= 5 * baseline)

@@ -46,9 +46,7 @@ class ProofRequest(Request[ProofAnswer]):
 
     position: Annotated[_Count | None, about("The event to prove.")] = None
     from_size: Annotated[_Count | None, about("The size of an earlier checkpoint.")] = None
-    size: Annotated[_Count | None, about("The size of the checkpoint to prove against; else the log's.")] = (
-        None
-    )
+    size: Annotated[_Count | None, about("The size of the checkpoint to prove against; else the log's.")] = None
 
     @model_validator(mode="after")
     def _asks_one_thing(self) -> Self:

@@ -43,9 +43,7 @@ class RecordAnswer(WriteAnswer):
     replaced: Annotated[Replaced | None, about("The record that it replaced.")] = None
     edges_written: Annotated[int, about("The caused and influenced links that it made.")]
     skipped_links: list[SkippedLink]
-    next: str = (
-        "Call decision.outcome once you know how it went, and decision.precedents before the next choice."
-    )
+    next: str = "Call decision.outcome once you know how it went, and decision.precedents before the next choice."
 
 
 class RecordRequest(KeyedWrite[RecordAnswer], WithProvenance):

@@ -20,9 +20,7 @@ class Receipt(Model):
 class BatchAnswer(WriteAnswer):
     results: Annotated[
         list[dict[str, Any]],
-        about(
-            "In order: an operation's answer, an error as `{status, detail}`, or `{already_imported: true}`."
-        ),
+        about("In order: an operation's answer, an error as `{status, detail}`, or `{already_imported: true}`."),
     ]
     truncated: Annotated[
         bool, about("The reply's size limit left some results without their lists and quoted text.")
@@ -40,9 +38,7 @@ class BatchRequest(Write[BatchAnswer]):
     operations: Annotated[
         list[dict[str, Any]],
         Field(max_length=limits.BATCH_OPERATIONS),
-        about(
-            "Each has `op` and that operation's fields, and may have an import's `receipt: {slot, digest}`."
-        ),
+        about("Each has `op` and that operation's fields, and may have an import's `receipt: {slot, digest}`."),
     ]
 
 

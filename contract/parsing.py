@@ -39,9 +39,7 @@ def parse(request_type: type[R], body: dict[str, Any]) -> R:
     problems: list[Problem] = []
     screen(body | {request_type.screened_apart: None} if request_type.screened_apart else body, "", problems)
     try:
-        request = request_type.model_validate(
-            {name: value for name, value in body.items() if value is not None}
-        )
+        request = request_type.model_validate({name: value for name, value in body.items() if value is not None})
     except ValidationError as error:
         named = {problem.field for problem in problems}
         found = map(_problem, error.errors(include_url=False, include_input=False))

@@ -48,9 +48,7 @@ class ImpactRequest(Read[ImpactAnswer]):
 
 class Reason(Model):
     code: ReasonCode
-    premise: Annotated[
-        str, about("The key that gives cause; empty if the cause lies in the decision itself.")
-    ]
+    premise: Annotated[str, about("The key that gives cause; empty if the cause lies in the decision itself.")]
     path: Path
 
 

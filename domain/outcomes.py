@@ -28,9 +28,7 @@ class RealizeOutcome(Command):
         if filed is None or stream.status == "deleted":
             raise NotFound(f"{self.key} is deleted or has no record {record_id}; see decision.history")
         if self.written_by not in (None, filed.agent):
-            raise NotFound(
-                f"{self.key} was not written by agent {self.written_by!r}; leave agent out to match any"
-            )
+            raise NotFound(f"{self.key} was not written by agent {self.written_by!r}; leave agent out to match any")
         guard_write(stream, self.expected_record_id)
 
         run = turn.run(filed.run_id).completed if filed.run_id and self.success is not None else None
@@ -71,9 +69,7 @@ class Reaffirm(Command):
 
 def _active_decision(key: str, stream: Stream) -> DecisionRecorded:
     if stream.decision is None:
-        raise NotFound(
-            f"memory_key {key} is no decision in this namespace; decision.list shows those there are"
-        )
+        raise NotFound(f"memory_key {key} is no decision in this namespace; decision.list shows those there are")
     if stream.status != "active":
         raise NotFound(f"memory_key {key} is {stream.status}, not active; see decision.history")
     return stream.decision

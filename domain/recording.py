@@ -90,9 +90,7 @@ class RecordDecision(Command):
                 links.append(Link(memory_key=record.memory_key, relation=relation, saw=record.record_id))
             else:
                 why = self._why_unusable(name, premise)
-                problems.append(
-                    Problem("premises", f"{name!r} is {why}; name another key or link that exists")
-                )
+                problems.append(Problem("premises", f"{name!r} is {why}; name another key or link that exists"))
         return links
 
     def _subject(self, turn: Turn, problems: list[Problem]) -> str:
@@ -171,9 +169,7 @@ def superseded_streams(turn: Turn, key: str, names: tuple[str, ...], problems: l
         elif (stream := turn.key(name)).decision:
             streams.append(stream)
         else:
-            problems.append(
-                Problem("supersedes", f"{name!r} is no known decision; name one that is recorded")
-            )
+            problems.append(Problem("supersedes", f"{name!r} is no known decision; name one that is recorded"))
     return streams
 
 

@@ -24,8 +24,7 @@ def decides_the_same(content: DecisionContent, record: DecisionRecorded) -> bool
         return False
     linked = {link.memory_key for link in record.links}
     return record.subject in keys.spellings(content.subject) and all(
-        _as_linked(getattr(content, name), linked) == _as_linked(getattr(record, name), linked)
-        for name in _REFERENCES
+        _as_linked(getattr(content, name), linked) == _as_linked(getattr(record, name), linked) for name in _REFERENCES
     )
 
 

@@ -67,9 +67,7 @@ class Turn:
         return self.emit(event_type, fields | identity)
 
     def emit_about(self, event_type: type[E], record: Record, **fields: Any) -> E:
-        return self.emit(
-            event_type, {"memory_key": record.memory_key, "record_id": record.record_id, **fields}
-        )
+        return self.emit(event_type, {"memory_key": record.memory_key, "record_id": record.record_id, **fields})
 
     def warn(self, code: str, message: str) -> None:
         """Replies are stored for retries, so a warning may quote keys but never free text."""

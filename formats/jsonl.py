@@ -100,9 +100,7 @@ def _why_not_json_lines(first: str) -> str | None:
         return _NOT_UTF8
     if first == "{" or first.startswith("["):
         program = "." if first == "{" else ".[]"
-        return (
-            f"this is not one JSON object a line; if it is a JSON document, `jq -c '{program}'` converts it"
-        )
+        return f"this is not one JSON object a line; if it is a JSON document, `jq -c '{program}'` converts it"
     return None
 
 

@@ -24,7 +24,7 @@ def all_views(files: Sequence[Path] = ()) -> list[View]:
             name = getattr(kind, "name", "")
             if not _NAME.fullmatch(name) or name in views or not hasattr(kind, "tables"):
                 raise ValidationFailed(
-                    f"{file}: {kind.__name__} needs `tables`, and a `name` of its own in lower-case letters, digits and _"
+                    f"{file}: {kind.__name__} needs `tables`, and a `name` of its own, from a-z, 0-9 and _"
                 )
             views[name] = kind()
     return list(views.values())
@@ -36,11 +36,7 @@ def _defined_in(file: Path) -> list[type[View]]:
         names = runpy.run_path(str(file), run_name=module)
     except Exception as error:
         raise ValidationFailed(f"{file} cannot be loaded: {type(error).__name__}: {error}") from error
-    kinds = [
-        it
-        for it in names.values()
-        if isinstance(it, type) and issubclass(it, View) and it.__module__ == module
-    ]
+    kinds = [it for it in names.values() if isinstance(it, type) and issubclass(it, View) and it.__module__ == module]
     if not kinds:
         raise ValidationFailed(f"{file} defines no subclass of decisis.projections.view.View")
     return kinds

@@ -21,6 +21,4 @@ def resume(reading: Reading, cursor: str) -> int | None:
 
 
 def bad_cursor() -> ValidationFailed:
-    return ValidationFailed.of(
-        [Problem("cursor", "is not a next_cursor of this operation; leave it out to start")]
-    )
+    return ValidationFailed.of([Problem("cursor", "is not a next_cursor of this operation; leave it out to start")])

@@ -43,9 +43,7 @@ def as_rows(marks: dict[Place, Row]) -> list[Row]:
 
 def redacted_places(events: Sequence[Event]) -> list[Row]:
     redactions = (event for event in events if isinstance(event, Redacted))
-    return [
-        {"space": event.space, "position": position} for event in redactions for position in event.positions
-    ]
+    return [{"space": event.space, "position": position} for event in redactions for position in event.positions]
 
 
 def places(table: str) -> str:

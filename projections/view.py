@@ -16,9 +16,7 @@ class Tables(Session):
 
     @classmethod
     def of(cls, session: Session, schema: str) -> "Tables":
-        session.run(
-            "SELECT set_config('search_path', %s || ', ' || current_setting('search_path'), true)", [schema]
-        )
+        session.run("SELECT set_config('search_path', %s || ', ' || current_setting('search_path'), true)", [schema])
         return cls(session.connection)
 
     def insert(self, table: str, rows: Sequence[Mapping[str, Any]], on_conflict: str = "") -> None:

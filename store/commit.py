@@ -34,9 +34,7 @@ class Share:
 
 
 class Commit:
-    def __init__(
-        self, log: Log, session: Session, shares: list[Share], remembered: dict[str, Stream]
-    ) -> None:
+    def __init__(self, log: Log, session: Session, shares: list[Share], remembered: dict[str, Stream]) -> None:
         self.entries: list[Entry] = []
         self.streams: dict[str, Stream] = {}
         self._log, self._session, self._shares, self._remembered = log, session, shares, remembered
@@ -47,12 +45,8 @@ class Commit:
         orders = [(_space(order), order) for share in shares for order in share.orders]
         self._names = {space: (order.author.org, order.author.namespace) for space, order in orders}
         self._now, self._heads = log.clock_and_heads(session, list(self._names))
-        self._replies = Replies(
-            session, [(share.job.retry, share.steps) for share in shares if share.job.retry]
-        )
-        self._receipts = Receipts(
-            session, [(space, order.receipt) for space, order in orders if order.receipt]
-        )
+        self._replies = Replies(session, [(share.job.retry, share.steps) for share in shares if share.job.retry])
+        self._receipts = Receipts(session, [(space, order.receipt) for space, order in orders if order.receipt])
         self._load(
             keys.key_id(space, key)
             for space, order in orders
@@ -76,9 +70,7 @@ class Commit:
         fresh = {name: self._remembered.pop(name, None) or Stream() for name in dict.fromkeys(stream_ids)}
         if not fresh:
             return
-        for entry in self._log.streams(
-            self._session, {name: stream.length for name, stream in fresh.items()}
-        ):
+        for entry in self._log.streams(self._session, {name: stream.length for name, stream in fresh.items()}):
             name = str(entry.originator_id)
             try:
                 if name not in self._unreadable:

@@ -93,9 +93,7 @@ class Database(PostgresDatastore):
         try:
             given = conninfo_to_dict(url)
         except psycopg.ProgrammingError:  # its message may quote the password
-            raise ValidationFailed(
-                "the database URL cannot be read; write it as postgresql://user@host/name"
-            ) from None
+            raise ValidationFailed("the database URL cannot be read; write it as postgresql://user@host/name") from None
         self._options: dict[str, Any] = {k: v for k, v in _DEFAULT_OPTIONS.items() if k not in given}
         self._options |= {"autocommit": True, "row_factory": dict_row, "client_encoding": "UTF8"}
         self.pool = ConnectionPool(

@@ -21,15 +21,11 @@ WHERE locktype = 'advisory' AND granted AND classid = {_CLASS} AND objid = %s AN
 
 
 # A database that is tuned for speed must still not acknowledge a write that a crash could lose.
-DURABLY = (
-    "set_config('synchronous_commit', replace(current_setting('synchronous_commit'), 'off', 'on'), true)"
-)
+DURABLY = "set_config('synchronous_commit', replace(current_setting('synchronous_commit'), 'off', 'on'), true)"
 
 
 def lock_statement(lock: int, wait_seconds: int = STALL_SECONDS + 2) -> str:
-    timeouts = set_locally(
-        lock_timeout=f"{wait_seconds}s", idle_in_transaction_session_timeout=f"{STALL_SECONDS}s"
-    )
+    timeouts = set_locally(lock_timeout=f"{wait_seconds}s", idle_in_transaction_session_timeout=f"{STALL_SECONDS}s")
     return f"{timeouts}, pg_advisory_xact_lock({_CLASS}, {lock})"
 
 

@@ -60,24 +60,16 @@ class Log(PostgresProcessRecorder):
     def lock(self, session: Session) -> None:
         self._lock_table(session.connection.cursor())
 
-    def append(
-        self, session: Session, entries: Sequence[Entry], names: Mapping[str, tuple[str, str]]
-    ) -> None:
+    def append(self, session: Session, entries: Sequence[Entry], names: Mapping[str, tuple[str, str]]) -> None:
         """The caller holds the lock. `names` has the org and namespace of each space among the entries."""
         if entries:
             self._insert_stored_events(session.connection.cursor(), entries, names=names)
 
-    def _insert_stored_events(
-        self, curs: Cursor[DictRow], stored_events: Sequence[StoredEvent], **kwargs: Any
-    ) -> None:
+    def _insert_stored_events(self, curs: Cursor[DictRow], stored_events: Sequence[StoredEvent], **kwargs: Any) -> None:
         entries = cast(Sequence[Entry], stored_events)
-        places = [
-            (e.originator_id, e.originator_version, e.topic, e.space, e.position, e.at) for e in entries
-        ]
+        places = [(e.originator_id, e.originator_version, e.topic, e.space, e.position, e.at) for e in entries]
         states = [entry.state for entry in entries]
-        curs.execute(
-            _APPEND, {"entries": as_json(places), "states": states, "names": as_json(kwargs["names"])}
-        )
+        curs.execute(_APPEND, {"entries": as_json(places), "states": states, "names": as_json(kwargs["names"])})
 
     def drop_text(self, session: Session, space: str, positions: Sequence[int]) -> None:
         session.run(
@@ -95,9 +87,7 @@ class Log(PostgresProcessRecorder):
             "FROM unnest(%s::uuid[]) AS space LEFT JOIN decisis.heads USING (space)",
             [list(spaces)],
         )
-        heads = {
-            row["space"]: Head(row["position"], row["at"]) if row["position"] else Head() for row in rows
-        }
+        heads = {row["space"]: Head(row["position"], row["at"]) if row["position"] else Head() for row in rows}
         return rows[0]["now"], heads
 
     def streams(self, session: Session, known_lengths: Mapping[str, int]) -> list[Entry]:
@@ -136,12 +126,11 @@ class Log(PostgresProcessRecorder):
     def holds(self, session: Session, entry: Entry) -> bool:
         """Whether an append whose answer was lost did commit. Its stamp and salt are its own."""
         stored = self.entry_at(session, entry.space, entry.position)
-        return (
-            stored is not None and stored.state.partition(SEPARATOR)[0] == entry.state.partition(SEPARATOR)[0]
-        )
+        return stored is not None and stored.state.partition(SEPARATOR)[0] == entry.state.partition(SEPARATOR)[0]
 
     def position_at(self, space: str, moment: datetime) -> int:
-        sql = "SELECT position FROM decisis.events WHERE space = %s AND at <= %s ORDER BY at DESC, position DESC LIMIT 1"
+        sql = """SELECT position FROM decisis.events WHERE space = %s AND at <= %s
+                 ORDER BY at DESC, position DESC LIMIT 1"""
         return self.database.value(sql, [space, moment]) or 0
 
 
@@ -149,7 +138,5 @@ def _select(session: Session, sql: str, params: Params) -> list[Entry]:
     cursor = session.connection.cursor(binary=True, row_factory=tuple_row)
     return [
         Entry(stream.hex(), version, topic, state, id_, space.hex(), position, at)
-        for stream, version, topic, state, id_, space, position, at in cursor.execute(
-            sql.encode(), params
-        ).fetchall()
+        for stream, version, topic, state, id_, space, position, at in cursor.execute(sql.encode(), params).fetchall()
     ]

@@ -68,9 +68,7 @@ class Tokens:
                 ],
             )
             first = pin_setting(session, TOKENS_REQUIRED, "yes")
-            others = session.rows(
-                "SELECT DISTINCT org FROM decisis.heads WHERE org <> %s ORDER BY org", [org]
-            )
+            others = session.rows("SELECT DISTINCT org FROM decisis.heads WHERE org <> %s ORDER BY org", [org])
         return Minted(secret, Token(**row), [other["org"] for other in others if first])
 
     def all(self) -> list[Token]:
@@ -78,7 +76,8 @@ class Tokens:
         return [Token(**row) for row in rows]
 
     def revoke(self, token_id: str) -> Token:
-        sql = f"UPDATE decisis.tokens SET revoked_at = coalesce(revoked_at, now()) WHERE token_id = %s RETURNING {_COLUMNS}"
+        sql = f"""UPDATE decisis.tokens SET revoked_at = coalesce(revoked_at, now()) WHERE token_id = %s
+                  RETURNING {_COLUMNS}"""
         for row in self._database.rows(sql, [token_id]):
             return Token(**row)
         raise NotFound("no token has that id; `decisis token list` shows the ids")

@@ -55,10 +55,7 @@ class Writer:
         with self._changed:
             if self._stopping:
                 raise Unavailable("the server is stopping; try again shortly")
-            if (
-                self._queued_commands + len(job.orders) > QUEUE_COMMANDS
-                or self._queued_bytes + size > QUEUE_BYTES
-            ):
+            if self._queued_commands + len(job.orders) > QUEUE_COMMANDS or self._queued_bytes + size > QUEUE_BYTES:
                 raise RateLimited("the write queue is full; wait a moment and send it again")
             job.future.set_running_or_notify_cancel()  # once accepted, a caller that leaves cannot cancel it
             self._queued_commands += len(job.orders)
@@ -76,9 +73,7 @@ class Writer:
         commands = keys_read = size = 0
         with self._changed:
             self._changed.wait_for(lambda: self._queue or self._stopping)
-            while (
-                self._queue and commands < COMMIT_COMMANDS and keys_read < COMMIT_KEYS and size < COMMIT_BYTES
-            ):
+            while self._queue and commands < COMMIT_COMMANDS and keys_read < COMMIT_KEYS and size < COMMIT_BYTES:
                 job = self._queue.popleft()
                 first = stop = len(job.results)
                 for order in job.orders[first : first + COMMIT_COMMANDS - commands]:
@@ -134,9 +129,7 @@ class Writer:
         return shares
 
     def _remember(self, streams: dict[str, Stream]) -> None:
-        self._remembered |= {
-            name: stream for name, stream in streams.items() if stream.length >= _LONG_STREAM
-        }
+        self._remembered |= {name: stream for name, stream in streams.items() if stream.length >= _LONG_STREAM}
         while len(self._remembered) > _REMEMBERED_STREAMS:
             del self._remembered[next(iter(self._remembered))]
 

@@ -56,9 +56,7 @@ def serving(ledger, settings=None):
     """Serve a ledger from this process, on a free loopback port. Yields the URL."""
     listener = socket.create_server(("127.0.0.1", 0))
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-    config = uvicorn.Config(
-        create_app(ledger, settings or ServerSettings()), log_config=None, access_log=False
-    )
+    config = uvicorn.Config(create_app(ledger, settings or ServerSettings()), log_config=None, access_log=False)
     server = uvicorn.Server(config)
     thread = threading.Thread(target=server.run, args=([listener],), daemon=True)
     thread.start()

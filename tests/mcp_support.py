@@ -51,9 +51,7 @@ def _trusted():
     return httpx2.create_ssl_context()  # slow to make, and every client would make one
 
 
-def over_http(
-    url, era="stateless", *, token=None, name="test-agent", prefix="loom_", validate=True, **client
-):
+def over_http(url, era="stateless", *, token=None, name="test-agent", prefix="loom_", validate=True, **client):
     @asynccontextmanager
     async def transport():
         headers = {"Authorization": f"Bearer {token}"} if token else {}

@@ -96,9 +96,7 @@ def test_the_links_resolve(page):
 )
 def test_a_broken_example_fails_and_is_named(language, code, server, tmp_path):
     page = tmp_path / "page.md"
-    page.write_text(
-        f"```sh run\nKEY=kept\n```\n```python run\nfirst = 1\n```\n```{language} run\n{code}\n```"
-    )
+    page.write_text(f"```sh run\nKEY=kept\n```\n```python run\nfirst = 1\n```\n```{language} run\n{code}\n```")
     ran = run_examples(page, tmp_path, **server)
     assert ran.returncode == 1
     assert "page.md:7" in ran.stdout.partition("--- page.md:7")[2]

@@ -36,9 +36,7 @@ def ask(target: Target, op: str, fields: Json, draw: Callable[[Json], None]) -> 
         present(target, connection.call(op, **fields), draw)
 
 
-def ask_pages(
-    target: Target, op: str, fields: Json, rows: str, every: bool, draw: Callable[[Json], None]
-) -> None:
+def ask_pages(target: Target, op: str, fields: Json, rows: str, every: bool, draw: Callable[[Json], None]) -> None:
     """One page, or with `every` all of them: drawn as they come, or joined into one answer for --json."""
     joined: list[Json] = []
     with target.connect() as connection:

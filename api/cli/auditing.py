@@ -26,9 +26,7 @@ _FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 
 
 def _with_trust(command: Callable[..., Any]) -> Callable[..., Any]:
-    kept = click.option(
-        "--checkpoint", "checkpoints", type=_FILE, multiple=True, help="A checkpoint that you kept."
-    )
+    kept = click.option("--checkpoint", "checkpoints", type=_FILE, multiple=True, help="A checkpoint that you kept.")
     key = click.option("--key", "keys", metavar="VKEY", multiple=True, help="A verifier key that you trust.")
     return kept(key(command))
 
@@ -91,9 +89,7 @@ def verify(target: Target, file: Path | None, checkpoints: Sequence[Path], keys:
         elif target.url:
             with TemporaryFile() as export:
                 with target.connect() as connection, progress_bar("Fetching") as bar:
-                    write_export(
-                        connection, _places(target, connection, not target.namespace), export, bar.show
-                    )
+                    write_export(connection, _places(target, connection, not target.namespace), export, bar.show)
                 export.seek(0)
                 covered, notes = _check_export(export, trust)
             notes.append("The views were not compared: that takes --data-dir or --database-url.")
@@ -215,9 +211,7 @@ def _reporting_findings(target: Target) -> Generator[None]:
     try:
         yield
     except Finding as finding:
-        _answer(
-            target, {"ok": False, "finding": str(finding), "position": finding.position}, f"FAILED: {finding}"
-        )
+        _answer(target, {"ok": False, "finding": str(finding), "position": finding.position}, f"FAILED: {finding}")
         raise click.exceptions.Exit(1) from None
 
 

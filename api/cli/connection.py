@@ -26,9 +26,7 @@ class LocalConnection:
 
 
 class RemoteConnection:
-    def __init__(
-        self, url: str, token: str | None, identity: dict[str, str], ca_file: Path | None = None
-    ) -> None:
+    def __init__(self, url: str, token: str | None, identity: dict[str, str], ca_file: Path | None = None) -> None:
         from ...client.wire import Server, Wire
 
         try:

@@ -60,9 +60,7 @@ def _numbered(chain: Json) -> tuple[dict[str, list[str]], list[tuple[str, str, s
 
 def as_mermaid(chain: Json) -> str:
     def quoted(*lines: str) -> str:
-        return (
-            '"' + "<br>".join(_MERMAID_SYNTAX.sub(lambda c: f"#{ord(c[0])};", line) for line in lines) + '"'
-        )
+        return '"' + "<br>".join(_MERMAID_SYNTAX.sub(lambda c: f"#{ord(c[0])};", line) for line in lines) + '"'
 
     nodes, edges = _numbered(chain)
     return "\n".join(

@@ -28,16 +28,10 @@ _ADR_SUFFIXES = (".md", ".markdown", ".mdx", ".mdown", ".rst", ".rest")
 
 
 @click.command("import")
-@click.argument(
-    "paths", metavar="PATH...", nargs=-1, required=True, type=click.Path(exists=True, allow_dash=True)
-)
+@click.argument("paths", metavar="PATH...", nargs=-1, required=True, type=click.Path(exists=True, allow_dash=True))
 @click.option("--dry-run", is_flag=True, help="Check the input and show what it holds. No ledger is opened.")
-@click.option(
-    "--repo", help="The repository of the ADRs and of lines with files. Defaults to that of .decisis.toml."
-)
-@setting(
-    "--agent", help="Who writes the lines that name no agent. Defaults to the token's, or else to `import`."
-)
+@click.option("--repo", help="The repository of the ADRs and of lines with files. Defaults to that of .decisis.toml.")
+@setting("--agent", help="Who writes the lines that name no agent. Defaults to the token's, or else to `import`.")
 @click.option(
     "--embed/--no-embed",
     default=None,
@@ -93,9 +87,7 @@ def _rare_collections() -> Generator[None]:
         gc.set_threshold(*thresholds)
 
 
-def _check(
-    path: str, spool: BinaryIO, repo: str | None, target: Target, report: Report
-) -> "LinesImport | AdrImport":
+def _check(path: str, spool: BinaryIO, repo: str | None, target: Target, report: Report) -> "LinesImport | AdrImport":
     if path != "-" and (Path(path).is_dir() or Path(path).suffix.lower() in _ADR_SUFFIXES):
         from .imports.adrs import AdrImport
 
@@ -114,9 +106,7 @@ def _check(
     return lines
 
 
-def _send(
-    connection: Connection, sources: "list[LinesImport | AdrImport]", agent: str | None, report: Report
-) -> None:
+def _send(connection: Connection, sources: "list[LinesImport | AdrImport]", agent: str | None, report: Report) -> None:
     sender = Sender(connection, sorted({space for source in sources for space in source.spaces}), agent)
     if isinstance(connection, LocalConnection):
         from .imports.settling import follow_with_chain_view

@@ -45,9 +45,7 @@ def current_checkpoint(connection: Connection, place: Place) -> dict[str, Any]:
         before, answer = answer["size"], connection.call("ledger.checkpoint", **place)
         stalls = stalls + 1 if answer["size"] == before else 0
         if stalls == _STALLS:
-            raise Unavailable(
-                f"the view proofs is stuck at position {before} of {needed}; see `decisis status`"
-            )
+            raise Unavailable(f"the view proofs is stuck at position {before} of {needed}; see `decisis status`")
     return answer
 
 
@@ -59,9 +57,7 @@ def write_export(
         with TemporaryFile() as spool:
             signed, redacted_meanwhile = _fetch(connection, place, spool, show)
             if not written:
-                tokens_required = connection.call("ledger.export", **place, size=0, limit=1)[
-                    "tokens_required"
-                ]
+                tokens_required = connection.call("ledger.export", **place, size=0, limit=1)["tokens_required"]
                 out.write(header_line(Header(signed["verifier_key"], tokens_required, len(places))) + b"\n")
             out.write(namespace_line(signed["org"], signed["namespace"], signed["checkpoint"]) + b"\n")
             spool.seek(0)
@@ -71,9 +67,7 @@ def write_export(
     return written
 
 
-def _fetch(
-    connection: Connection, place: Place, spool: BinaryIO, show: Show
-) -> tuple[dict[str, Any], set[int]]:
+def _fetch(connection: Connection, place: Place, spool: BinaryIO, show: Show) -> tuple[dict[str, Any], set[int]]:
     """Returns the checkpoint, and the positions that were fetched in a round before their redaction.
 
     If text goes after the checkpoint was signed, only a later one covers the event that says why.

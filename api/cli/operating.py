@@ -152,9 +152,7 @@ def _progress_bars() -> Generator[Report]:
     from rich.progress import Progress, TaskID
 
     bars: dict[str, TaskID] = {}
-    with Progress(
-        console=Console(stderr=True), redirect_stdout=False, disable=not sys.stderr.isatty()
-    ) as progress:
+    with Progress(console=Console(stderr=True), redirect_stdout=False, disable=not sys.stderr.isatty()) as progress:
 
         def report(name: str, done: int, total: int) -> None:
             if name not in bars:

@@ -31,9 +31,7 @@ def _draw_precedents(answer: Json) -> None:
     if not answer["precedents"]:
         note("No active decision matches.")
     if answer["pending_embeddings"]:
-        note(
-            f"{answer['pending_embeddings']:,} decisions are not embedded yet, so only their words find them."
-        )
+        note(f"{answer['pending_embeddings']:,} decisions are not embedded yet, so only their words find them.")
     warn_if_truncated(answer, "ask for fewer")
 
 
@@ -71,9 +69,7 @@ def show(target: Target, fields: Json) -> None:
 def _draw_decision(answer: Json) -> None:
     row = answer["decision"]
     say(whole(row["memory_key"]) + bracketed(standing(row)))
-    _draw_fields(
-        _fields_of(row) | {"Result": result(row), "Rests on": list(map(_premise, answer["premises"]))}
-    )
+    _draw_fields(_fields_of(row) | {"Result": result(row), "Rests on": list(map(_premise, answer["premises"]))})
     warn_if_truncated(answer, "`decisis history` has every link")
 
 
@@ -103,9 +99,7 @@ def _fields_of(row: Json) -> Json:
         "Files": row["files"],
         "Repo": row["repo"],
         "Taken from": row["source_resource_id"],
-        "Provenance": [
-            f"{name}: {row[name]}" for name in ("producer", "source", "state", "why") if row[name]
-        ],
+        "Provenance": [f"{name}: {row[name]}" for name in ("producer", "source", "state", "why") if row[name]],
         "Supersedes": row["supersedes"],
         "Superseded by": row["superseded_by"],
         "Deleted since": row["retired_reason"],

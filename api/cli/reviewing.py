@@ -66,9 +66,7 @@ def _draw_calibration(with_bins: bool, answer: Json) -> None:
     for group in answer["groups"]:
         rows.append((whole(group["group"]), *rates(group), f"{group['brier_score']:.3f}"))
         if with_bins:
-            rows += [
-                (f"  {bin_['low']:.1f} to {bin_['high']:.1f}", *rates(bin_), "") for bin_ in group["bins"]
-            ]
+            rows += [(f"  {bin_['low']:.1f} to {bin_['high']:.1f}", *rates(bin_), "") for bin_ in group["bins"]]
     if rows:
         grouped_by = answer["group_by"].replace("_", " ").capitalize()
         draw_table((grouped_by, "Decisions", "Confidence", "Worked", "Brier score"), rows)

@@ -40,9 +40,7 @@ def _tool_prefix(_: click.Context, __: click.Parameter, value: str) -> str:
 
 
 MCP_FLAGS = (
-    setting(
-        "--mcp-prefix", default=_DEFAULTS.mcp_prefix, callback=_tool_prefix, help="Starts each tool's name."
-    ),
+    setting("--mcp-prefix", default=_DEFAULTS.mcp_prefix, callback=_tool_prefix, help="Starts each tool's name."),
     setting("--mcp-all-tools", is_flag=True, help="List every operation as an MCP tool."),
 )
 
@@ -81,9 +79,7 @@ def serve(example: bool, **flags: Any) -> None:
 
 
 @click.command()
-@setting(
-    "--data-dir", type=click.Path(file_okay=False, path_type=Path), help="The embedded Postgres's folder."
-)
+@setting("--data-dir", type=click.Path(file_okay=False, path_type=Path), help="The embedded Postgres's folder.")
 def stop(data_dir: Path | None) -> None:
     """End an embedded Postgres that a killed process left running."""
     from ...store.embedded import EmbeddedError, EmbeddedPostgres, default_data_dir

@@ -29,9 +29,7 @@ def setting(flag: str, *names: str, **attributes: Any) -> Decorator:
 
 
 DATABASE_FLAGS = (
-    setting(
-        "--data-dir", type=click.Path(file_okay=False, path_type=Path), help="The embedded Postgres's folder."
-    ),
+    setting("--data-dir", type=click.Path(file_okay=False, path_type=Path), help="The embedded Postgres's folder."),
     setting("--database-url", help="A Postgres of your own. It wins over --data-dir."),
     setting(
         "--signing-key",
@@ -81,9 +79,7 @@ class Target:
 
     @property
     def settings(self) -> LedgerSettings:
-        return LedgerSettings(
-            self.database_url, self.data_dir, signing_key=self.signing_key, views=self.views
-        )
+        return LedgerSettings(self.database_url, self.data_dir, signing_key=self.signing_key, views=self.views)
 
     @contextmanager
     def ledger(self) -> Generator["Ledger"]:
@@ -91,9 +87,7 @@ class Target:
         from ..ledger import open_ledger
 
         if self.url:
-            raise click.UsageError(
-                "this needs the database itself: give --data-dir or --database-url, not --url"
-            )
+            raise click.UsageError("this needs the database itself: give --data-dir or --database-url, not --url")
         with open_ledger(self.settings, announce=note) as ledger:
             yield ledger
 
@@ -128,9 +122,7 @@ def with_target(command: Callable[..., Any]) -> Callable[..., Any]:
         repository = arguments["repository"] = current_repository()
         arguments["namespace"] = arguments["namespace"] or repository.namespace or None
         _prefer_typed_place(arguments)
-        return command(
-            Target(**{field.name: arguments.pop(field.name) for field in fields(Target)}), **arguments
-        )
+        return command(Target(**{field.name: arguments.pop(field.name) for field in fields(Target)}), **arguments)
 
     decorated: Callable[..., Any] = run
     for flag in reversed(_FLAGS):

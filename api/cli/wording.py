@@ -10,11 +10,7 @@ _VERDICTS = {True: "worked", False: "failed", None: ""}
 def whole(text: str) -> str:
     """For keys and names, which are never cut."""
     return (
-        plain(text)
-        .replace("\n", "\\n")
-        .replace("\t", "\\t")
-        .replace("\u2028", "\\u2028")
-        .replace("\u2029", "\\u2029")
+        plain(text).replace("\n", "\\n").replace("\t", "\\t").replace("\u2028", "\\u2028").replace("\u2029", "\\u2029")
     )
 
 

@@ -78,9 +78,7 @@ def _untangled(layers: list[list[_Slot]]) -> list[list[_Slot]]:
     for sweep in range(_ORDERING_SWEEPS):
         orders.append((sum(map(_crossings, layers)), [list(layer) for layer in layers]))
         for layer in reversed(layers) if sweep % 2 else layers:
-            layer.sort(
-                key=lambda slot: fmean(n.y for n in (slot.right if sweep % 2 else slot.left) or [slot])
-            )
+            layer.sort(key=lambda slot: fmean(n.y for n in (slot.right if sweep % 2 else slot.left) or [slot]))
             _settle(layer, [0] * len(layer))
     return min(orders, key=lambda order: order[0])[1]
 
@@ -112,9 +110,7 @@ def _path(route: list[_Slot]) -> str:
         start, end = _port(one, following, one.right), _port(following, one, following.left)
         x = one.x + WIDTH
         middle, tip = x + _COLUMN_GAP // 2 - 4, following.x - 1
-        steps.append(
-            f"{'L' if steps else 'M'}{x} {start}C{middle} {start} {middle} {end} {tip - 8} {end}H{tip}"
-        )
+        steps.append(f"{'L' if steps else 'M'}{x} {start}C{middle} {start} {middle} {end} {tip - 8} {end}H{tip}")
     return "".join(steps)
 
 

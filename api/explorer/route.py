@@ -16,9 +16,7 @@ class ExplorerRoute(BaseRoute):
         self._ledger = ledger
 
     def matches(self, scope: Scope) -> tuple[Match, Scope]:
-        ours = scope["type"] == "http" and (
-            scope["path"] in ("/", ROOT) or scope["path"].startswith(ROOT + "/")
-        )
+        ours = scope["type"] == "http" and (scope["path"] in ("/", ROOT) or scope["path"].startswith(ROOT + "/"))
         return Match.FULL if ours else Match.NONE, {}
 
     def url_path_for(self, name: str, /, **path_params: Any) -> Any:

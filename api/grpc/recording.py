@@ -104,9 +104,7 @@ def _usable_part(body: dict[str, Any], problems: list[Problem]) -> RecordRequest
             name = field.partition(".")[0]
             said = f"an entry {message}" if field.startswith("premises.") else message
             problems.append(Problem(NAMES.get(name, name), said))
-        premises = [
-            key for index, key in enumerate(body["premises"] or ()) if f"premises.{index}" not in wrong
-        ]
+        premises = [key for index, key in enumerate(body["premises"] or ()) if f"premises.{index}" not in wrong]
         body = body | {"premises": premises}
         for name in (field.partition(".")[0] for field in wrong if not field.startswith("premises.")):
             body[name] = stand_ins.get(name)

@@ -73,9 +73,7 @@ class GrpcServer:
                 return self._server.add_secure_port(where, grpc.ssl_server_credentials([pair]))
             return self._server.add_insecure_port(where)
         except RuntimeError:
-            cause = "the port is in use" + (
-                ", or gRPC cannot use this kind of key" if settings.tls_key else ""
-            )
+            cause = "the port is in use" + (", or gRPC cannot use this kind of key" if settings.tls_key else "")
             raise PreconditionFailed(
                 f"cannot serve gRPC on {where}: {cause}; choose another --grpc-port, or 0 for none"
             ) from None
@@ -138,9 +136,7 @@ class _Method:
 def _details(error: LedgerError) -> str:
     """Every problem, as far as a status can hold them. Premises go last, since they may be hundreds."""
     problems: list[dict[str, str]] = error.details.get("errors", [])
-    lines = [
-        f"{it['field']}: {it['message']}" for it in sorted(problems, key=lambda it: it["field"] == "premises")
-    ]
+    lines = [f"{it['field']}: {it['message']}" for it in sorted(problems, key=lambda it: it["field"] == "premises")]
     shown: list[str] = []
     room = _DETAIL_BYTES
     for line in lines:

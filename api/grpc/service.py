@@ -63,9 +63,7 @@ def decision_chain(asker: Asker, message: Any) -> Served:
 
 
 def precedents(asker: Asker, message: Any) -> Served:
-    query, space = _admit(
-        asker, _PrecedentsQuery, kind=message.kind, subject=message.subject, exclude=message.exclude
-    )
+    query, space = _admit(asker, _PrecedentsQuery, kind=message.kind, subject=message.subject, exclude=message.exclude)
     if not (query.kind or query.subject):
         raise ValidationFailed("give a kind, a subject or both")
     found = _read(

@@ -54,14 +54,13 @@ class Guard:
         if not (self._any_host or host in self._good_hosts):
             name = _hostname("//" + host.decode("latin-1"))
             if not (is_loopback(name) or self._allowed & {name, host.decode("latin-1").lower()}):
-                return AuthInsufficient(
-                    "this Host is not allowed; behind a proxy, name it with --allowed-host"
-                )
+                return AuthInsufficient("this Host is not allowed; behind a proxy, name it with --allowed-host")
             if len(self._good_hosts) < 100:
                 self._good_hosts.add(host)
-        if origin is not None and origin.partition(b"://")[2] != host:
-            if _hostname(origin.decode("latin-1")) not in self._allowed - {"*"}:
-                return AuthInsufficient("a web page of another Origin may not call this server")
+        if origin is None or origin.partition(b"://")[2] == host:
+            return None
+        if _hostname(origin.decode("latin-1")) not in self._allowed - {"*"}:
+            return AuthInsufficient("a web page of another Origin may not call this server")
         return None
 
 

@@ -71,13 +71,9 @@ class _DatabaseGauges(Collector):
 
     def _read(self) -> list[Metric]:
         database, labels = self._ledger.database, ["view", "copy"]
-        lag = GaugeMetricFamily(
-            "decisis_view_lag_events", "Events that a view has yet to take.", labels=labels
-        )
+        lag = GaugeMetricFamily("decisis_view_lag_events", "Events that a view has yet to take.", labels=labels)
         stopped = GaugeMetricFamily("decisis_view_stopped", "1 if a view stopped at an error.", labels=labels)
-        backlog = GaugeMetricFamily(
-            "decisis_embedding_backlog", "Decisions that wait to be embedded.", labels=["copy"]
-        )
+        backlog = GaugeMetricFamily("decisis_embedding_backlog", "Decisions that wait to be embedded.", labels=["copy"])
         copies, last_id = all_copies(database), self._ledger.runner.last_id()
         for copy in (copy for copy in copies if copy.state != "retired"):
             lag.add_metric([copy.name, copy.state], max(last_id - copy.tracked, 0))

@@ -33,9 +33,7 @@ def openapi_document() -> dict[str, Any]:
         return {"content": {JSON: {"schema": references[model, mode]}}}
 
     errors = {
-        str(status): {
-            "description": " or ".join(kind.code for kind, its in STATUSES.items() if its == status)
-        }
+        str(status): {"description": " or ".join(kind.code for kind, its in STATUSES.items() if its == status)}
         | content(ErrorBody)
         for status in STATUSES.values()
     }

@@ -31,9 +31,7 @@ def answer_response(reply: Reply) -> Response:
 
 def error_response(error: LedgerError, status: int | None = None) -> Response:
     status = status or status_of(error)
-    headers = {401: {"www-authenticate": "Bearer"}, 429: {"retry-after": "1"}, 503: {"retry-after": "1"}}.get(
-        status
-    )
+    headers = {401: {"www-authenticate": "Bearer"}, 429: {"retry-after": "1"}, 503: {"retry-after": "1"}}.get(status)
     return Response(orjson.dumps({"detail": detail_of(error)}), status, headers, JSON)
 
 

@@ -20,13 +20,9 @@ def input_schema(request_type: type[Request[Any]]) -> Schema:
     whole = request_type.model_json_schema()
     required: list[str] = whole.get("required", [])
     is_write = issubclass(request_type, Write)
-    idle = (
-        () if is_write else ("user_id", "session_id", *(() if request_type.filters_by_agent else ["agent"]))
-    )
+    idle = () if is_write else ("user_id", "session_id", *(() if request_type.filters_by_agent else ["agent"]))
     names = sorted(whole["properties"], key=lambda name: (name not in required, name in IDENTITY_FIELDS))
-    properties = {
-        name: _input(whole["properties"][name], whole.get("$defs", {})) for name in names if name not in idle
-    }
+    properties = {name: _input(whole["properties"][name], whole.get("$defs", {})) for name in names if name not in idle}
     if is_write:
         properties[RETRY_KEY] = _RETRY_KEY
     return {"type": "object", "properties": properties} | ({"required": required} if required else {})

@@ -43,9 +43,5 @@ def serve_stdio(
 
 def _filled(call: ToolCall, defaults: dict[str, str]) -> ToolCall:
     fields = call.operation.request_type.model_fields
-    due = {
-        name: value
-        for name, value in defaults.items()
-        if name in fields and call.body.get(name) in (None, "")
-    }
+    due = {name: value for name, value in defaults.items() if name in fields and call.body.get(name) in (None, "")}
     return call._replace(body=call.body | due)

@@ -78,9 +78,7 @@ def _prove(request: ProofRequest, reading: Reading, tree: Tree) -> ProofAnswer:
     except ValueError:
         leaf = b""
     if in_base64(leaf_hash(leaf)) != start_hash:
-        raise PreconditionFailed(
-            f"the event at position {asked} does not match its hash; run `decisis verify`"
-        )
+        raise PreconditionFailed(f"the event at position {asked} does not match its hash; run `decisis verify`")
     return answer.model_copy(update={"leaf": leaf.decode(), "leaf_hash": start_hash, "leaf_index": asked - 1})
 
 

@@ -50,9 +50,7 @@ def _run(call: Call, retry: Mark | None, steps: list[_Step | dict[str, Any]], bu
     if orders:
         results, call.replayed = call.ledger.writer.submit(Job(orders, retry, is_batch=True)).result()
     in_order = iter(results)
-    answers = [
-        _fitted(_answer(step, next(in_order)), budget) if isinstance(step, _Step) else step for step in steps
-    ]
+    answers = [_fitted(_answer(step, next(in_order)), budget) if isinstance(step, _Step) else step for step in steps]
     position = max((answer.get("position", 0) for answer in answers), default=0)
     return BatchAnswer(results=answers, position=position, truncated=budget.spent)
 
@@ -72,14 +70,10 @@ def _prepare(request: BatchRequest, call: Call, fields: dict[str, Any]) -> _Step
         for name in ("org", "namespace"):
             inherited = getattr(call.author, name)
             if body.get(name) not in (None, "", inherited):
-                raise ValidationFailed.of(
-                    [Problem(name, f"differs from the batch's, {inherited!r}; leave it out")]
-                )
+                raise ValidationFailed.of([Problem(name, f"differs from the batch's, {inherited!r}; leave it out")])
             body[name] = inherited
         for name in (
-            ("user_id", "session_id")
-            if operation.request_type.filters_by_agent
-            else ("agent", "user_id", "session_id")
+            ("user_id", "session_id") if operation.request_type.filters_by_agent else ("agent", "user_id", "session_id")
         ):
             if value := getattr(request, name):
                 body.setdefault(name, value)

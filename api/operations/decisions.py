@@ -33,11 +33,7 @@ def unique(items: Iterable[str]) -> tuple[str, ...]:
 
 
 def record_command(request: RecordRequest, author: Author) -> RecordDecision:
-    key = (
-        decision_key(request.memory_key)
-        if request.memory_key
-        else derive_key(request.category, request.scenario)
-    )
+    key = decision_key(request.memory_key) if request.memory_key else derive_key(request.category, request.scenario)
     automatic = ("decision", f"decision:category:{request.category}", "decision:proposed")
     tidied = {
         "confidence": request.confidence or None,
@@ -72,9 +68,7 @@ def outcome(request: OutcomeRequest, _: Author) -> RealizeOutcome:
 def precedents(request: PrecedentsRequest, reading: Reading, call: Call) -> PrecedentsAnswer:
     scope = Scope(request.category, request.agent_filter, request.with_outcome_only)
     by_authority = request.rank == "authority"
-    found = search.search(
-        reading, call.ledger.embedder, request.query, scope, request.top_k, by_authority=by_authority
-    )
+    found = search.search(reading, call.ledger.embedder, request.query, scope, request.top_k, by_authority=by_authority)
     return PrecedentsAnswer(
         precedents=[records.decision_row(row) for row in found.records],
         embedding_model=reading.copies["vectors"].setting,

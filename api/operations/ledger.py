@@ -1,5 +1,6 @@
 """ledger.*: the log itself, and counts of what it holds."""
 
+import time
 from functools import partial
 
 from ...contract.ledger import (
@@ -13,6 +14,7 @@ from ...contract.ledger import (
     TallyRequest,
 )
 from ...domain import keys
+from ...domain.errors import RateLimited
 from ...domain.events import Event
 from ...projections.budget import Budget
 from ...projections.cursors import bad_cursor
@@ -21,28 +23,39 @@ from ...projections.graph import listing
 from ...store.mapper import Entry, UnreadableEvent, to_event
 from ..table import Call, read, serve
 
+_GAP_SECONDS = 0.02  # between a long poll's looks, since a commit to any namespace wakes it
 _ENVELOPE = {"org", "namespace", "receipt", *EventRow.model_fields}
 
 
 @serve(EventsRequest, lingers=True)
 def events(request: EventsRequest, call: Call) -> EventsAnswer:
     ledger = call.ledger
-    answer = EventsAnswer(events=[], next_after=request.after)
+
+    def look() -> EventsAnswer:
+        return ledger.read(call.space, (), partial(_events, request), request.as_of)
+
+    answer = look()
+    if answer.events or not request.wait_s or request.as_of is not None:
+        return answer
 
     def found_some() -> bool:
         nonlocal answer
-        answer = ledger.read(call.space, (), partial(_events, request), request.as_of)
+        time.sleep(_GAP_SECONDS)
+        answer = look()
         return bool(answer.events) or ledger.closing
 
-    ledger.commits.wait_until(found_some, request.wait_s if request.as_of is None else 0, poll=0.25)
+    if not ledger.long_polls.acquire(blocking=False):
+        raise RateLimited("the server has too many long polls open; wait a moment and ask again")
+    try:
+        ledger.commits.wait_until(found_some, request.wait_s, poll=0.25)
+    finally:
+        ledger.long_polls.release()
     return answer
 
 
 def _events(request: EventsRequest, reading: Reading) -> EventsAnswer:
     with reading.log.database.session() as session:
-        streams = (
-            [reading.key_id(key) for key in keys.spellings(request.memory_key)] if request.memory_key else []
-        )
+        streams = [reading.key_id(key) for key in keys.spellings(request.memory_key)] if request.memory_key else []
         # The exact key wins over the prefixed one, wherever its events lie.
         known = (name for name in streams if reading.log.space_page(session, reading.space, 0, 1, name))
         stream = next(known, streams[0]) if streams else None
@@ -51,9 +64,7 @@ def _events(request: EventsRequest, reading: Reading) -> EventsAnswer:
     rows = (_event_row(entry) for entry in entries if entry.position <= reading.position)
     shown = [row for row in rows if budget.admits(row.data)]
     next_after = shown[-1].position if shown else request.after
-    return EventsAnswer(
-        events=shown, next_after=next_after, position=reading.position, warnings=reading.warnings
-    )
+    return EventsAnswer(events=shown, next_after=next_after, position=reading.position, warnings=reading.warnings)
 
 
 def _event_row(entry: Entry) -> EventRow:
@@ -82,9 +93,7 @@ def namespaces(request: NamespacesRequest, call: Call) -> NamespacesAnswer:
     )
     for row in rows[: request.limit]:
         if request.counts:
-            counts, stale = call.ledger.read(
-                row["space"], ["graph"], lambda it: (listing.counts(it), it.stale)
-            )
+            counts, stale = call.ledger.read(row["space"], ["graph"], lambda it: (listing.counts(it), it.stale))
             answer.stale |= stale
             for field, kind in (("decisions", "decision"), ("memories", "memory")):
                 row[field] = sum(c["count"] for c in counts if (c["kind"], c["status"]) == (kind, "active"))

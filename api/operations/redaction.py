@@ -27,20 +27,14 @@ def redact(request: RedactRequest, call: Call) -> RedactAnswer:
 
     def gone() -> bool:
         drop_retired(ledger.database, all_copies(ledger.database))
-        behind = [
-            copy for copy in all_copies(ledger.database) if copy.tracked < target or copy.state == "retired"
-        ]
+        behind = [copy for copy in all_copies(ledger.database) if copy.tracked < target or copy.state == "retired"]
         runner.hurry(behind)
         holding.clear()
         holding.update(copy.name for copy in behind)
-        return ledger.closing or not any(
-            copy.name in runner.views and not copy.error_space for copy in behind
-        )
+        return ledger.closing or not any(copy.name in runner.views and not copy.error_space for copy in behind)
 
     runner.progress.wait_until(gone, _WAIT_SECONDS)
     if holding:
-        message = (
-            f"the text stays in {', '.join(sorted(holding))} until each has caught up; watch views.status"
-        )
+        message = f"the text stays in {', '.join(sorted(holding))} until each has caught up; watch views.status"
         answer.warnings.append(Notice(code="views_behind", message=message))
     return answer

@@ -16,9 +16,7 @@ def status(_: StatusRequest, call: Call) -> StatusAnswer:
 
     def as_it_stands(reading: Reading) -> StatusAnswer:
         position, views = view_rows(ledger.database, call.space)
-        vectors = reading.copies["vectors"] = serving(
-            all_copies(ledger.database), ledger.runner.views["vectors"]
-        )
+        vectors = reading.copies["vectors"] = serving(all_copies(ledger.database), ledger.runner.views["vectors"])
         return StatusAnswer(
             org=call.author.org,
             namespace=call.author.namespace,
@@ -39,9 +37,7 @@ def rebuild(request: RebuildRequest, call: Call) -> RebuildAnswer:
             "views span every org, so no token may rebuild them; run `decisis rebuild` on the server"
         )
     if unknown := [name for name in request.views if name not in known]:
-        raise ValidationFailed.of(
-            [Problem("views", f"there is no view {unknown[0]!r}; pick from {', '.join(known)}")]
-        )
+        raise ValidationFailed.of([Problem("views", f"there is no view {unknown[0]!r}; pick from {', '.join(known)}")])
     names = list(dict.fromkeys(request.views))
     model = _usable_model(call, request.embedding_model) if request.embedding_model else None
     if model and VectorsView.name not in names:
@@ -49,9 +45,7 @@ def rebuild(request: RebuildRequest, call: Call) -> RebuildAnswer:
     names = names or [name for name in known if name != VectorsView.name]
     for name in names:
         begin_rebuild(ledger.database, known[name], model if name == VectorsView.name else None)
-    ledger.runner.hurry(
-        copy for copy in all_copies(ledger.database) if copy.state == "building" and copy.name in names
-    )
+    ledger.runner.hurry(copy for copy in all_copies(ledger.database) if copy.state == "building" and copy.name in names)
     return RebuildAnswer(rebuilding=names)
 
 

@@ -15,9 +15,7 @@ from .text import anchor, reference_markdown
 def reference_routes() -> list[Route]:
     def docs(_: Request) -> Response:
         page, policy = _page()
-        return HTMLResponse(
-            page, headers={"content-security-policy": policy, "x-content-type-options": "nosniff"}
-        )
+        return HTMLResponse(page, headers={"content-security-policy": policy, "x-content-type-options": "nosniff"})
 
     return [Route("/docs", docs), Route("/docs/", docs)]
 

@@ -95,9 +95,7 @@ def _operation(operation: Operation) -> list[str]:
     request, answer = operation.request_type, operation.request_type.answer_type
     facts = [f"Role: {request.role}."]
     if issubclass(request, Write):
-        facts.append(
-            "A repeat changes nothing." if request.idempotent else "Retry it with an Idempotency-Key."
-        )
+        facts.append("A repeat changes nothing." if request.idempotent else "Retry it with an Idempotency-Key.")
     if operation.command:
         facts.append("A batch may hold it.")
     if issubclass(request, Read):
@@ -141,9 +139,7 @@ def _outputs(schema: Schema) -> str:
             rows.append([f"`{name}`", _type(field), meaning])
         else:
             plain.setdefault(_type(field), []).append(f"`{name}`")
-    return _table(
-        ["Out", "Type", "Meaning"], [[", ".join(it), kind, ""] for kind, it in plain.items()] + rows
-    )
+    return _table(["Out", "Type", "Meaning"], [[", ".join(it), kind, ""] for kind, it in plain.items()] + rows)
 
 
 def _meaning(field: Schema) -> str:

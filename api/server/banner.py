@@ -43,16 +43,16 @@ def _access(plan: Plan, access: Access) -> list[str]:
 
 
 def _things_to_try(url: str, access: Access) -> list[str]:
-    from ..example import EXAMPLE_QUERY  # it loads the server, which a supervisor has no other use for
+    from ..example import EXAMPLE_NAMESPACE, EXAMPLE_ORG, EXAMPLE_QUERY  # it loads the whole server
 
     token = "" if access.single_user else ' -H "Authorization: Bearer $DECISIS_TOKEN"'
     return [
         "",
-        "An example ledger is in the namespace `example` of the org `dev`. Try:",
+        f"An example ledger is in the namespace `{EXAMPLE_NAMESPACE}` of the org `{EXAMPLE_ORG}`. Try:",
         f"  Open {url}/ in a browser",
-        f'  {_program()} precedents "{EXAMPLE_QUERY}" --namespace example --url {url}',
+        f'  {_program()} precedents "{EXAMPLE_QUERY}" --namespace {EXAMPLE_NAMESPACE} --url {url}',
         f"  curl {url}/v1/decision.precedents -H 'Content-Type: application/json'{token} \\",
-        f"""    -d '{{"namespace": "example", "query": "{EXAMPLE_QUERY}", "top_k": 2}}'""",
+        f"""    -d '{{"namespace": "{EXAMPLE_NAMESPACE}", "query": "{EXAMPLE_QUERY}", "top_k": 2}}'""",
     ]
 
 

@@ -18,18 +18,14 @@ from .plan import GRACE_SECONDS, Access, Plan
 from .signals import on_stop_signals
 
 
-def work(
-    plan: Plan, listener: socket.socket, ready: Callable[[Access], None], announce: Callable[[str], None]
-) -> None:
+def work(plan: Plan, listener: socket.socket, ready: Callable[[Access], None], announce: Callable[[str], None]) -> None:
     """Serve until a signal asks to stop. Every accepted write is committed before this returns."""
     log_to_stderr()
     # The writer and the readers give up the interpreter at each query, and should soon have it back.
     sys.setswitchinterval(0.001)
     with ExitStack() as stack:
         ledger = stack.enter_context(
-            open_ledger(
-                plan.ledger, serving=True, single_user_allowed=plan.server.is_private, announce=announce
-            )
+            open_ledger(plan.ledger, serving=True, single_user_allowed=plan.server.is_private, announce=announce)
         )
         if plan.example:
             load_example(ledger)
@@ -43,9 +39,7 @@ def work(
 
 
 class _Server(uvicorn.Server):
-    def __init__(
-        self, ledger: Ledger, plan: Plan, grpc: GrpcServer | None, ready: Callable[[], None]
-    ) -> None:
+    def __init__(self, ledger: Ledger, plan: Plan, grpc: GrpcServer | None, ready: Callable[[], None]) -> None:
         super().__init__(
             uvicorn.Config(
                 create_app(ledger, plan.server),

@@ -61,10 +61,7 @@ class Catalog:
             _, is_this_repo, rest = _fold(target).partition(f"/{self._repo}/")
             return self._ending(rest) if self._repo and is_this_repo else []
         beside = posixpath.join(posixpath.dirname(origin.path), target)
-        if (
-            found := self._named[f"place:{_place(beside)}"]
-            or self._named[f"place:{_place(target.lstrip('/'))}"]
-        ):
+        if found := self._named[f"place:{_place(beside)}"] or self._named[f"place:{_place(target.lstrip('/'))}"]:
             return found
         name = _place(target)
         if target.startswith("/"):

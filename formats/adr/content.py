@@ -71,9 +71,7 @@ def split_choice(decision: str) -> tuple[str, str] | None:
         return None
     quoted = _QUOTED_NAME.match(decision, found.start("name"))
     name, end = (quoted[0][1:-1], quoted.end()) if quoted else (found["name"].rstrip("."), found.end("name"))
-    rest = re.sub(
-        r"\A[,.]?\s*(?:[*_]*(because)\b[*_]*)?", lambda m: "Because" if m[1] else "", decision[end:]
-    )
+    rest = re.sub(r"\A[,.]?\s*(?:[*_]*(because)\b[*_]*)?", lambda m: "Because" if m[1] else "", decision[end:])
     return " ".join(inline_passage(name).text.split()), paragraphs(decision[: found.start()].strip(), rest)
 
 

@@ -22,9 +22,7 @@ _TEMPLATE_NAME = re.compile(
     r"( (adr|madr|name|bare|minimal|short|long|full))*|(\w+ )?template"
 )
 _ADR_HEADING = re.compile(r"ADR[ #-]*\d", re.I)
-_PLACEHOLDER = re.compile(
-    r"(ADR\W*)?(\{.*\}|\[[^\]]*\]|<[^>]*>|((N{3,}|X{3,}|NUMBER)\W+)?(short )?title)", re.I
-)
+_PLACEHOLDER = re.compile(r"(ADR\W*)?(\{.*\}|\[[^\]]*\]|<[^>]*>|((N{3,}|X{3,}|NUMBER)\W+)?(short )?title)", re.I)
 
 
 @dataclass
@@ -92,11 +90,7 @@ def _reason_to_leave_out(path: str, parsed: Outline, *, has_siblings: bool) -> s
         return "an index"
     if not (parsed.title or parsed.parts or parsed.opening.text):
         return "an empty file"
-    return (
-        None
-        if has_decision or statuses or is_numbered
-        else "not an ADR: it has no number, status or decision"
-    )
+    return None if has_decision or statuses or is_numbered else "not an ADR: it has no number, status or decision"
 
 
 def _names(values: list[str], what: str, record: dict[str, Any], warnings: list[str]) -> list[str]:
@@ -138,9 +132,7 @@ def draft_of(document: Document, path: str, repo: str, *, has_siblings: bool) ->
 
     tags = [tag.strip(" #") for text in stated("tags") for tag in text.split("," if "," in text else None)]
     # The status tag makes a change of status a new record, which is what makes a key active again.
-    record["tags"] = list(
-        dict.fromkeys(["adr", f"adr:{status.status}", *_names(tags, "tag", record, warnings)])
-    )
+    record["tags"] = list(dict.fromkeys(["adr", f"adr:{status.status}", *_names(tags, "tag", record, warnings)]))
     record["category"] = next(iter(_names(stated("category"), "category", record, warnings)), "architecture")
     makers = ", ".join(stated("deciders") or stated("authors"))
     if _names([makers], "deciders", record, warnings):

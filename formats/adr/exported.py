@@ -158,9 +158,7 @@ def read_exported(front_matter: dict[str, Any], body: str, path: str) -> Draft:
     valid_at = block.valid_at
     if front.date and not (valid_at and front.date == rfc3339(valid_at)[:10]):
         valid_at = stated_date([front.date], warnings)
-    record |= {
-        name: rfc3339(at) for name, at in (("valid_at", valid_at), ("review_by", block.review_by)) if at
-    }
+    record |= {name: rfc3339(at) for name, at in (("valid_at", valid_at), ("review_by", block.review_by)) if at}
 
     claims = [claim for value in stated for claim in claims_in(value, in_field=True)]
     claims += [Claim(Reference(f"key:{key}", key), "supersedes", False) for key in block.supersedes]

@@ -24,9 +24,7 @@ _MARKDOWN = (".md", ".markdown", ".mdx", ".mdown")
 _RESTRUCTURED = (".rst", ".rest")
 _MAX_FILE_BYTES = 4 * 2**20
 _MAX_BODY = 300_000  # More than the texts of one record can hold, so not worth parsing.
-_REQUESTS = {
-    kind.op: kind for kind in (RecordRequest, OutcomeRequest, SupersedeRequest, LinkRequest, DeleteRequest)
-}
+_REQUESTS = {kind.op: kind for kind in (RecordRequest, OutcomeRequest, SupersedeRequest, LinkRequest, DeleteRequest)}
 _UNDECODED_BYTE = re.compile("[\udc80-\udcff]")
 
 
@@ -54,9 +52,7 @@ def _read_file(file: Path, path: str, repo: str, *, has_siblings: bool) -> Draft
         if BLOCK in front_matter:
             return read_exported(front_matter, body, path)
         if len(body) > _MAX_BODY:
-            raise UnreadableAdr(
-                f"it has more than {_MAX_BODY:,} characters; split it or move attachments out"
-            )
+            raise UnreadableAdr(f"it has more than {_MAX_BODY:,} characters; split it or move attachments out")
         document = read_markdown(front_matter, body) if is_markdown else read_restructured(body)
     except RecursionError as error:
         raise UnreadableAdr("it is nested too deeply to parse; flatten its lists or quotes") from error
@@ -124,9 +120,7 @@ def read_adrs(path: Path, *, root: Path, repo: str) -> AdrFolder:
         if isinstance(draft, str):
             folder.left_out.append((shown, draft))
         elif (first := drafts.setdefault(draft.key, draft)) is not draft:
-            folder.problems.append(
-                f"{shown}: it has the same key as {first.path}; give it its own or remove it"
-            )
+            folder.problems.append(f"{shown}: it has the same key as {first.path}; give it its own or remove it")
 
     settled = settle_relations(list(drafts.values()), repo)
     folder.relations.extend(settled.relations)

@@ -86,9 +86,7 @@ def not_chosen(parts: list[Part], choice: str, warnings: list[str], *, is_named:
                 option
                 for option in options
                 if _MARKED_CHOSEN.search(option)
-                or re.search(
-                    rf"\b(use|adopt|choose|chose) {re.escape(words(_bare(option)))}\b", words(choice)
-                )
+                or re.search(rf"\b(use|adopt|choose|chose) {re.escape(words(_bare(option)))}\b", words(choice))
             ]
             if not chosen and "option" in heading:
                 warnings.append(

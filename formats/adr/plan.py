@@ -81,8 +81,7 @@ class _Planner:
 
     def steps(self) -> Iterator[Step]:
         should = {
-            key: ({other for other, name in self.links[key] if name in _RECORD_FIELD} | {draft.subject})
-            - {key}
+            key: ({other for other, name in self.links[key] if name in _RECORD_FIELD} | {draft.subject}) - {key}
             for key, draft in self.drafts.items()
         }
         order = _record_order(list(self.drafts), self.replaces, should)
@@ -95,9 +94,7 @@ class _Planner:
             yield self.records[key]
             if draft.realized:
                 # Only an active decision takes an outcome, so this cannot wait until its successor is in.
-                yield self._after(
-                    [key], "outcome", {"op": "decision.outcome", "memory_key": key, **draft.realized}
-                )
+                yield self._after([key], "outcome", {"op": "decision.outcome", "memory_key": key, **draft.realized})
         for key, other, relation in self.late_links:
             start, end = (other, key) if relation in _RECORD_FIELD else (key, other)
             request = {"op": "memory.link", "from_key": start, "to_key": end, "relation": relation}
@@ -126,9 +123,7 @@ class _Planner:
         if draft.subject in self.records:
             request["subject"] = draft.subject
         elif draft.subject:
-            draft.warnings.append(
-                f"its subject '{draft.subject}' is not imported before it, so is not recorded"
-            )
+            draft.warnings.append(f"its subject '{draft.subject}' is not imported before it, so is not recorded")
         return request
 
     def _reason_to_retire(self, draft: Draft) -> str | None:
@@ -150,9 +145,7 @@ class _Planner:
         """A step of the first key's file that runs again whenever one of the keys gets a new record."""
         records = [self.records[key] for key in keys]
         revision = _digest(*((record.request, record.revision) for record in records))
-        return Step(
-            _slot(keys[0], name), records[0].source, request, revision, tuple(r.slot for r in records)
-        )
+        return Step(_slot(keys[0], name), records[0].source, request, revision, tuple(r.slot for r in records))
 
 
 def plan_steps(drafts: list[Draft], settled: Settled) -> list[Step]:

@@ -63,9 +63,7 @@ def _settle(newer: Draft, older: Draft, claims: list[Claim], contested: set[str]
     return Relation(newer.path, "supersedes", older.path, partial=not is_full)
 
 
-def _break_cycles(
-    relations: list[Relation], by_path: dict[str, Draft], contested: set[str]
-) -> list[Relation]:
+def _break_cycles(relations: list[Relation], by_path: dict[str, Draft], contested: set[str]) -> list[Relation]:
     while True:
         order: TopologicalSorter[str] = TopologicalSorter()
         for relation in relations:
@@ -78,8 +76,7 @@ def _break_cycles(
         else:
             return relations
         by_path[cycle[0]].warnings.append(
-            f"{' and '.join(sorted(set(cycle)))} supersede each other, so they are only linked; "
-            "remove the wrong claim"
+            f"{' and '.join(sorted(set(cycle)))} supersede each other, so they are only linked; remove the wrong claim"
         )
         contested.update(cycle)
         relations = [
@@ -94,8 +91,7 @@ def settle_relations(drafts: list[Draft], repo: str) -> Settled:
     contested: set[str] = set()
     pairs = _claims_by_pair(drafts, catalog)
     relations = [
-        _settle(by_path[newer], by_path[older], claims, contested)
-        for (newer, older), claims in sorted(pairs.items())
+        _settle(by_path[newer], by_path[older], claims, contested) for (newer, older), claims in sorted(pairs.items())
     ]
     relations = _break_cycles(relations, by_path, contested)
     citations: dict[tuple[str, str], None] = {}

@@ -110,8 +110,6 @@ def render(row: Mapping[str, Any], successors: list[str], file_names: Mapping[st
     )
     body = f"---\n\n# {write_title(title)}\n"
     body += "".join(
-        f"\n## {name}\n" + (text and f"\n{text}\n")
-        for name, text in sections.items()
-        if text or name in ALWAYS_WRITTEN
+        f"\n## {name}\n" + (text and f"\n{text}\n") for name, text in sections.items() if text or name in ALWAYS_WRITTEN
     )
     return f"{head}  checksum: {_checksum(head + body)}\n{body}"

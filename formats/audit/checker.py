@@ -86,9 +86,7 @@ class LogChecker:
 
     def _explain(self, redaction: Fields) -> None:
         named: Any = redaction.get("positions")
-        if type(named) is not list or not all(
-            type(it) is int and 0 < it <= self.size for it in redaction["positions"]
-        ):
+        if type(named) is not list or not all(type(it) is int and 0 < it <= self.size for it in redaction["positions"]):
             raise self.finding("the redaction names no earlier events")
         for position in redaction["positions"]:
             if self._without_text.get(position) is None:
@@ -109,16 +107,12 @@ class LogChecker:
         self._anchored = self.size
 
     def _rewritten(self, anchor: Anchor, first: int) -> Finding:
-        problem = (
-            f"history was rewritten between here and position {self.size}: the root there is not that of"
-        )
+        problem = f"history was rewritten between here and position {self.size}: the root there is not that of"
         return self.finding(f"{problem} {anchor.called}", first)
 
     def finish(self) -> Covered:
         if anchor := self._next_anchor:
-            raise self.finding(
-                f"the event is missing; {anchor.called} covers {anchor.checkpoint.size} events"
-            )
+            raise self.finding(f"the event is missing; {anchor.called} covers {anchor.checkpoint.size} events")
         if self._without_text:
             raise self.finding("the text is missing, and no redaction names it", min(self._without_text))
         return Covered(*self._names, self.size, self._tree.root, self._redacted, self._anchored)

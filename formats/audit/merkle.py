@@ -100,9 +100,7 @@ def proves_inclusion(proof: Sequence[bytes], hashed_leaf: bytes, index: int, siz
     return reached == root
 
 
-def proves_consistency(
-    proof: Sequence[bytes], old_size: int, old_root: bytes, size: int, root: bytes
-) -> bool:
+def proves_consistency(proof: Sequence[bytes], old_size: int, old_root: bytes, size: int, root: bytes) -> bool:
     if not 0 < old_size <= size or not _are_hashes(*proof):
         return False
     path = consistency_path(old_size, size)

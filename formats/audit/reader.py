@@ -74,9 +74,7 @@ class ExportReader:
         if checker:
             self.covered.append(checker.finish())
         if len(seen) != self.header.namespaces:
-            raise Finding(
-                f"the header counts {self.header.namespaces} namespaces, and the file has {len(seen)}"
-            )
+            raise Finding(f"the header counts {self.header.namespaces} namespaces, and the file has {len(seen)}")
         self._trust.require_all_met()
 
     def _next_line(self) -> Fields | None:

@@ -48,6 +48,4 @@ class Trust:
     def require_all_met(self) -> None:
         for checkpoint, called in self.kept:
             if checkpoint.size and checkpoint.origin not in self._met:
-                raise Finding(
-                    f"{checkpoint.origin}, position 1: {called} covers a namespace that is not here", 1
-                )
+                raise Finding(f"{checkpoint.origin}, position 1: {called} covers a namespace that is not here", 1)

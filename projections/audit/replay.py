@@ -103,10 +103,7 @@ def _difference(session: Session, live: str, replayed: str) -> str | None:
         return "its columns are not those that the view defines"
     primary = _names(session, _PRIMARY_KEY, replayed)
     key = ", ".join(map(_quoted, primary)) or '"whole row"'
-    sides = [
-        name if primary else f'(SELECT ROW(t.*)::text AS "whole row" FROM {name} t)'
-        for name in (live, replayed)
-    ]
+    sides = [name if primary else f'(SELECT ROW(t.*)::text AS "whole row" FROM {name} t)' for name in (live, replayed)]
     found: Row | None = session.value(
         _FIRST_DIFFERENCE.format(key=key, digest=_DIGEST, live=sides[0], replayed=sides[1])
     )

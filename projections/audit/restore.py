@@ -26,9 +26,7 @@ def restore_export(log: Log, reader: ExportReader, on_progress: Callable[[], Non
     """The reader checks what is stored, so a file that changed since an earlier check stores nothing."""
     with evicting(log.database, WRITE_LOCK) as session:
         log.lock(session)
-        if session.value(
-            "SELECT EXISTS (SELECT FROM decisis.events) OR EXISTS (SELECT FROM decisis.checkpoints)"
-        ):
+        if session.value("SELECT EXISTS (SELECT FROM decisis.events) OR EXISTS (SELECT FROM decisis.checkpoints)"):
             raise PreconditionFailed(
                 "this ledger already has a history; restore into a new --data-dir or an empty database"
             )
@@ -65,9 +63,7 @@ def _batches(reader: ExportReader) -> Iterator[list[tuple[Event, bytes]]]:
 
 def _append(log: Log, session: Session, batch: list[tuple[Event, bytes]]) -> None:
     streams = [event.stream_id for event, _ in batch]
-    lengths = {
-        row["id"]: row["length"] for row in session.rows(_STREAM_LENGTHS, [as_json(list(set(streams)))])
-    }
+    lengths = {row["id"]: row["length"] for row in session.rows(_STREAM_LENGTHS, [as_json(list(set(streams)))])}
     receipts = Receipts(session)
     entries: list[Entry] = []
     for stream, (event, state) in zip(streams, batch, strict=True):

@@ -61,9 +61,7 @@ def check_log(snapshot: Snapshot, trust: Trust, advance: Callable[[int], None]) 
 
 
 class _NamespaceCheck:
-    def __init__(
-        self, snapshot: Snapshot, head: Row, trust: Trust, tree: Tree | None, hashed_to: int
-    ) -> None:
+    def __init__(self, snapshot: Snapshot, head: Row, trust: Trust, tree: Tree | None, hashed_to: int) -> None:
         self._log, self._session, self._space = snapshot.log, snapshot.session, head["space"]
         self._head, self._tree, self._hashed_to = head, tree, hashed_to
         self._names = self._find_names()
@@ -85,9 +83,7 @@ class _NamespaceCheck:
 
     def _stored_checkpoints(self) -> Iterator[Anchor]:
         key, origin, size = pinned_key(self._session), origin_of(*self._names), _BEFORE_ALL
-        query = (
-            "SELECT size, note FROM decisis.checkpoints WHERE space = %s AND size > %s::bigint ORDER BY size"
-        )
+        query = "SELECT size, note FROM decisis.checkpoints WHERE space = %s AND size > %s::bigint ORDER BY size"
         while rows := self._session.rows(f"{query} LIMIT {_PAGE}", [self._space, size]):
             for row in rows:
                 size = row["size"]
@@ -99,9 +95,7 @@ class _NamespaceCheck:
 
     def run(self, advance: Callable[[int], None]) -> Covered:
         last: Entry | None = None
-        while page := self._log.space_page(
-            self._session, self._space, last.position if last else _BEFORE_ALL, _PAGE
-        ):
+        while page := self._log.space_page(self._session, self._space, last.position if last else _BEFORE_ALL, _PAGE):
             first = self._checker.size + 1
             hashes = self._tree.leaf_hashes(first, first + len(page)) if self._tree else {}
             for last in page:
@@ -123,9 +117,7 @@ class _NamespaceCheck:
 
     def _fault_in_row(self, entry: Entry, known_hash: bytes | None) -> str | None:
         if known_hash is None and entry.id <= self._hashed_to:
-            return (
-                "the table tree of the view proofs has no row for the event: it was added, or the row removed"
-            )
+            return "the table tree of the view proofs has no row for the event: it was added, or the row removed"
         if self._checker.size > self._head["position"]:
             return f"the event was added: decisis.heads ends at position {self._head['position']}"
         try:
@@ -154,6 +146,4 @@ class _NamespaceCheck:
             if size > checker.size:
                 raise checker.finding(f"the event is missing; {witness} goes up to position {size}")
         if last is None or (head["at"], head["notification_id"]) != (last.at, last.id):
-            raise checker.finding(
-                "the namespace's row of decisis.heads does not match this event", checker.size
-            )
+            raise checker.finding("the namespace's row of decisis.heads does not match this event", checker.size)

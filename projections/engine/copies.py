@@ -87,9 +87,7 @@ def begin_rebuild(database: Database, view: View, setting: str | None = None) ->
         newest = find(copies, view.name, "building") or find(copies, view.name, "live")
         assert newest
         if newest.version > view.version:
-            raise PreconditionFailed(
-                f"the view {view.name} has version {newest.version}; upgrade to rebuild it"
-            )
+            raise PreconditionFailed(f"the view {view.name} has version {newest.version}; upgrade to rebuild it")
         if newest.state == "live" or newest.error_space or not _matches(newest, view, setting):
             _retire(session, view.name, "building")
             _create(session, view, setting or newest.setting, "building")
@@ -141,6 +139,4 @@ def _create(session: Session, view: View, setting: str, state: str) -> None:
 
 
 def _retire(session: Session, name: str, state: str) -> None:
-    session.run(
-        "UPDATE decisis.view_copies SET state = 'retired' WHERE name = %s AND state = %s", [name, state]
-    )
+    session.run("UPDATE decisis.view_copies SET state = 'retired' WHERE name = %s AND state = %s", [name, state])

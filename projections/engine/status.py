@@ -57,11 +57,7 @@ def catch_up(
     behind: list[Copy] = []
 
     def done() -> bool:
-        live = [
-            c
-            for c in all_copies(runner.log.database)
-            if c.state == "live" and c.name in (names or runner.views)
-        ]
+        live = [c for c in all_copies(runner.log.database) if c.state == "live" and c.name in (names or runner.views)]
         for copy in live:
             if report:
                 report(copy.name, min(copy.tracked, target), target)

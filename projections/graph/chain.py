@@ -17,7 +17,8 @@ _ENDS = {"upstream": ("down", "up"), "downstream": ("up", "down")}
 def _step(direction: str, only: str = "true", limit: int = _LINKS_A_HOP) -> str:
     near, far = _ENDS[direction]
     return f"""(
-        SELECT json_build_array('{direction}', l.{near}_key, l.relation, l.{far}_key, replace(l.{far}_id::text, '-', ''))
+        SELECT json_build_array('{direction}', l.{near}_key, l.relation, l.{far}_key,
+                                replace(l.{far}_id::text, '-', ''))
         FROM json_array_elements_text(%({direction})s::json) AS frontier, LATERAL (
             SELECT * FROM {{graph}}.links l
             WHERE {near}_id = frontier::uuid AND relation <> 'premise' AND {holds("l", "ended_at")} AND {only}
@@ -61,9 +62,7 @@ class _Walk:
                     continue
                 self.visited.add((direction, key))
                 self.frontiers[direction].append(key_id)
-                self.nodes.setdefault(
-                    key, {"hop": hop, "relation": relation, "direction": direction, "via": via}
-                )
+                self.nodes.setdefault(key, {"hop": hop, "relation": relation, "direction": direction, "via": via})
             self.edges[(key, via, relation) if direction == "upstream" else (via, key, relation)] = None
 
 
@@ -76,9 +75,7 @@ def chain(reading: Reading, request: ChainRequest) -> ChainAnswer:
         if walk.can_go_on:
             walk.take(hop, reading.value(_HOP, **walk.params) or [])
     while walk.can_go_on:
-        walk.truncated = reading.value(
-            _ANYTHING_BEYOND, seen=as_json(dict.fromkeys([key, *walk.nodes])), **walk.params
-        )
+        walk.truncated = reading.value(_ANYTHING_BEYOND, seen=as_json(dict.fromkeys([key, *walk.nodes])), **walk.params)
         if not walk.truncated:  # the next keys are all shown, but one that the other walk met may hide more
             walk.take(request.max_hops, reading.value(_HOP, **walk.params) or [])
 
@@ -93,9 +90,7 @@ def chain(reading: Reading, request: ChainRequest) -> ChainAnswer:
             "seed": key,
             "seed_decision": seed if is_active_decision else None,
             "nodes": nodes,
-            "edges": [
-                e for e in edges if e["upstream"] in shown and e["downstream"] in shown and budget.admits(e)
-            ],
+            "edges": [e for e in edges if e["upstream"] in shown and e["downstream"] in shown and budget.admits(e)],
             "truncated": walk.truncated or budget.spent,
         }
     )

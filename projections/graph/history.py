@@ -22,9 +22,7 @@ _REMARKS_A_FETCH = 100
 def decision(reading: Reading, key: str) -> Row:
     record = next(records.by_keys(reading, [decision_key(key)]), None)
     if record is None:
-        raise NotFound(
-            f"memory_key {key} is no decision in this namespace; decision.list shows those there are"
-        )
+        raise NotFound(f"memory_key {key} is no decision in this namespace; decision.list shows those there are")
     return record
 
 
@@ -33,9 +31,7 @@ def get(reading: Reading, key: str) -> GetAnswer:
     budget.admits(record)
     rests_on = premises(reading, record["memory_key"], budget)
     truncated = budget.spent or len(rests_on) > _MOST_PREMISES
-    return GetAnswer(
-        decision=records.decision_row(record), premises=rests_on[:_MOST_PREMISES], truncated=truncated
-    )
+    return GetAnswer(decision=records.decision_row(record), premises=rests_on[:_MOST_PREMISES], truncated=truncated)
 
 
 def premises(reading: Reading, key: str, budget: Budget | None = None) -> list[PremiseRow]:
@@ -47,10 +43,7 @@ def premises(reading: Reading, key: str, budget: Budget | None = None) -> list[P
         id=reading.key_id(key),
     ):
         links.setdefault(link["up_key"], link)
-    return [
-        _premise(record, links[record["memory_key"]])
-        for record in records.by_keys(reading, list(links), budget)
-    ]
+    return [_premise(record, links[record["memory_key"]]) for record in records.by_keys(reading, list(links), budget)]
 
 
 def _premise(record: Row, link: Row) -> PremiseRow:
@@ -149,8 +142,6 @@ def memory_history(reading: Reading, request: MemoryHistoryRequest) -> MemoryHis
     before = resume(reading, request.cursor)
     newest = records.resolve(reading, request.memory_key)
     positions = _versions(reading, newest["memory_key"], before, request.limit + 1) if newest else []
-    rows = [
-        records.memory_row(row) for row in records.by_positions(reading, positions[: request.limit], Budget())
-    ]
+    rows = [records.memory_row(row) for row in records.by_positions(reading, positions[: request.limit], Budget())]
     cursor = next_cursor(reading, rows[-1].position) if len(rows) < len(positions) else None
     return MemoryHistoryAnswer(rows=rows, next_cursor=cursor)

@@ -45,9 +45,7 @@ class Filters:
 
 def list_decisions(reading: Reading, request: ListRequest) -> ListAnswer:
     before = resume(reading, request.cursor)
-    where = Filters(
-        category=request.category, decision_maker=request.decision_maker, agent=request.agent_filter
-    )
+    where = Filters(category=request.category, decision_maker=request.decision_maker, agent=request.agent_filter)
     where.add(holds("r", "replaced_at"))
     where.add(_BY_STATUS[request.status])
     where.add("r.position < %(before)s", before=before)
@@ -64,10 +62,7 @@ def list_decisions(reading: Reading, request: ListRequest) -> ListAnswer:
 
     sql = f"SELECT position FROM {{graph}}.records r WHERE {where} ORDER BY position DESC LIMIT {request.limit + 1}"
     positions = reading.value(f"SELECT ARRAY({sql})", **where.params)
-    rows = [
-        records.decision_row(row)
-        for row in records.by_positions(reading, positions[: request.limit], Budget())
-    ]
+    rows = [records.decision_row(row) for row in records.by_positions(reading, positions[: request.limit], Budget())]
     cursor = next_cursor(reading, rows[-1].position) if len(rows) < len(positions) else None
     return ListAnswer(decisions=rows, next_cursor=cursor)
 

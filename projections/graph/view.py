@@ -74,9 +74,7 @@ class GraphView(View):
             )
         if redacted := redacted_places(events):
             blanks = ", ".join(f"{column} = NULL" for column in _TEXT_COLUMNS)
-            tables.run(
-                f"UPDATE records SET redacted = true, {blanks} WHERE {places('records')}", [as_json(redacted)]
-            )
+            tables.run(f"UPDATE records SET redacted = true, {blanks} WHERE {places('records')}", [as_json(redacted)])
             tables.run(f"UPDATE remarks SET text = NULL WHERE {places('remarks')}", [as_json(redacted)])
 
 

@@ -27,7 +27,8 @@ WITH since AS (
     SELECT terms, -1 AS sign FROM {{precedents}}.entries
     WHERE space = %(space)s AND position > %(at)s AND retired_at IS NULL
     UNION ALL
-    SELECT terms, 1 FROM {{precedents}}.entries WHERE space = %(space)s AND retired_at > %(at)s AND position + 0 <= %(at)s
+    SELECT terms, 1 FROM {{precedents}}.entries
+    WHERE space = %(space)s AND retired_at > %(at)s AND position + 0 <= %(at)s
 )
 SELECT term, sum(count)::bigint AS count FROM (
     SELECT f.* FROM unnest(%(terms)s::int[] || ARRAY[{DECISIONS}, {TERMS}]) AS wanted,
@@ -75,36 +76,32 @@ class Scope:
 def query_words(reading: Reading, query: str) -> QueryWords:
     words = terms(query)
     ids = term_ids(reading.space, words)
-    found = {
-        row["term"]: row["count"] for row in reading.rows(_FREQUENCIES, terms=as_array(sorted(set(ids))))
-    }
+    found = {row["term"]: row["count"] for row in reading.rows(_FREQUENCIES, terms=as_array(sorted(set(ids))))}
     decisions, length = found.pop(DECISIONS, 0), found.pop(TERMS, 1)
     identifiers = {id_ for id_, word in zip(ids, words, strict=True) if is_identifier(word)}
     return QueryWords(Counter(ids), identifiers, found, decisions, length / max(decisions, 1))
 
 
-def nearest(
-    reading: Reading, vector: Vector, scope: Scope, count: int = NEAREST, *, exact: bool = False
-) -> list[int]:
+def nearest(reading: Reading, vector: Vector, scope: Scope, count: int = NEAREST, *, exact: bool = False) -> list[int]:
     """Positions of the decisions in scope that are nearest to a vector."""
     params = scope.params | {"vector": as_text(vector)}
     if not exact and not _few_qualify(reading, scope):
         # The index holds every tenant's vectors, so it is walked until enough are in scope.
+        in_scope = f"FROM {{precedents}}.entries e WHERE digest = v.digest AND {scope.check}"
         sql = f"""
-            SELECT ARRAY(SELECT e.position FROM (
+            SELECT e.position FROM (
                 SELECT digest FROM {{vectors}}.embeddings v
-                WHERE space = %(space)s
-                  AND (SELECT true FROM {{precedents}}.entries e WHERE digest = v.digest AND {scope.check} LIMIT 1)
+                WHERE space = %(space)s AND (SELECT true {in_scope} LIMIT 1)
                 ORDER BY embedding::halfvec({len(vector)}) <#> %(vector)s::halfvec LIMIT {count}
-            ) v, LATERAL (
-                SELECT position FROM {{precedents}}.entries e WHERE digest = v.digest AND {scope.check}
-                ORDER BY position DESC LIMIT {count}
-            ) e LIMIT {4 * count})"""
-        found: list[int] = reading.value_with(_INDEX_SETTINGS, sql, **params)
+            ) v, LATERAL (SELECT position {in_scope} ORDER BY position DESC LIMIT {count}) e
+            LIMIT {4 * count}"""
+        found: list[int] = reading.value_with(_INDEX_SETTINGS, f"SELECT ARRAY({sql})", **params)
         if len(found) >= count:
             return found
-    sql = f"""SELECT position FROM (SELECT position, {_DISTANCE} AS distance FROM {{precedents}}.entries e
-              WHERE {scope.sql} OFFSET 0) scored WHERE distance IS NOT NULL ORDER BY distance, position DESC LIMIT {count}"""
+    sql = f"""
+        SELECT position FROM (
+            SELECT position, {_DISTANCE} AS distance FROM {{precedents}}.entries e WHERE {scope.sql} OFFSET 0
+        ) scored WHERE distance IS NOT NULL ORDER BY distance, position DESC LIMIT {count}"""
     return reading.value(f"SELECT ARRAY({sql})", **params)
 
 
@@ -114,7 +111,7 @@ def _few_qualify(reading: Reading, scope: Scope) -> bool:
         "SELECT (SELECT reltuples FROM pg_class WHERE oid = '{vectors}.embeddings'::regclass) AS indexed, coalesce("
         f"(SELECT count FROM {{precedents}}.frequencies WHERE space = %(space)s AND term = {DECISIONS}), 0) AS active"
     )
-    break_even = max(_ALWAYS_EXACT, int(math.sqrt(4 * NEAREST * max(sizes["indexed"], sizes["active"]))))
+    break_even = max(_ALWAYS_EXACT, int(math.sqrt(8 * NEAREST * max(sizes["indexed"], sizes["active"]))))
     if not (scope.conditions or reading.in_the_past):
         return sizes["active"] <= break_even
     sql = f"SELECT count(*) FROM (SELECT FROM {{precedents}}.entries e WHERE {scope.sql} LIMIT %(most)s) counted"
@@ -130,8 +127,10 @@ def gather(
         SELECT position, key_id, array_send(terms) AS terms, {_DISTANCE if vector is not None else "NULL"} AS distance
         FROM (
             SELECT unnest(%(near)s::bigint[])
-            UNION (SELECT position FROM {{precedents}}.entries e WHERE terms && %(rare)s::int[] AND {scope.check} LIMIT {2 * by_words})
-            UNION (SELECT position FROM {{precedents}}.entries e WHERE {scope.sql} ORDER BY position DESC LIMIT {newest})
+            UNION (SELECT position FROM {{precedents}}.entries e WHERE terms && %(rare)s::int[] AND {scope.check}
+                   LIMIT {2 * by_words})
+            UNION (SELECT position FROM {{precedents}}.entries e WHERE {scope.sql}
+                   ORDER BY position DESC LIMIT {newest})
         ) AS chosen (place), LATERAL (
             SELECT * FROM {{precedents}}.entries WHERE space = %(space)s AND position = place LIMIT 1
         ) e ORDER BY position DESC"""

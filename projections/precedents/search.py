@@ -55,19 +55,14 @@ def search(
     words = query_words(reading, query)
     # Without vectors to lean on, look through more words, and make up the number with the newest.
     unaided = vector is None or pending > 0
-    candidates = gather(
-        reading, scope, words, vector, _BY_WORDS_ALONE if unaided else _BY_WORDS, top_k * unaided
-    )
+    candidates = gather(reading, scope, words, vector, _BY_WORDS_ALONE if unaided else _BY_WORDS, top_k * unaided)
     if not candidates:
         return Found([], pending, False, vector)
 
     cosines = -np.array([row["distance"] for row in candidates], dtype=np.float64)
     similarities = ranking.similarities(words, cosines, [_decoded(row["terms"]) for row in candidates])
     scores = _with_authority(reading, candidates, similarities) if by_authority else similarities
-    best = {
-        candidates[i]["position"]: similarities[i]
-        for i in np.argsort(-scores, kind="stable")[:top_k].tolist()
-    }
+    best = {candidates[i]["position"]: similarities[i] for i in np.argsort(-scores, kind="stable")[:top_k].tolist()}
     budget = Budget()
     found = [
         record | {"similarity": round(min(max(float(best[record["position"]]), 0), 1), 4)}
@@ -84,7 +79,5 @@ def _decoded(array: bytes) -> NDArray[np.int32]:
 def _with_authority(reading: Reading, candidates: list[Row], scores: ranking.Floats) -> ranking.Floats:
     index = {row["key_id"]: i for i, row in enumerate(candidates)}
     rows = reading.rows(_CITATIONS, candidates=as_json([row["key_id"] for row in candidates]))
-    links = [
-        (citing, index[cited]) for citing, row in enumerate(rows) for cited in row["cites"] if cited in index
-    ]
+    links = [(citing, index[cited]) for citing, row in enumerate(rows) for cited in row["cites"] if cited in index]
     return ranking.with_authority(scores, [row["citations"] for row in rows], links)

@@ -13,7 +13,8 @@ from .words import statement, term_ids, terms, text_digest
 DECISIONS, TERMS = -1, -2
 
 _REACH_MILESTONES = """
-UPDATE entries e SET retired_at = coalesce(e.retired_at, m.retired_at), outcome_at = coalesce(e.outcome_at, m.outcome_at)
+UPDATE entries e
+SET retired_at = coalesce(e.retired_at, m.retired_at), outcome_at = coalesce(e.outcome_at, m.outcome_at)
 FROM json_to_recordset(%s::json) AS m (space uuid, position bigint, retired_at bigint, outcome_at bigint),
     LATERAL (SELECT ctid FROM entries WHERE space = m.space AND position = m.position OFFSET 0) found
 WHERE e.ctid = found.ctid
@@ -113,9 +114,7 @@ class _FrequencyChange:
     def save(self, tables: Tables) -> None:
         for space, change in self._by_space.items():
             changed = sorted(term for term, count in change.items() if count)
-            tables.run(
-                _ADD_FREQUENCIES, [space, as_array(changed), as_array([change[term] for term in changed])]
-            )
+            tables.run(_ADD_FREQUENCIES, [space, as_array(changed), as_array([change[term] for term in changed])])
             if fewer := [term for term in changed if change[term] < 0]:
                 sql = "DELETE FROM frequencies WHERE space = %s AND term = ANY(%s::int[]) AND count = 0"
                 tables.run(sql, [space, as_array(fewer)])

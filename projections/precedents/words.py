@@ -10,9 +10,12 @@ import Stemmer
 from ...domain.events import DecisionRecorded
 from ...domain.keys import digest
 
-_STOP_WORDS = frozenset(
-    ["a", "an", "and", "are", "as", "at", "be", "been", "but", "by", "can", "could", "did", "do", "does", "for", "from", "had", "has", "have", "how", "i", "if", "in", "into", "is", "it", "its", "may", "no", "not", "of", "on", "or", "our", "should", "so", "such", "than", "that", "the", "their", "then", "there", "these", "they", "this", "to", "was", "we", "were", "what", "when", "which", "while", "who", "why", "will", "with", "would", "you"]
-)
+_STOP_TEXT = """
+    a an and are as at be been but by can could did do does for from had has have how i if in into is it its may
+    no not of on or our should so such than that the their then there these they this to was we were what when
+    which while who why will with would you
+"""
+_STOP_WORDS = frozenset(_STOP_TEXT.split())
 _UNSPACED = "\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff"  # Thai, kana and Han, written without spaces
 _UNSPACED_RUN = re.compile(f"[{_UNSPACED}]+")
 _WORD = re.compile(r"[^\W_]+")
@@ -30,9 +33,7 @@ _local = _PerThread()
 
 def statement(decision: DecisionRecorded) -> str:
     reasoning = decision.reasoning if decision.scenario else ""
-    return " ".join(
-        filter(None, [decision.question, decision.outcome, reasoning, "; ".join(decision.alternatives)])
-    )
+    return " ".join(filter(None, [decision.question, decision.outcome, reasoning, "; ".join(decision.alternatives)]))
 
 
 def text_digest(space: str, text: str) -> str:
@@ -41,9 +42,7 @@ def text_digest(space: str, text: str) -> str:
 
 
 def stems(text: str) -> list[str]:
-    return _local.stemmer.stemWords(
-        [word for word in _WORD.findall(text.casefold()) if word not in _STOP_WORDS]
-    )
+    return _local.stemmer.stemWords([word for word in _WORD.findall(text.casefold()) if word not in _STOP_WORDS])
 
 
 def terms(text: str) -> list[str]:

@@ -28,9 +28,7 @@ def signing_key(session: Session, file: Path) -> Ed25519PrivateKey:
             _create(file)
         private = serialization.load_pem_private_key(file.read_bytes(), password=None)
     except OSError as error:
-        raise PreconditionFailed(
-            f"this server cannot use its signing key ({error.strerror}), {_REMEDY}"
-        ) from None
+        raise PreconditionFailed(f"this server cannot use its signing key ({error.strerror}), {_REMEDY}") from None
     except (ValueError, TypeError, UnsupportedAlgorithm):
         private = None
     if not isinstance(private, Ed25519PrivateKey):

@@ -23,9 +23,7 @@ def peak_hashes(session: Session, table: str, spans: Sequence[tuple[str, Span]])
         level = (peak.stop - peak.start).bit_length() - 1
         found = stored.get((space, peak.stop), b"")[level * HASH_BYTES : (level + 1) * HASH_BYTES]
         if len(found) != HASH_BYTES:
-            raise PreconditionFailed(
-                f"the view proofs lacks a hash for position {peak.stop}; run `decisis verify`"
-            )
+            raise PreconditionFailed(f"the view proofs lacks a hash for position {peak.stop}; run `decisis verify`")
         return found
 
     return [[hash_of(space, peak) for space, peak in peaks] for peaks in wanted]

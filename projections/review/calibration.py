@@ -13,9 +13,7 @@ _MOST_GROUPS = 1_000
 
 def calibration(reading: Reading, request: CalibrationRequest) -> CalibrationAnswer:
     """Superseded records count too: leaving out what was later replaced would flatter everyone."""
-    where = Filters(
-        category=request.category, decision_maker=request.decision_maker, agent=request.agent_filter
-    )
+    where = Filters(category=request.category, decision_maker=request.decision_maker, agent=request.agent_filter)
     where.add("r.at >= %(since)s", since=request.since)
     where.add("r.at <= %(until)s", until=request.until)
     name = "coalesce(r.decision_maker, '')" if request.group_by == "decision_maker" else "r.category"

@@ -33,9 +33,7 @@ def check(reading: Reading, embedder: Embedder, request: CheckRequest) -> CheckA
     budget = Budget()
     found = matches(reading, request.files, request.repo, decisions_only=True) if request.files else []
     paths = {match.position: match.paths for match in found[:_MOST_GOVERNING]}
-    governing = (
-        row | {"matched_files": paths[row["position"]]} for row in records.by_positions(reading, list(paths))
-    )
+    governing = (row | {"matched_files": paths[row["position"]]} for row in records.by_positions(reading, list(paths)))
     answer = CheckAnswer(governing=[], similar=[], rejected_before=[], truncated=len(found) > len(paths))
 
     if request.action.strip():

@@ -45,15 +45,12 @@ _OF_ONE = f"""digest = (SELECT digest FROM {{precedents}}.entries
 def conflicts(reading: Reading, only: str | None = None) -> list[Doubt]:
     pairs = reading.rows(_PAIRS.replace("WHICH", _OF_ONE if only else _ALL), only=reading.key_id(only or ""))
     if len(pairs) > MOST_PAIRS:
-        reading.warn(
-            "conflicts_truncated", f"only the {MOST_PAIRS:,} closest pairs were checked for conflicts"
-        )
+        reading.warn("conflicts_truncated", f"only the {MOST_PAIRS:,} closest pairs were checked for conflicts")
     found: list[Doubt] = []
     for pair in pairs[:MOST_PAIRS]:
         one, other = pair["one"], pair["other"]
         if not (
-            is_another_question(one["scenario"], other["scenario"])
-            or is_same_answer(one["outcome"], other["outcome"])
+            is_another_question(one["scenario"], other["scenario"]) or is_same_answer(one["outcome"], other["outcome"])
         ):
             for this, that in ((one, other), (other, one)):
                 trail = Trail(that["memory_key"], that["memory_key"]).to(this["memory_key"])

@@ -96,9 +96,7 @@ class _Links:
         keys = list(dict.fromkeys(keys))
         if new := [key for key in keys if key not in self.by_key]:
             ids = as_json([self._reading.key_id(key) for key in new])
-            rows = self._reading.rows(
-                _LINKS.replace("END_id", f"{self._end}_id"), keys=ids, most=self._left + 1
-            )
+            rows = self._reading.rows(_LINKS.replace("END_id", f"{self._end}_id"), keys=ids, most=self._left + 1)
             self.truncated |= len(rows) > self._left
             self.by_key |= {key: [] for key in new}
             for row in rows[: self._left]:
@@ -136,9 +134,7 @@ def impact(reading: Reading, request: ImpactRequest) -> ImpactAnswer:
         if not budget.admits(row := row | {"path": trails[record["memory_key"]].path()}):
             break
         affected.append(Affected.model_validate(row))
-    return ImpactAnswer(
-        memory_key=key, affected=affected, truncated=links.truncated or len(affected) < len(reached)
-    )
+    return ImpactAnswer(memory_key=key, affected=affected, truncated=links.truncated or len(affected) < len(reached))
 
 
 def doubts(reading: Reading, only: str | None = None) -> list[Doubt]:
@@ -149,9 +145,7 @@ def doubts(reading: Reading, only: str | None = None) -> list[Doubt]:
     else:
         disturbed = [row["memory_key"] for row in reading.rows(_DISTURBED)]
         direct = [link for link in links.at(disturbed) if _causes(link)]
-        fetched = list(
-            {id(link): link for link in [*direct, *links.reach(it["down_key"] for it in direct)]}.values()
-        )
+        fetched = list({id(link): link for link in [*direct, *links.reach(it["down_key"] for it in direct)]}.values())
         links.truncated |= len(disturbed) > MOST_LINKS
     if links.truncated:
         reading.warn(
@@ -188,9 +182,7 @@ def _spread(links: list[Row]) -> list[Doubt]:
     def raise_doubt(link: Row, code: ReasonCode, since: int, trail: Trail) -> None:
         trail = trail.to(link["down_key"])
         if link["kind"] == "decision":
-            found.setdefault(
-                (trail.key, code, link["up_key"]), Doubt(link["place"], code, link["up_key"], trail)
-            )
+            found.setdefault((trail.key, code, link["up_key"]), Doubt(link["place"], code, link["up_key"], trail))
         heapq.heappush(queue, (-since, next(order), trail))
 
     onward: dict[str, list[Row]] = defaultdict(list)

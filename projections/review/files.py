@@ -20,9 +20,7 @@ class Match(NamedTuple):
     paths: list[str]
 
 
-def matches(
-    reading: Reading, paths: Sequence[str], repo: str, *, decisions_only: bool = False
-) -> list[Match]:
+def matches(reading: Reading, paths: Sequence[str], repo: str, *, decisions_only: bool = False) -> list[Match]:
     """The closest first, then the newest."""
     rows = reading.rows(
         f"""SELECT position, files FROM {{graph}}.records r
@@ -56,6 +54,4 @@ def for_file(reading: Reading, request: ForFileRequest) -> ForFileAnswer:
     room = request.token_budget * _CHARACTERS_A_TOKEN
     rendered = lines if len(lines) <= room else (lines[: room - 1] + "…" if room else "")
     truncated = len(hits) < len(found) or rendered != lines
-    return ForFileAnswer(
-        path=request.path, total=len(found), hits=hits, rendered=rendered, truncated=truncated
-    )
+    return ForFileAnswer(path=request.path, total=len(found), hits=hits, rendered=rendered, truncated=truncated)

@@ -36,9 +36,7 @@ def review(reading: Reading, embedder: Embedder, request: ReviewRequest) -> Revi
     found = doubts(reading, only) + _of_their_own(reading, request.as_of)
     if request.code in (None, "possible_conflict"):
         if not embedder.has_passed(reading, PAIR):
-            reading.warn(
-                "conflicts_pending", "some decisions are not yet compared with the rest for conflicts"
-            )
+            reading.warn("conflicts_pending", "some decisions are not yet compared with the rest for conflicts")
         found += conflicts(reading, only)
     by_place: dict[int, list[Doubt]] = defaultdict(list)
     for doubt in found:
@@ -58,9 +56,7 @@ def review(reading: Reading, embedder: Embedder, request: ReviewRequest) -> Revi
         last = record["position"]
         if item["reasons"]:
             items.append(ReviewItem.model_validate(item))
-    return ReviewAnswer(
-        items=items, next_cursor=next_cursor(reading, last) if places and last < places[-1] else None
-    )
+    return ReviewAnswer(items=items, next_cursor=next_cursor(reading, last) if places and last < places[-1] else None)
 
 
 def _of_their_own(reading: Reading, as_of: int | datetime | None) -> list[Doubt]:
@@ -75,9 +71,7 @@ def _of_their_own(reading: Reading, as_of: int | datetime | None) -> list[Doubt]
 
 def _passing(reading: Reading, request: ReviewRequest, places: list[int]) -> list[int]:
     """The first of these that pass the filters: a page, and one more."""
-    where = Filters(
-        category=request.category, decision_maker=request.decision_maker, agent=request.agent_filter
-    )
+    where = Filters(category=request.category, decision_maker=request.decision_maker, agent=request.agent_filter)
     return reading.value(
         f"""SELECT ARRAY(SELECT place FROM unnest(%(places)s::bigint[]) AS place WHERE (
                 SELECT {where} FROM {{graph}}.records r WHERE space = %(space)s AND position = place

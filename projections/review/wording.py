@@ -6,9 +6,7 @@ from typing import NamedTuple
 from ..precedents.words import stems
 
 _CLAUSE_END = re.compile(r"[,;:!?()\n]|\.(?:\s|$)|\bbut\b")
-_NEGATION = re.compile(
-    r"\b(?:not|no|never|without|avoid|reject\w*|against|instead of|rather than)\b|n['’]t\b"
-)
+_NEGATION = re.compile(r"\b(?:not|no|never|without|avoid|reject\w*|against|instead of|rather than)\b|n['’]t\b")
 _NUMBER = re.compile(r"\d+(?:\.\d+)*")
 _SAME_ROOT = 5  # letters: the stemmer leaves `summarise` and `summary` apart
 _FILLERS = frozenset(
@@ -52,7 +50,5 @@ def is_another_question(one: str, other: str) -> bool:
     if first - second and second - first:
         return True
     first, second = stance(one).affirmed, stance(other).affirmed
-    swapped = (
-        [*(first - second), *(second - first)] if len(first - second) == len(second - first) == 1 else []
-    )
+    swapped = [*(first - second), *(second - first)] if len(first - second) == len(second - first) == 1 else []
     return len({word[:_SAME_ROOT] for word in swapped}) == 2

@@ -41,9 +41,7 @@ def claim(log: Log, copy: Copy, stage: int, count: int) -> list[Item]:
         entries = [(row["digest"], log.entry_at(session, row["space"], row["position"])) for row in rows]
     events = ((digest, to_event(entry)) for digest, entry in entries if entry)
     return [
-        Item(digest, event)
-        for digest, event in events
-        if isinstance(event, DecisionRecorded) and not event.redacted
+        Item(digest, event) for digest, event in events if isinstance(event, DecisionRecorded) and not event.redacted
     ]
 
 
@@ -123,6 +121,4 @@ def store_twins(log: Log, copy: Copy, digests: Sequence[str], twins: Sequence[di
             "ON CONFLICT DO NOTHING",
             [as_json(twins)],
         )
-        tables.run(
-            f"DELETE FROM backlog WHERE digest = ANY(%s::uuid[]) AND stage + 0 = {PAIR}", [list(digests)]
-        )
+        tables.run(f"DELETE FROM backlog WHERE digest = ANY(%s::uuid[]) AND stage + 0 = {PAIR}", [list(digests)])

@@ -137,9 +137,7 @@ class Embedder:
                 return False
             try:
                 for digest, decision in items:
-                    made.append(
-                        (digest, model.embed(statement(decision) if stage == EMBED else decision.question))
-                    )
+                    made.append((digest, model.embed(statement(decision) if stage == EMBED else decision.question)))
             except ModelError as error:
                 # The text that failed keeps its claim, so it cannot block those that came with it.
                 failure = str(error)

@@ -87,10 +87,7 @@ class Models:
 
     def begin_loading(self, name: str) -> Future[Model]:
         with self._lock:
-            if (
-                name not in self._loads
-                or time.monotonic() > self._failed_at.get(name, np.inf) + _RETRY_SECONDS
-            ):
+            if name not in self._loads or time.monotonic() > self._failed_at.get(name, np.inf) + _RETRY_SECONDS:
                 self._failed_at.pop(name, None)
                 self._loads[name] = future = Future[Model]()
                 threading.Thread(target=self._load, args=(name, future), name="model", daemon=True).start()
@@ -111,7 +108,5 @@ class Models:
             logger.warning("the embedding model %s cannot be loaded: %s", name, error)
             self._failed_at[name] = time.monotonic()
             future.set_exception(
-                ModelError(
-                    f"the model {name} cannot be loaded: {(str(error) or repr(error)).splitlines()[0]}"
-                )
+                ModelError(f"the model {name} cannot be loaded: {(str(error) or repr(error)).splitlines()[0]}")
             )

@@ -31,11 +31,7 @@ class OnnxModel:
         self._session = runtime.InferenceSession(weights, options, providers=["CPUExecutionProvider"])
         self._inputs = {wanted.name for wanted in self._session.get_inputs()}
         self._tokenizer = Tokenizer.from_file(folder / _TOKENIZER).compile()
-        pooling = (
-            json.loads((folder / _POOLING).read_bytes())
-            if (folder / _POOLING).is_file()
-            else dict[str, bool]()
-        )
+        pooling = json.loads((folder / _POOLING).read_bytes()) if (folder / _POOLING).is_file() else dict[str, bool]()
         self._pools_first_token = pooling.get("pooling_mode_cls_token", False)
         self.embed("a model that cannot run should fail now")
 

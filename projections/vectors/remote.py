@@ -27,9 +27,7 @@ class RemoteModel:
             raise ModelError(_SILENT)
         try:
             response = self._client.post(self._url, json={"model": self._model, "input": text[:CHARACTERS]})
-            return unit(
-                np.array(response.raise_for_status().json()["data"][0]["embedding"], dtype=np.float32)
-            )
+            return unit(np.array(response.raise_for_status().json()["data"][0]["embedding"], dtype=np.float32))
         except httpx2.TimeoutException as error:
             # Otherwise every search would hold a thread for the whole timeout.
             self._shunned_until = time.monotonic() + 3 * TIMEOUT_SECONDS

@@ -59,9 +59,7 @@ def unprivileged_prefix() -> tuple[str, ...]:
         "--securebits=+no_setuid_fixup",  # or access(2), which Postgres calls, ignores the capability
         "--no-new-privs",
     )
-    trial = subprocess.run(
-        [*prefix, "true"], stdin=subprocess.DEVNULL, capture_output=True, env=clean_environment()
-    )
+    trial = subprocess.run([*prefix, "true"], stdin=subprocess.DEVNULL, capture_output=True, env=clean_environment())
     if trial.returncode != 0:
         raise _cannot_step_down(last_lines(trial.stderr))
     return prefix

@@ -51,9 +51,7 @@ class Server:
         if not _wait(lambda: self.pid is None or self._read_pid_file()[1] == "ready", RECOVERY_SECONDS):
             raise self._stuck("is still starting or stopping")
         # A cleaner of /tmp may take the socket from a live server, and only a restart brings it back.
-        if not _wait(
-            lambda: self.is_serving() or self.pid is None or not self.address.socket.exists(), ANSWER_SECONDS
-        ):
+        if not _wait(lambda: self.is_serving() or self.pid is None or not self.address.socket.exists(), ANSWER_SECONDS):
             raise self._stuck("does not answer")
         if self.pid is None or not self.address.socket.exists():
             self._end_processes()
@@ -106,9 +104,7 @@ class Server:
             )
         threading.Thread(target=process.wait, name="postgres-reaper", daemon=True).start()
         ready = (process.pid, "ready")
-        if not _wait(
-            lambda: process.returncode is not None or self._read_pid_file() == ready, RECOVERY_SECONDS
-        ):
+        if not _wait(lambda: process.returncode is not None or self._read_pid_file() == ready, RECOVERY_SECONDS):
             raise self._stuck("is still starting")
         if process.returncode is not None:
             self.stop()
@@ -145,9 +141,7 @@ class Server:
         pid, _ = self._read_pid_file()
         try:
             process = Path(f"/proc/{pid}")
-            return (process / "cwd").samefile(self._cluster) and (
-                process / "exe"
-            ).readlink().name == "postgres"
+            return (process / "cwd").samefile(self._cluster) and (process / "exe").readlink().name == "postgres"
         except OSError:
             return False
 

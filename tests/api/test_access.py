@@ -169,10 +169,7 @@ def test_single_user_mode_ends_for_good_with_the_first_token(own):
     ("settings", "private"),
     [
         *((ServerSettings(host=host), True) for host in ("127.0.0.1", "localhost", "::1")),
-        *(
-            (ServerSettings(host=host), False)
-            for host in ("0.0.0.0", "::", "", "192.0.2.1", "ledger.example")
-        ),
+        *((ServerSettings(host=host), False) for host in ("0.0.0.0", "::", "", "192.0.2.1", "ledger.example")),
         (ServerSettings(allowed_hosts=("ledger.example",)), False),
     ],
 )

@@ -190,9 +190,7 @@ def test_a_reply_ends_early_at_16_mib(apart):
     [(writer, "QUEUE_COMMANDS", 4), (writer, "QUEUE_BYTES", 450_000), (endpoint, "BYTES_IN_FLIGHT", 450_000)],
     ids=["commands", "bytes queued", "bytes in flight"],
 )
-def test_a_flood_past_the_write_queue_is_refused_and_loses_nothing(
-    shared, api, monkeypatch, module, cap, room
-):
+def test_a_flood_past_the_write_queue_is_refused_and_loses_nothing(shared, api, monkeypatch, module, cap, room):
     monkeypatch.setattr(module, cap, room)
     with ThreadPoolExecutor(12) as pool:
         with shared[0].database.atomic() as session:

@@ -51,9 +51,7 @@ def test_the_listing_is_small_and_the_instructions_name_each_tool(agent):
     assert {f"loom_decision_{it}" for it in ("record", "outcome", "precedents", "chain")} <= set(tools)
     assert all(name in agent.client.instructions for name in tools)
     assert sum(len(tool.description + json.dumps(tool.input_schema)) for tool in tools.values()) < 14_000
-    hints = {
-        name: (it.annotations.read_only_hint, it.annotations.idempotent_hint) for name, it in tools.items()
-    }
+    hints = {name: (it.annotations.read_only_hint, it.annotations.idempotent_hint) for name, it in tools.items()}
     assert hints["loom_decision_precedents"] == (True, True)
     assert hints["loom_decision_record"] == (False, True)
     assert hints["loom_decision_outcome"] == (False, False)
@@ -76,9 +74,7 @@ def test_the_loop_of_an_agent(agent, api, here):
     [row] = found.structured_content["precedents"]
     assert (row["memory_key"], row["success"]) == (key, True)
     assert agent("decision.chain", memory_key=key, **here) == api("decision.chain", memory_key=key)
-    assert [it["memory_key"] for it in agent("decision.check", files=["queue.py"], **here)["governing"]] == [
-        key
-    ]
+    assert [it["memory_key"] for it in agent("decision.check", files=["queue.py"], **here)["governing"]] == [key]
 
     agent("memory.set", memory_key="fact:ops", value="Operations have left", **here)
     assert [item["memory_key"] for item in agent("decision.review", **here)["items"]] == [key]
@@ -140,9 +136,7 @@ def test_an_error_has_the_status_and_detail_of_http_and_fits_the_output_schema(a
         refusal = {"status": status, "detail": api.refused(op, status, **body)}
         assert result.is_error
         assert json.loads(result.content[0].text) == refusal
-        assert result.structured_content == refusal | {
-            it: refusal["detail"][it] for it in ("code", "message")
-        }
+        assert result.structured_content == refusal | {it: refusal["detail"][it] for it in ("code", "message")}
         jsonschema.validate(result.structured_content, agent.tools()[tool_name("loom_", op)].output_schema)
     assert api("ledger.events")["events"] == []
 
@@ -167,9 +161,7 @@ def test_a_retry_key_replays_the_first_answer(agent, api, here, key):
     assert len(api("ledger.events")["events"]) == 1
     detail = agent.refused("run.begin", 409, goal="Other", _idempotency_key=key, **here)
     assert detail["code"] == "IDEMPOTENT_CONFLICT"
-    assert (
-        "_idempotency_key" in agent.refused("run.begin", 422, goal="x", _idempotency_key=7, **here)["message"]
-    )
+    assert "_idempotency_key" in agent.refused("run.begin", 422, goal="x", _idempotency_key=7, **here)["message"]
 
 
 @pytest.mark.parametrize("tool", Toolbox("loom_", list_all=True).listing(), ids=lambda tool: tool["name"])

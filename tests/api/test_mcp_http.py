@@ -48,9 +48,7 @@ def test_both_paths_answer_with_no_redirect(api, era, path):
 @each_era
 def test_behind_a_proxy_the_allowed_host_is_served_and_no_other(shared, era):
     with serving(shared[0], ServerSettings(allowed_hosts=("ledger.example",))) as url:
-        with over_http(
-            url, era, **rewriting(lambda it: it.headers.update({"Host": "ledger.example"}))
-        ) as agent:
+        with over_http(url, era, **rewriting(lambda it: it.headers.update({"Host": "ledger.example"}))) as agent:
             assert agent("decision.list")["stale"] is False
         for headers in ({"Host": "other.example"}, {"Origin": "https://other.example"}):
             assert Api(url).http.post("/mcp", json=LISTING, headers=headers).status_code == 403

@@ -51,9 +51,7 @@ def test_a_decision_reads_as_a_memory_but_cannot_be_set_as_one(api):
 
 
 def test_a_cause_and_an_origin_are_upstream_and_a_plain_link_is_neither(api):
-    write(
-        api, *map(fact, ["cause", "origin", "hint", "plain"]), fact("x", "Five", grade="verified", source="s")
-    )
+    write(api, *map(fact, ["cause", "origin", "hint", "plain"]), fact("x", "Five", grade="verified", source="s"))
     write(api, link("cause", "caused", "x"), link("x", "derived_from", "origin"))
     write(api, link("hint", "influenced", "x"))
     plain = api("memory.link", from_key="plain", to_key="x")
@@ -110,9 +108,7 @@ def test_an_unknown_seed_is_no_error(api):
 
 @pytest.mark.parametrize(("hops", "reached", "truncated"), [(None, 3, True), (1, 1, True), (4, 4, False)])
 def test_a_chain_says_when_the_hop_limit_cut_it(api, hops, reached, truncated):
-    write(
-        api, *map(fact, "abcde"), *(link(up, "caused", down) for up, down in zip("abcd", "bcde", strict=True))
-    )
+    write(api, *map(fact, "abcde"), *(link(up, "caused", down) for up, down in zip("abcd", "bcde", strict=True)))
     answer = api("decision.chain", memory_key="a", max_hops=hops)
     assert (len(answer["nodes"]), answer["truncated"]) == (reached, truncated)
 

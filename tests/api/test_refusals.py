@@ -57,9 +57,7 @@ def test_a_refusal_names_its_cause_and_writes_nothing(api, step, status, code, n
 
 
 def test_every_problem_is_listed_under_its_field(api):
-    detail = api.refused(
-        "decision.record", 422, category="c", confidence=2, stage="x", tags=["t", 1], grade="held"
-    )
+    detail = api.refused("decision.record", 422, category="c", confidence=2, stage="x", tags=["t", 1], grade="held")
     fields = ["confidence", "outcome", "reasoning", "scenario", "stage", "tags.1", "why"]
     assert sorted(problem["field"] for problem in detail["errors"]) == fields
     detail = api.post("decision.list", status="x", stage="x", subject=1, as_of="x").json()["detail"]
@@ -75,17 +73,13 @@ def test_what_is_no_json_object_is_a_400(api, body):
 
 
 def test_a_byte_order_mark_and_a_charset_are_fine(api):
-    body = (
-        "\ufeff" + json.dumps(api.identity | {"memory_key": "é", "value": "v"}, ensure_ascii=False) + "\r\n"
-    )
+    body = "\ufeff" + json.dumps(api.identity | {"memory_key": "é", "value": "v"}, ensure_ascii=False) + "\r\n"
     headers = {"Content-Type": "Application/JSON; charset=UTF-8"}
     assert api.http.post("/v1/memory.set", content=body, headers=headers).json()["memory_key"] == "é"
 
 
 @pytest.mark.parametrize(("levels", "status"), [(32, 200), (33, 422), (900, 422), (200_000, 422)])
-@pytest.mark.parametrize(
-    "step", [fact("f"), {"op": "ledger.batch", "operations": [fact("f")]}], ids=["one", "batch"]
-)
+@pytest.mark.parametrize("step", [fact("f"), {"op": "ledger.batch", "operations": [fact("f")]}], ids=["one", "batch"])
 def test_nesting_ends_at_32_levels(api, step, levels, status):
     nested = ', "extra": ' + "[" * (levels - 1) + "]" * (levels - 1)
     response = send(api, step, JSON | {"Idempotency-Key": "k"}, nested)
@@ -110,9 +104,7 @@ def test_a_wrong_path_or_method_gets_an_error_of_the_same_shape(api):
 
 def test_identity_errors_and_a_lost_database_have_their_codes(own, postgres):
     ledger, anyone = own
-    writer, viewer = (
-        Api(anyone.url, ledger.tokens.create("o", role).secret) for role in ("writer", "viewer")
-    )
+    writer, viewer = (Api(anyone.url, ledger.tokens.create("o", role).secret) for role in ("writer", "viewer"))
     for api, more, status, code in (
         (Api(anyone.url, "wrong"), {}, 401, "AUTH_INVALID"),
         (viewer, {"namespace": "n", "agent": "a"}, 403, "AUTH_INSUFFICIENT"),

@@ -126,9 +126,7 @@ def test_a_batch_runs_in_order_and_answers_each_step_on_its_own(api):
     assert statuses == [404, 200, 200, 422, 400, 422, 422, 422, 422, 200]
     assert (results[1]["ignored_args"], results[2]["edges_written"]) == (["colour"], 1)
     assert (answer["position"], answer["truncated"]) == (3, False)
-    assert {(event["agent"], event["session_id"]) for event in api("ledger.events")["events"]} == {
-        ("ann", "s1")
-    }
+    assert {(event["agent"], event["session_id"]) for event in api("ledger.events")["events"]} == {("ann", "s1")}
 
 
 def test_a_step_with_a_receipt_runs_once(api):

@@ -142,9 +142,7 @@ def test_a_viewer_writes_nothing(own, way):
 def test_one_org_learns_nothing_of_another(new_settings, way):
     """B makes the same calls alone on a ledger, and on one where A uses the same names and retry keys."""
     with ExitStack() as stack:
-        (alone, alone_api), (crowded, crowded_api) = (
-            stack.enter_context(running(new_settings())) for _ in "12"
-        )
+        (alone, alone_api), (crowded, crowded_api) = (stack.enter_context(running(new_settings())) for _ in "12")
         a = stack.enter_context(caller("http", crowded, crowded_api.url, "a", "admin"))
         b_alone = stack.enter_context(caller(way, alone, alone_api.url, "b", "admin"))
         b_crowded = stack.enter_context(caller(way, crowded, crowded_api.url, "b", "admin"))

@@ -56,9 +56,7 @@ def check_export(content, trust=None):
 def decisis(*arguments, on=None, status=0):
     """`on` is the settings of a ledger."""
     place = ["--database-url", on.database_url, "--data-dir", on.data_dir] if on else []
-    result = CliRunner().invoke(
-        cli, [*map(str, [*arguments, *place])], env=_NO_SETTINGS, catch_exceptions=False
-    )
+    result = CliRunner().invoke(cli, [*map(str, [*arguments, *place])], env=_NO_SETTINGS, catch_exceptions=False)
     assert result.exit_code == status, result.output
     return json.loads(result.stdout) if "--json" in arguments else result.output
 

@@ -43,9 +43,7 @@ def test_proofs_over_http_hold_against_the_checkpoints(api):
     for new in checkpoints[-2:]:
         for old in checkpoints[: new.size]:
             grown = api("ledger.proof", from_size=old.size, size=new.size)
-            assert proves_consistency(
-                [*map(b64decode, grown["proof"])], old.size, old.root, new.size, new.root
-            )
+            assert proves_consistency([*map(b64decode, grown["proof"])], old.size, old.root, new.size, new.root)
             assert b64decode(grown["from_root"]) == old.root
 
             held = api("ledger.proof", position=old.size, size=new.size)
@@ -144,9 +142,7 @@ def test_an_edited_view_is_not_signed_and_a_rebuild_mends_it(ledger, position):
     catch_up(ledger.runner)
     with by_hand(ledger.settings) as owner:
         tree = live_schema(ledger, "proofs") + ".tree"
-        owner.execute(
-            f"UPDATE {tree} SET hashes = sha256(hashes) || sha256(hashes) WHERE position = {position}"
-        )
+        owner.execute(f"UPDATE {tree} SET hashes = sha256(hashes) || sha256(hashes) WHERE position = {position}")
     with pytest.raises(PreconditionFailed, match="nothing was signed"):
         call("ledger.checkpoint")
     rebuild_proofs(ledger)
@@ -156,10 +152,8 @@ def test_an_edited_view_is_not_signed_and_a_rebuild_mends_it(ledger, position):
 @pytest.mark.parametrize(
     "edit",
     [
-        "UPDATE decisis.events SET "
-        "state = convert_to(replace(convert_from(state, 'UTF8'), 'storage', 'x'), 'UTF8')",
-        "DELETE FROM decisis.events WHERE position = 2; "
-        "UPDATE decisis.heads SET position = 1, notification_id = 1",
+        "UPDATE decisis.events SET state = convert_to(replace(convert_from(state, 'UTF8'), 'storage', 'x'), 'UTF8')",
+        "DELETE FROM decisis.events WHERE position = 2; UPDATE decisis.heads SET position = 1, notification_id = 1",
     ],
     ids=["changed", "cut short"],
 )

@@ -27,9 +27,7 @@ STORED = [
 def test_every_type_and_version_of_event_has_a_frozen_example():
     structures = [json.loads(stored["state"].partition("\n")[0]) for stored in STORED]
     assert {(structure["type"], structure["v"]) for structure in structures} == {
-        (topic, version)
-        for topic, kind in EVENT_TYPES.items()
-        for version in range(1, kind.schema_version + 1)
+        (topic, version) for topic, kind in EVENT_TYPES.items() for version in range(1, kind.schema_version + 1)
     }
 
 

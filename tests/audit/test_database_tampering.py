@@ -250,9 +250,7 @@ def test_it_passes_while_writes_redactions_and_rebuilds_go_on(ledger, monkeypatc
         except Exception as error:
             failures.append(error)
 
-    threads = [
-        threading.Thread(target=repeat, args=job) for job in (("writes", write), ("rebuilds", rebuild))
-    ]
+    threads = [threading.Thread(target=repeat, args=job) for job in (("writes", write), ("rebuilds", rebuild))]
     for thread in threads:
         thread.start()
     try:

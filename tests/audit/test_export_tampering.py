@@ -125,9 +125,7 @@ def test_a_history_rewritten_whole_passes_alone_and_fails_against_what_the_audit
     for events in (edited(4, lambda line: line["event"].update(agent="someone")), EVENTS[:5]):
         forged.write_bytes(signed_afresh(events))
         assert "only consistent with itself" in decisis("verify", forged)
-        assert "the checkpoint" in decisis(
-            "verify", forged, "--checkpoint", FROZEN / "checkpoint.txt", status=1
-        )
+        assert "the checkpoint" in decisis("verify", forged, "--checkpoint", FROZEN / "checkpoint.txt", status=1)
         assert "not the ledger's" in decisis("verify", forged, "--key", KEY, status=1)
 
 
@@ -142,9 +140,7 @@ def test_a_kept_checkpoint_must_be_whole_and_of_this_namespace(tmp_path):
         ("hello", [], 2, "not a checkpoint"),
     ):
         kept.write_text(str(text))
-        assert problem in decisis(
-            "verify", FROZEN / "export.jsonl", "--checkpoint", kept, *more, status=status
-        )
+        assert problem in decisis("verify", FROZEN / "export.jsonl", "--checkpoint", kept, *more, status=status)
 
 
 def test_the_header_and_the_checkpoint_line_are_checked(tmp_path):

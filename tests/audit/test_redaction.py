@@ -129,8 +129,6 @@ def test_a_redaction_in_the_middle_of_an_export_leaves_a_file_that_verifies(shar
 
 def test_the_command_redacts_one_thing(ledger):
     record(caller(ledger), "k")
-    assert "exactly one" in decisis(
-        "redact", "k", "--run-id", "r", "--reason", "x", on=ledger.settings, status=2
-    )
+    assert "exactly one" in decisis("redact", "k", "--run-id", "r", "--reason", "x", on=ledger.settings, status=2)
     assert "NOT_FOUND" in decisis("redact", "other", "--reason", "x", on=ledger.settings, status=1)
     assert "1 event" in decisis("redact", "k", "--reason", "Pasted", on=ledger.settings)

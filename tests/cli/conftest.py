@@ -18,9 +18,7 @@ class Decisis:
         self.env = inherited | {f"DECISIS_{name.upper()}": value for name, value in variables.items()}
 
     def __call__(self, *arguments, code=0, input=None):
-        result = CliRunner().invoke(
-            cli, list(map(str, arguments)), input=input, env=self.env, catch_exceptions=False
-        )
+        result = CliRunner().invoke(cli, list(map(str, arguments)), input=input, env=self.env, catch_exceptions=False)
         assert result.exit_code == code, result.output
         return result
 

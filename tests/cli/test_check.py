@@ -116,9 +116,7 @@ def test_the_documented_pre_edit_hook(decisis, repository):
     def hook(name):
         edit = json.dumps({"tool_input": {"file_path": str(repository / name)}})
         command = [sys.executable, "-c", script]
-        return subprocess.run(
-            command, input=edit, env=environment, capture_output=True, text=True, check=True
-        ).stdout
+        return subprocess.run(command, input=edit, env=environment, capture_output=True, text=True, check=True).stdout
 
     assert "Use SQS" in json.loads(hook("src/queue.py"))["hookSpecificOutput"]["additionalContext"]
     assert hook("README.md") == ""

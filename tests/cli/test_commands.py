@@ -60,9 +60,7 @@ def test_doubt_reaches_the_review_and_reaffirming_clears_it(decisis, api):
 )
 def test_every_input_of_the_operation_can_be_given(name):
     operation = OPERATIONS["decision." + {"show": "get"}.get(name, name)]
-    assert {param.name for param in cli.get_command(None, name).params} >= set(
-        operation.request_type.model_fields
-    )
+    assert {param.name for param in cli.get_command(None, name).params} >= set(operation.request_type.model_fields)
 
 
 def test_lists_page_and_never_cut_a_key(decisis, api):
@@ -74,9 +72,7 @@ def test_lists_page_and_never_cut_a_key(decisis, api):
 
 
 def test_users_text_stays_text(decisis, api):
-    cause = api.record(AWKWARD, scenario=AWKWARD, reasoning=AWKWARD, decision_maker=AWKWARD, confidence=1)[
-        "memory_key"
-    ]
+    cause = api.record(AWKWARD, scenario=AWKWARD, reasoning=AWKWARD, decision_maker=AWKWARD, confidence=1)["memory_key"]
     api.record("effect", caused_by=[cause])
     api("decision.outcome", memory_key=cause, realized_outcome=AWKWARD, success=False)
     for arguments in (
@@ -145,9 +141,7 @@ def test_a_typed_database_wins_over_a_server_in_the_environment(decisis, api, ne
 
 def test_the_repository_gives_defaults(api, tmp_path, monkeypatch):
     namespace = api.identity["namespace"]
-    (tmp_path / ".decisis.toml").write_bytes(
-        f'\ufeffnamespace = "{namespace}"\r\n\r\nrepo = "shop"\r\n'.encode()
-    )
+    (tmp_path / ".decisis.toml").write_bytes(f'\ufeffnamespace = "{namespace}"\r\n\r\nrepo = "shop"\r\n'.encode())
     (tmp_path / "src").mkdir()
     monkeypatch.chdir(tmp_path / "src")
     decisis = Decisis(url=api.url)

@@ -13,9 +13,7 @@ def adr(number, status, decision):
     file = Path(f"docs/adr/{number:04}-queue.md")
     file.parent.mkdir(parents=True, exist_ok=True)
     sections = {"Status": status, "Context": "Checkout needs a queue.", "Decision": decision}
-    file.write_text(
-        f"# {number}. Queue\n\n" + "".join(f"## {name}\n\n{text}\n\n" for name, text in sections.items())
-    )
+    file.write_text(f"# {number}. Queue\n\n" + "".join(f"## {name}\n\n{text}\n\n" for name, text in sections.items()))
 
 
 def decisions(api):

@@ -186,9 +186,7 @@ def test_tokens_fill_the_agent_and_are_checked_before_any_write(own, tmp_path, m
 def test_with_no_server_it_embeds_a_short_backlog(new_settings, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     decisis = Decisis(database_url=new_settings().database_url)
-    assert (
-        "1 decisions are found by their words" in decisis("import", save(decision("a")), "--no-embed").stderr
-    )
+    assert "1 decisions are found by their words" in decisis("import", save(decision("a")), "--no-embed").stderr
     decisis("import", save(decision("a"), decision("b")))
     status = decisis.json("call", "views.status")
     assert (status["pending_embeddings"], {view["lag"] for view in status["views"]}) == (0, {0})

@@ -24,9 +24,7 @@ def test_a_new_record_starts_with_no_verdict():
 
 
 @pytest.mark.parametrize("command", [RealizeOutcome(A, "fine"), Reaffirm(A)])
-@pytest.mark.parametrize(
-    "past", [[], [decide("a"), Delete(A)], [decide("a"), decide("b", supersedes=[A])]], ids=len
-)
+@pytest.mark.parametrize("past", [[], [decide("a"), Delete(A)], [decide("a"), decide("b", supersedes=[A])]], ids=len)
 def test_only_an_active_decision_is_looked_back_on(past, command):
     assert A in Given(*past).refuses(command, NotFound).message
 

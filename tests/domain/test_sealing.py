@@ -57,9 +57,7 @@ def test_an_event_comes_back_whole_or_without_its_free_text(topic, data):
         assert json.loads(structure)["text_digest"] == sha256(text).hexdigest()
 
 
-BEGUN = RunBegun(
-    position=1, at=datetime(2026, 1, 1, tzinfo=UTC), org="o", namespace="n", run_id="r", goal="1234"
-)
+BEGUN = RunBegun(position=1, at=datetime(2026, 1, 1, tzinfo=UTC), org="o", namespace="n", run_id="r", goal="1234")
 
 
 def test_the_digest_that_stays_cannot_be_matched_without_the_salt():

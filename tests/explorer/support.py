@@ -39,9 +39,7 @@ class Html(HTMLParser):
 
     @property
     def post_actions(self):
-        return [
-            attrs["action"] for name, attrs in self.tags if name == "form" and attrs.get("method") == "post"
-        ]
+        return [attrs["action"] for name, attrs in self.tags if name == "form" and attrs.get("method") == "post"]
 
     @property
     def next_page(self):

@@ -35,9 +35,7 @@ def page(browser):
     page.set_default_timeout(60_000)
     page.on("pageerror", lambda error: faults.append(str(error)))
     page.on("console", lambda line: "Content Security Policy" in line.text and faults.append(line.text))
-    page.on(
-        "request", lambda sent: sent.url.startswith(("http://127.0.0.1:", "data:")) or faults.append(sent.url)
-    )
+    page.on("request", lambda sent: sent.url.startswith(("http://127.0.0.1:", "data:")) or faults.append(sent.url))
     yield page
     page.close()
     assert faults == []
@@ -115,9 +113,7 @@ def test_a_page_on_another_port_cannot_post_a_form(page, api, visitor, tmp_path)
     api.record("a")
     action = visitor.url + visitor.at("reaffirm", "a")
     (tmp_path / "index.html").write_text(f'<form method=post action="{action}"><button>Win</button></form>')
-    with ThreadingHTTPServer(
-        ("127.0.0.1", 0), partial(SimpleHTTPRequestHandler, directory=tmp_path)
-    ) as other:
+    with ThreadingHTTPServer(("127.0.0.1", 0), partial(SimpleHTTPRequestHandler, directory=tmp_path)) as other:
         threading.Thread(target=other.serve_forever, daemon=True).start()
         page.goto(f"http://127.0.0.1:{other.server_port}")
         with page.expect_response(action) as answer:

@@ -71,9 +71,7 @@ def chain_of(links, hops):
                 nodes[key] = plain | {"memory_key": key, "hop": hop, "direction": way, "via": via}
             frontiers[way] = set(found)
     rows = [node | {"relation": "caused"} for node in nodes.values()]
-    edges = [
-        {"upstream": a, "downstream": b, "relation": "caused"} for a, b in links if {a, b} <= {"0", *nodes}
-    ]
+    edges = [{"upstream": a, "downstream": b, "relation": "caused"} for a, b in links if {a, b} <= {"0", *nodes}]
     return ChainAnswer(seed="0", seed_decision=None, nodes=rows, edges=edges, truncated=False)
 
 
@@ -81,9 +79,7 @@ keys = st.integers(0, 11).map(str)
 
 
 @seeded
-@given(
-    st.lists(st.tuples(keys, keys).filter(lambda pair: pair[0] != pair[1]), unique=True), st.integers(1, 3)
-)
+@given(st.lists(st.tuples(keys, keys).filter(lambda pair: pair[0] != pair[1]), unique=True), st.integers(1, 3))
 def test_any_graph_is_drawn_left_to_right_with_no_overlap_and_no_link_lost(links, hops):
     drawing = draw(Node("0", "", "active", ""), chain_of(links, hops + 1), [], hops, rows=3)
     corners = drawing.layout.corners

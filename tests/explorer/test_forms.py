@@ -137,9 +137,7 @@ def test_a_writer_may_answer_for_any_agents_decision(guarded, agent, author):
     ledger, url = guarded
     api = Api(url, ledger.tokens.create("dev", "writer").secret, namespace=author)
     api.record("a")
-    visitor = Visitor(url, namespace=author).sign_in(
-        ledger.tokens.create("dev", "writer", agent=agent).secret
-    )
+    visitor = Visitor(url, namespace=author).sign_in(ledger.tokens.create("dev", "writer", agent=agent).secret)
     assert visitor.post(visitor.at("outcome", "a"), realized_outcome="Fine").status_code == 303
     assert visitor.post(visitor.at("reaffirm", "a"), note="Still").status_code == 303
     assert [event["agent"] for event in api("ledger.events")["events"]] == ["tester", author, author]

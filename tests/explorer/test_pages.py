@@ -35,10 +35,7 @@ def test_a_decision_shows_its_reasons_premises_and_history(example):
     for said in ("A job commits with the order", "Kafka", "Jobs start within 50 ms", "customers paid twice"):
         assert said in page.text
     assert "Checkout peaks at 40 orders a second. verified cause" in page.text
-    assert (
-        "<del>polled every 5 seconds</del><ins>with workers woken by LISTEN/NOTIFY</ins>"
-        in page.response.text
-    )
+    assert "<del>polled every 5 seconds</del><ins>with workers woken by LISTEN/NOTIFY</ins>" in page.response.text
     assert "<del>70%</del><ins>85%</ins>" in page.response.text
 
 

@@ -120,9 +120,7 @@ def imported(folder_path):
         key = request.get("memory_key")
         match request["op"]:
             case "decision.record":
-                links = {
-                    (k, name) for name in ("caused", "influenced") for k in request.get(f"{name}_by", ())
-                }
+                links = {(k, name) for name in ("caused", "influenced") for k in request.get(f"{name}_by", ())}
                 links = {link for link in links if link[0] in ledger}
                 ledger[key] = request | {"status": "active", "links": links, "superseded_by": set()}
             case "decision.outcome":
@@ -171,10 +169,7 @@ def random_rows(chance):
                     if other != key
                 ],
                 grade="held",
-                **{
-                    name: text(4)
-                    for name in ("decision_maker", "repo", "source", "why", "source_resource_id")
-                },
+                **{name: text(4) for name in ("decision_maker", "repo", "source", "why", "source_resource_id")},
             )
         )
     for index, older in enumerate(rows[:-1]):
@@ -252,9 +247,7 @@ def test_decision_that_is_active_again_stays_active(tmp_path):
 
 
 def test_redacted_decision_keeps_its_place(tmp_path):
-    erased = row(
-        "decision:b", scenario="", outcome="", reasoning="", redacted=True, supersedes=["decision:a"]
-    )
+    erased = row("decision:b", scenario="", outcome="", reasoning="", redacted=True, supersedes=["decision:a"])
     write_madr([row("decision:a", status="superseded", superseded_by=["decision:b"]), erased], tmp_path)
     ledger = imported(tmp_path)
     assert (ledger["decision:a"]["status"], ledger["decision:b"]["reasoning"]) == ("superseded", "[redacted]")

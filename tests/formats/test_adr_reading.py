@@ -33,8 +33,7 @@ def test_madr_file_becomes_a_record():
         "op": "decision.record",
         "memory_key": "decision:adr:shop:adr/0002-use-postgres.md",
         "category": "architecture",
-        "scenario": "Store orders in Postgres\n\n"
-        "Orders need transactions, and the café's tills write at once.",
+        "scenario": "Store orders in Postgres\n\nOrders need transactions, and the café's tills write at once.",
         "outcome": "Postgres",
         "reasoning": "Because it has transactions.\n\nConsequences:\n\n* Bad, because someone has to run it."
         "\n\nConsidered Options:\n\n* Postgres\n* MongoDB\n* Flat files",
@@ -144,9 +143,7 @@ def test_doubtful_date_is_warned_of_and_not_recorded(read, date):
     assert warning.startswith("0001-queue.md: ") and date in warning
 
 
-@pytest.mark.parametrize(
-    "name", ["20240318-queue.md", "2024-03-18_queue.MARKDOWN", "2024-03-18-队列/index.md"]
-)
+@pytest.mark.parametrize("name", ["20240318-queue.md", "2024-03-18_queue.MARKDOWN", "2024-03-18-队列/index.md"])
 def test_date_in_the_name(read, name):
     assert read(f"# Queue{BODY}", name).adrs[0].date == "2024-03-18"
 

@@ -139,16 +139,12 @@ def test_one_adr_supersedes_several(read, listed):
 )
 def test_sphinx_references(read, line):
     text = "=====\nQueue\n=====\n\n{}\n\nDecision\n========\n\nUse a queue.\n"
-    folder = read(
-        {"0001-old.rst": ".. _First-Queue:\n\n" + text.format(""), "0002-new.rst": text.format(line)}
-    )
+    folder = read({"0001-old.rst": ".. _First-Queue:\n\n" + text.format(""), "0002-new.rst": text.format(line)})
     assert relations(folder) == [("0002-new.rst", "supersedes", "0001-old.rst", False)]
 
 
 def test_one_folder_for_each_adr(read):
-    folder = read(
-        {"001-old/README.md": adr("Superseded by [new](../002-né%20w/)"), "002-né w/index.md": adr()}
-    )
+    folder = read({"001-old/README.md": adr("Superseded by [new](../002-né%20w/)"), "002-né w/index.md": adr()})
     assert relations(folder) == [("002-né w/index.md", "supersedes", "001-old/README.md", False)]
 
 

@@ -22,9 +22,7 @@ scalars = (
     | st.floats(0, 1)
     | st.floats(allow_nan=False, allow_infinity=False)
 )
-values = st.recursive(
-    scalars, lambda inner: st.lists(inner) | st.dictionaries(st.text(), inner), max_leaves=6
-)
+values = st.recursive(scalars, lambda inner: st.lists(inner) | st.dictionaries(st.text(), inner), max_leaves=6)
 PRIVATE = Ed25519PrivateKey.from_private_bytes(bytes(range(32)))
 SIGNED = Checkpoint("decisis/dev/local", 7, sha256(b"root").digest()).sign(PRIVATE)
 
@@ -90,17 +88,13 @@ def test_a_signature_holds_only_for_its_own_note_and_key():
     assert not Checkpoint.parse(str(SIGNED).replace("\n7\n", "\n8\n")).is_signed_by(key)
 
 
-@pytest.mark.parametrize(
-    "note", ["", SIGNED.body, str(SIGNED).replace("\n7\n", "\n07\n"), str(SIGNED) + "more"]
-)
+@pytest.mark.parametrize("note", ["", SIGNED.body, str(SIGNED).replace("\n7\n", "\n07\n"), str(SIGNED) + "more"])
 def test_a_broken_note_is_refused(note):
     with pytest.raises(ValueError, match="not a checkpoint"):
         Checkpoint.parse(note)
 
 
-@pytest.mark.parametrize(
-    "text", ["", "decisis", str(VerifierKey.of(PRIVATE))[:-4], "x" + str(VerifierKey.of(PRIVATE))]
-)
+@pytest.mark.parametrize("text", ["", "decisis", str(VerifierKey.of(PRIVATE))[:-4], "x" + str(VerifierKey.of(PRIVATE))])
 def test_a_broken_key_is_refused(text):
     with pytest.raises(ValueError, match="verifier key"):
         VerifierKey.parse(text)

@@ -74,9 +74,9 @@ class Comparison:
         rows = self._read("decision.history", memory_key=key)["records"]
         self._rows_agree(rows, records)
         for row, record in zip(rows, records, strict=True):
-            assert sorted(
-                (made["memory_key"], made["relation"], made["saw"]) for made in row["links"]
-            ) == sorted((name, relation, self._ids[saw]) for name, relation, saw in record.links)
+            assert sorted((made["memory_key"], made["relation"], made["saw"]) for made in row["links"]) == sorted(
+                (name, relation, self._ids[saw]) for name, relation, saw in record.links
+            )
             assert [(said["realized_outcome"], said["success"]) for said in row["outcomes"]] == [
                 (self._text(position, text), success) for position, text, success in record.outcomes
             ]
@@ -89,15 +89,11 @@ class Comparison:
         )
         assert got["found"] is (standing is not None)
         if standing:
-            verdicts = Counter(
-                success for (memory, _), success in self._state.verdicts.items() if memory == key
-            )
+            verdicts = Counter(success for (memory, _), success in self._state.verdicts.items() if memory == key)
             agrees(got, {"version": len(records), "credited": verdicts[True], "marked": verdicts[False]})
             agrees(got, {name: rows[0][name] for name in ("memory_id", "value", "status", "grade")})
         for version, (row, record) in enumerate(zip(rows[::-1], records, strict=True), 1):
-            agrees(
-                row, {"memory_id": self._ids[record.position], "version": version, "status": record.status}
-            )
+            agrees(row, {"memory_id": self._ids[record.position], "version": version, "status": record.status})
             if record.kind == "memory":
                 assert row["value"] == self._text(record.position, record.said["value"])
 
@@ -145,6 +141,5 @@ class Comparison:
     def _events(self):
         events = self._read("ledger.events", limit=1000)["events"]
         assert [(e["position"], e["type"], e["memory_key"], e["redacted"]) for e in events] == [
-            (position, *event, position in self._redacted)
-            for position, event in enumerate(self._state.events, 1)
+            (position, *event, position in self._redacted) for position, event in enumerate(self._state.events, 1)
         ]

@@ -213,9 +213,7 @@ class Model:
 
     def _repeats(self, record, said):
         ignored = {"run_id": None}
-        return (
-            bool(record) and record.position not in self.redacted and record.said | ignored == said | ignored
-        )
+        return bool(record) and record.position not in self.redacted and record.said | ignored == said | ignored
 
     def _others(self, key, names):
         others = [self.now.latest(name) for name in sorted(names)]

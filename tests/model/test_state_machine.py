@@ -84,9 +84,7 @@ class LedgerMachine(RuleBasedStateMachine):
         )
 
     def supersede(self, pick):
-        self.write(
-            "decision.supersede", memory_key=pick.choice(DECISIONS), supersedes=some(pick, DECISIONS, 0.3)
-        )
+        self.write("decision.supersede", memory_key=pick.choice(DECISIONS), supersedes=some(pick, DECISIONS, 0.3))
 
     def outcome(self, pick):
         key = pick.choice(DECISIONS)

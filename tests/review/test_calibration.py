@@ -21,9 +21,7 @@ def judged(api):
 def test_by_maker(judged):
     bold, shy = judged("decision.calibration")["groups"]
     assert (bold["group"], bold["count"], shy["group"], shy["count"]) == ("bold", 3, "shy", 1)
-    assert (bold["success_rate"], bold["brier_score"]) == pytest.approx(
-        (1 / 3, (0.81 + 0 + 0.09) / 3), abs=1e-6
-    )
+    assert (bold["success_rate"], bold["brier_score"]) == pytest.approx((1 / 3, (0.81 + 0 + 0.09) / 3), abs=1e-6)
     assert [(it["low"], it["count"], it["success_rate"]) for it in bold["bins"]] == [
         (0.3, 1, 0),
         (0.9, 2, 0.5),
@@ -36,9 +34,7 @@ def test_by_category_in_any_letter_case_with_filters(judged):
 
 
 def test_the_latest_verdict_counts_even_for_a_superseded_record(judged):
-    before = (
-        judged("decision.outcome", memory_key="d3", realized_outcome="Worse", success=False)["position"] - 1
-    )
+    before = judged("decision.outcome", memory_key="d3", realized_outcome="Worse", success=False)["position"] - 1
     judged.record("successor", supersedes=["d3"])
 
     def success_rate(**fields):

@@ -26,12 +26,8 @@ COVERAGE = [
 @pytest.mark.parametrize(("pattern", "path", "covered"), COVERAGE)
 def test_what_an_entry_in_files_covers(api, pattern, path, covered):
     api.record("rule", files=[pattern])
-    assert [hit["matched_files"] for hit in api("memory.for_file", path=path)["hits"]] == [
-        [pattern]
-    ] * covered
-    assert [row["matched_files"] for row in api("decision.check", files=[path])["governing"]] == [
-        [path]
-    ] * covered
+    assert [hit["matched_files"] for hit in api("memory.for_file", path=path)["hits"]] == [[pattern]] * covered
+    assert [row["matched_files"] for row in api("decision.check", files=[path])["governing"]] == [[path]] * covered
 
 
 def test_for_file_puts_the_closest_first_and_marks_what_it_leaves_out(api):
@@ -55,9 +51,7 @@ def test_repositories_keep_their_paths_apart(api):
         api.record(repo or "any", files=["README.md"], repo=repo)
 
     def governing(**fields):
-        return {
-            row["memory_key"] for row in api("decision.check", files=["README.md"], **fields)["governing"]
-        }
+        return {row["memory_key"] for row in api("decision.check", files=["README.md"], **fields)["governing"]}
 
     assert governing(repo="shop") == {"decision:shop", "decision:any"}
     assert governing() == {"decision:shop", "decision:admin", "decision:any"}
@@ -99,9 +93,7 @@ def settled(shared):
     ],
 )
 def test_an_action_that_was_rejected_before(settled, action, rejected):
-    assert [
-        it["alternative"] for it in settled("decision.check", action=action)["rejected_before"]
-    ] == rejected
+    assert [it["alternative"] for it in settled("decision.check", action=action)["rejected_before"]] == rejected
 
 
 def test_it_says_why_and_is_silent_when_nothing_applies(settled):

@@ -14,12 +14,8 @@ def in_conflict(api, **filters):
 
 @pytest.fixture
 def rivals(api):
-    api.record(
-        "a", scenario="Which database should store orders?", outcome="Postgres", reasoning="We know it"
-    )
-    api.record(
-        "b", scenario="What database do we keep orders in?", outcome="MongoDB", reasoning="Flexible documents"
-    )
+    api.record("a", scenario="Which database should store orders?", outcome="Postgres", reasoning="We know it")
+    api.record("b", scenario="What database do we keep orders in?", outcome="MongoDB", reasoning="Flexible documents")
     api.record("c", scenario="Which database should store sessions?", outcome="Redis")
     return api
 

@@ -1,4 +1,5 @@
 import random
+from itertools import pairwise
 
 import pytest
 
@@ -85,9 +86,7 @@ def test_influence_carries_no_doubt_and_nor_does_superseding_ones_own_cause(api)
     api.record("inspired", influenced_by=["old"])
     api.record("new", caused_by=["old"], supersedes=["old"])
     assert queue(api) == {}
-    assert [it["memory_key"] for it in api("decision.impact", memory_key="old")["affected"]] == [
-        "decision:new"
-    ]
+    assert [it["memory_key"] for it in api("decision.impact", memory_key="old")["affected"]] == ["decision:new"]
 
 
 def test_doubt_passes_through_derived_memories_and_from_links_that_are_premises(api):
@@ -161,9 +160,7 @@ def test_review_after_a_deletion_is_exactly_what_is_reachable(api, seed):
     rng, keys = random.Random(seed), [f"decision:{n}" for n in range(25)]
     edges = {tuple(rng.sample(keys, 2)) for _ in range(35)}
     said = {"op": "decision.record", "category": "c", "scenario": "s", "reasoning": "r", "outcome": "o"}
-    links = [
-        {"op": "memory.link", "from_key": a, "to_key": b, "relation": "caused"} for a, b in sorted(edges)
-    ]
+    links = [{"op": "memory.link", "from_key": a, "to_key": b, "relation": "caused"} for a, b in sorted(edges)]
     api("ledger.batch", operations=[said | {"memory_key": key} for key in keys] + links)
     source = min(edges)[0]
     reached = {source}
@@ -174,8 +171,6 @@ def test_review_after_a_deletion_is_exactly_what_is_reachable(api, seed):
     api("memory.delete", memory_key=source)
     items = api("decision.review")["items"]
     assert {it["memory_key"] for it in affected} == {it["memory_key"] for it in items} == reached - {source}
-    for path in [it["path"] for it in affected] + [
-        reason["path"] for it in items for reason in it["reasons"]
-    ]:
+    for path in [it["path"] for it in affected] + [reason["path"] for it in items for reason in it["reasons"]]:
         assert path[0] == source
-        assert set(zip(path, path[1:], strict=False)) <= edges
+        assert set(pairwise(path)) <= edges

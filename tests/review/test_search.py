@@ -55,7 +55,4 @@ def test_a_search_in_the_past_gives_the_very_scores_that_it_gave_then(api):
     then = api("decision.precedents", query="cache pages")
     for n in range(5):
         api.record(f"later{n}", scenario="Cache everything", supersedes=["b"])
-    assert (
-        api("decision.precedents", query="cache pages", as_of=then["position"])["precedents"]
-        == then["precedents"]
-    )
+    assert api("decision.precedents", query="cache pages", as_of=then["position"])["precedents"] == then["precedents"]

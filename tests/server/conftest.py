@@ -23,9 +23,7 @@ THEIR_PROTO = ROOT.parent / "shared" / "wire" / "decision.proto"
 
 
 def protoc(proto, *outputs):
-    subprocess.run(
-        [sys.executable, "-m", "grpc_tools.protoc", f"-I{proto.parent}", *outputs, proto.name], check=True
-    )
+    subprocess.run([sys.executable, "-m", "grpc_tools.protoc", f"-I{proto.parent}", *outputs, proto.name], check=True)
 
 
 class Rpc:
@@ -48,9 +46,7 @@ class Rpc:
         return caught.value.details()
 
     def record(self, id="", **fields):
-        return self.call(
-            "RecordDecision", **{"id": id, "actor": "ann", "note": f"Why {id}"} | fields
-        ).decision
+        return self.call("RecordDecision", **{"id": id, "actor": "ann", "note": f"Why {id}"} | fields).decision
 
     def chain(self, id, **fields):
         return self.call("DecisionChain", id=id, **fields)
@@ -104,9 +100,7 @@ def make_certificate(folder):
     name = x509.Name([x509.NameAttribute(x509.NameOID.COMMON_NAME, "decisis test")])
     certificate = (
         x509.CertificateBuilder(name, name, key.public_key(), 1, now - timedelta(1), now + timedelta(1))
-        .add_extension(
-            x509.SubjectAlternativeName([x509.IPAddress(ipaddress.ip_address("127.0.0.1"))]), False
-        )
+        .add_extension(x509.SubjectAlternativeName([x509.IPAddress(ipaddress.ip_address("127.0.0.1"))]), False)
         .sign(key, hashes.SHA256())
     )
     folder.mkdir(exist_ok=True)

@@ -114,9 +114,7 @@ def test_each_premise_shows_as_it_stands_now(rpc, api, stubs):
 def test_a_decision_made_over_http_lists_its_causes_and_influences(rpc, api):
     for name in "abc":
         api.record(name)
-    api.record(
-        "d", caused_by=["a", "unheard", "c"], influenced_by=["b", "a"], valid_at="2026-01-02T03:00+01:00"
-    )
+    api.record("d", caused_by=["a", "unheard", "c"], influenced_by=["b", "a"], valid_at="2026-01-02T03:00+01:00")
     api("memory.link", from_key="c", to_key="d", relation="caused", tombstone=True)
     [root, *_] = (chain := rpc.chain("d")).decisions
     assert [premise.id for premise in root.premises] == ["decision:a", "decision:b"]

@@ -71,8 +71,7 @@ def test_every_problem_comes_in_one_refusal_and_nothing_is_written(rpc, api):
     details = rpc.refused(
         "RecordDecision",
         "INVALID_ARGUMENT",
-        **wrong
-        | {"actor": " ", "subject": "nobody", "premises": ["", "unheard", "gone"], "supersedes": "no"},
+        **wrong | {"actor": " ", "subject": "nobody", "premises": ["", "unheard", "gone"], "supersedes": "no"},
     )
     for field in ("actor", "note", "at", "why", "producer", "source", "kind", "subject", "supersedes"):
         assert f"; {field}: " in "; " + details
@@ -162,9 +161,7 @@ def test_redacted_text_does_not_come_back(rpc, api):
     assert rpc.record("d", premises=["secret"]).premises[0].content == ""
     assert rpc.chain("d").decisions[0].premises[0].content == ""
     api("ledger.redact", memory_key="d", reason="a name")
-    rpc.refused(
-        "RecordDecision", "FAILED_PRECONDITION", id="d", actor="ann", note="Why d", premises=["secret"]
-    )
+    rpc.refused("RecordDecision", "FAILED_PRECONDITION", id="d", actor="ann", note="Why d", premises=["secret"])
 
 
 def test_a_lagging_view_fails_reads_but_not_writes(own, stubs):

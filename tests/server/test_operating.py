@@ -37,9 +37,7 @@ def test_a_token_is_made_listed_and_revoked(own):
     client = Api(api.url, secret)
     assert client("views.status")["namespace"] == "shop"
 
-    second = run(
-        "token", "create", "--org", "b", "--role", "viewer", "--expires", "2999-01-31", "--json", *flags
-    )
+    second = run("token", "create", "--org", "b", "--role", "viewer", "--expires", "2999-01-31", "--json", *flags)
     assert json.loads(second.stdout)["expires_at"] == "2999-01-31T00:00:00Z"
     assert "reach" not in second.stderr
     [row] = json.loads(run("token", "list", "--org", "acme", "--json", *flags).stdout)["tokens"]

@@ -42,9 +42,7 @@ def fresh(api, op, **body):
 def rows_of(ledger, copy):
     """Every row of a copy that follows from the log alone, by table."""
     database, skipped = ledger.database, ledger.runner.views[copy.name].unverified
-    tables = database.value(
-        "SELECT array_agg(tablename::text) FROM pg_tables WHERE schemaname = %s", [copy.schema]
-    )
+    tables = database.value("SELECT array_agg(tablename::text) FROM pg_tables WHERE schemaname = %s", [copy.schema])
     return {
         table: database.value(f"SELECT ARRAY(SELECT t::text FROM {copy.schema}.{table} t ORDER BY 1)")
         for table in tables
@@ -103,9 +101,7 @@ def steadily(*tasks, pause=0.005):
 
 def record_many(api, count, prefix="bulk"):
     said = {"op": "decision.record", "category": "test", "reasoning": "Because", "outcome": "Yes"}
-    operations = [
-        said | {"memory_key": f"{prefix}{n}", "scenario": f"Question {prefix} {n}"} for n in range(count)
-    ]
+    operations = [said | {"memory_key": f"{prefix}{n}", "scenario": f"Question {prefix} {n}"} for n in range(count)]
     return api("ledger.batch", agent="tester", operations=operations)
 
 

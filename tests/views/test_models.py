@@ -93,9 +93,7 @@ def search(api, query="sessions cache"):
 
 def copy_the_default_model(folder):
     Models().get(DEFAULT_MODEL)
-    shutil.copytree(
-        Path(try_to_load_from_cache(DEFAULT_MODEL, "tokenizer.json")).parent, folder, dirs_exist_ok=True
-    )
+    shutil.copytree(Path(try_to_load_from_cache(DEFAULT_MODEL, "tokenizer.json")).parent, folder, dirs_exist_ok=True)
 
 
 def test_a_restart_with_another_model_embeds_again_and_never_mixes_vectors(new_settings, service, tmp_path):
@@ -154,9 +152,7 @@ def test_rebuilding_the_other_views_embeds_nothing_again(served, service):
     assert copy_of(ledger, "vectors").id == vectors.id
 
 
-def test_a_model_that_cannot_be_loaded_gives_a_search_by_words_until_it_can(
-    new_settings, tmp_path, monkeypatch
-):
+def test_a_model_that_cannot_be_loaded_gives_a_search_by_words_until_it_can(new_settings, tmp_path, monkeypatch):
     monkeypatch.setattr(models, "_RETRY_SECONDS", 0.5)
     folder, whole = tmp_path / "model", tmp_path / "whole"
     folder.mkdir()

@@ -163,9 +163,7 @@ def test_a_killed_rebuild_resumes_where_it_was(new_settings):
     settings = new_settings()
     with open_ledger(settings) as ledger:
         for prefix in "ab":
-            operations = [
-                {"op": "memory.set", "memory_key": f"{prefix}{n}", "value": "v"} for n in range(BATCH - 100)
-            ]
+            operations = [{"op": "memory.set", "memory_key": f"{prefix}{n}", "value": "v"} for n in range(BATCH - 100)]
             ledger.call("ledger.batch", {"operations": operations})
         last = {"category": "c", "scenario": "s", "reasoning": "r", "outcome": "o"}
         ledger.call("decision.record", last)
@@ -192,9 +190,7 @@ def pgbouncer(new_settings, tmp_path):
     """The settings of an empty ledger behind PgBouncer in transaction mode."""
     program = shutil.which("pgbouncer") or shutil.which("pgbouncer", path="/usr/sbin")
     if not program:
-        (pytest.fail if os.environ.get("CI") == "true" else pytest.skip)(
-            "needs pgbouncer; install it with apt"
-        )
+        (pytest.fail if os.environ.get("CI") == "true" else pytest.skip)("needs pgbouncer; install it with apt")
     settings, port = new_settings(), free_port()
     given = conninfo_to_dict(settings.database_url)
     # The proxy is here because PgBouncer will not run as root, and the socket's folder is private.
@@ -233,8 +229,6 @@ def test_two_servers_work_behind_pgbouncer_in_transaction_mode(pgbouncer):
         outcome = {"memory_key": "cache", "realized_outcome": "It held"}
         eventually(lambda: one.post("decision.outcome", headers=key, **outcome).status_code == 200)
         eventually(lambda: other.post("views.status").json().get("pending_embeddings") == 0)
-        [best] = fresh(other, "decision.precedents", query="where to keep logins in memory", top_k=1)[
-            "precedents"
-        ]
+        [best] = fresh(other, "decision.precedents", query="where to keep logins in memory", top_k=1)["precedents"]
         assert (best["memory_key"], best["realized_outcome"]) == ("decision:cache", "It held")
         assert types_in_log(one) == ["DecisionRecorded"] * 33 + ["OutcomeRealized"]

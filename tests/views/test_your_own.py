@@ -19,9 +19,7 @@ FIND_SCHEMA, REMOVE = re.findall(r"```sql\n(.*?)```", PAGE, re.DOTALL)
 def setbacks(ledger, api):
     eventually(lambda: not status_of(api, "setbacks")["lag"])
     schema = ledger.database.value(FIND_SCHEMA)
-    rows = ledger.database.rows(
-        f"SELECT memory_key, realized_outcome FROM {schema}.setbacks ORDER BY position"
-    )
+    rows = ledger.database.rows(f"SELECT memory_key, realized_outcome FROM {schema}.setbacks ORDER BY position")
     return [tuple(row.values()) for row in rows]
 
 

@@ -67,9 +67,7 @@ class LinesImport:
         for space, lines in batches.items():
             self.spaces.add(space)
             self.ops.update(line.operation["op"] for line in lines)
-            kept = marshal.dumps(
-                (tuple(space), [line.number for line in lines], [line.operation for line in lines])
-            )
+            kept = marshal.dumps((tuple(space), [line.number for line in lines], [line.operation for line in lines]))
             self._spool.write(len(kept).to_bytes(4) + kept)
             self._batches += 1
 

@@ -56,9 +56,7 @@ class Sender:
         from ...operations.batch import prepare_batch
 
         operation = dispatch.operation_named(BatchRequest.op)
-        request, call = dispatch.admit(
-            self.connection.ledger, operation, self.connection.identity | body, OWNER
-        )
+        request, call = dispatch.admit(self.connection.ledger, operation, self.connection.identity | body, OWNER)
         write = prepare_batch(cast(BatchRequest, request), call)
         return lambda: _results(dict(write()))
 

@@ -36,8 +36,7 @@ def settle(ledger: Ledger, embed: bool | None) -> None:
 def _pending(ledger: Ledger) -> int:
     live = (copy for copy in all_copies(ledger.database) if (copy.name, copy.state) == ("vectors", "live"))
     return sum(
-        ledger.database.value(f"SELECT coalesce(sum(count), 0)::bigint FROM {copy.schema}.pending")
-        for copy in live
+        ledger.database.value(f"SELECT coalesce(sum(count), 0)::bigint FROM {copy.schema}.pending") for copy in live
     )
 
 

@@ -16,13 +16,9 @@ def namespaces(visit: Visit) -> Page | Response:
     # The counts are today's, so a visit to the past goes without.
     found = visit.ask(NamespacesRequest, counts=not visit.as_of, limit=_PAGE, cursor=cursor)
     if len(found.namespaces) == 1 and not (cursor or visit.param("all")):
-        return RedirectResponse(
-            visit.link_across(found.namespaces[0].org, found.namespaces[0].namespace), 303
-        )
+        return RedirectResponse(visit.link_across(found.namespaces[0].org, found.namespaces[0].namespace), 303)
     token = visit.caller and visit.caller.token
-    return Page(
-        "namespaces.html", {"found": found, "first": (token and token.namespace) or DEFAULT_NAMESPACE}
-    )
+    return Page("namespaces.html", {"found": found, "first": (token and token.namespace) or DEFAULT_NAMESPACE})
 
 
 def decisions(visit: Visit) -> Page:

@@ -37,7 +37,11 @@ class Pending(NamedTuple):
         return self.finish(self.future.result())
 
     async def arrive(self) -> Reply:
-        return self.finish(await asyncio.wrap_future(self.future))
+        if not self.future.done():  # asyncio.wrap_future would also chain cancellation, at twice the cost
+            loop, done = asyncio.get_running_loop(), asyncio.Event()
+            self.future.add_done_callback(lambda _: loop.is_closed() or loop.call_soon_threadsafe(done.set))
+            await done.wait()
+        return self.wait()
 
 
 def operation_named(op: str) -> Operation:

@@ -1,6 +1,8 @@
 """What every benchmark needs: a Postgres, the real command, and a way to report."""
 
 import http.client
+import os
+import signal
 import socket
 import statistics
 import subprocess
@@ -116,6 +118,15 @@ def listening(command: list[str], port: int, ready_path: str, grpc_port: int = 0
     finally:
         process.terminate()
         process.wait()
+
+
+@contextmanager
+def suspended(server: Server) -> Generator[None]:
+    os.kill(server.pid, signal.SIGSTOP)
+    try:
+        yield
+    finally:
+        os.kill(server.pid, signal.SIGCONT)
 
 
 def _answers(port: int, path: str) -> bool:

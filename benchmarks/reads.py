@@ -5,7 +5,8 @@ import random
 import subprocess
 import sys
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Generator, Iterator, Mapping
+from contextlib import contextmanager
 from itertools import count as counting
 from itertools import islice, takewhile
 from pathlib import Path
@@ -19,6 +20,7 @@ from benchmarks.ledgers import ledger_of, name_of
 from decisis.api.grpc.wire import message_type
 
 Read = Callable[[int], object]
+Timer = Callable[[int], float]  # in milliseconds
 
 
 def some_keys(size: int, count: int) -> list[str]:
@@ -30,7 +32,7 @@ def precedents_reader(server: Server) -> Read:
     return lambda _: server.call("decision.precedents", query=next(queries))
 
 
-def chain_reader(server: Server, size: int, direction: str = "upstream") -> Read:
+def chain_reader(server: Server, size: int, direction: str = "both") -> Read:
     keys = some_keys(size, 5_000)
     return lambda n: server.call("decision.chain", memory_key=keys[n % len(keys)], direction=direction)
 
@@ -39,64 +41,78 @@ def list_reader(server: Server) -> Read:
     return lambda n: server.call("decision.list", category=["", *corpus.CATEGORIES[:4]][n % 5])
 
 
-def median_ms(read: Read, count: int = 300) -> float:
-    return median(times_of(read, range(count + 50))[50:])
+def in_turns(ours: Timer, other: Timer, rounds: int = 20, each: int = 15, other_each: int = 15) -> tuple[float, float]:
+    """Two medians. They take turns, since a shared machine's speed drifts; the first rounds only warm up."""
+    times: tuple[list[float], list[float]] = ([], [])
+    for round_ in range(rounds + 3):
+        for timer, count, taken in zip((ours, other), (each, other_each), times, strict=True):
+            taken += [timer(round_ * count + n) for n in range(count)][: count * (round_ >= 3)]
+    return median(times[0]), median(times[1])
+
+
+def timed(read: Read) -> Timer:
+    return lambda n: times_of(read, [n])[0]
 
 
 def against_semantica(postgres: Postgres, size: int = 10_000) -> None:
-    theirs = _semantica(
-        {
-            "lines": list(corpus.decisions(size)),
-            "queries": list(corpus.queries(40, 1)),
-            "keys": some_keys(size, 100),
+    queries, keys = list(corpus.queries(100, seed=1)), some_keys(size, 5_000)
+    with serve(*ledger_of(postgres, size).flags) as server, _semantica(size) as theirs:
+        works = {
+            "decision.precedents": (precedents_reader(server), lambda n: theirs("precedents", queries[n]), 2, 15),
+            "decision.chain, both ways": (chain_reader(server, size), lambda n: theirs("both", keys[n]), 15, 5),
+            "decision.chain, upstream only": (
+                chain_reader(server, size, "upstream"),
+                lambda n: theirs("upstream", keys[n]),
+                15,
+                5,
+            ),
         }
-    )
-    with serve(*ledger_of(postgres, size).flags) as server:
-        ours = {
-            "precedents": median_ms(precedents_reader(server)),
-            "chain": median_ms(chain_reader(server, size)),
-        }
-    for op, wanted in (("precedents", 15), ("chain", 5)):
-        ratio = theirs[op] / ours[op]
-        measured = f"{ours[op]:.1f} ms against {theirs[op]:.0f} ms: {ratio:.1f}× faster"
-        report(f"decision.{op}, median, {size:,} decisions", measured, f"{wanted}×", ratio >= wanted)
+        for work, (read, timer, their_each, wanted) in works.items():
+            ours, baseline = in_turns(timed(read), timer, other_each=their_each)
+            measured = f"{ours:.1f} ms against {baseline:.0f} ms: {baseline / ours:.1f}× faster"
+            report(f"{work}, median, {size:,} decisions", measured, f"{wanted}×", baseline >= wanted * ours)
 
 
-def _semantica(job: dict[str, object]) -> dict[str, float]:
+@contextmanager
+def _semantica(size: int) -> Generator[Callable[[str, str], float]]:
     python = WORK / "semantica" / "bin" / "python"
     if not python.exists():
         subprocess.run([sys.executable, "-m", "venv", WORK / "semantica"], check=True)
         subprocess.run([python, "-m", "pip", "install", "-q", "semantica==0.7.0"], check=True)
-    script = Path(__file__).with_name("semantica_baseline.py")
-    done = subprocess.run([python, script], input=json.dumps(job), capture_output=True, text=True, check=True, cwd=WORK)
-    return json.loads(done.stdout.splitlines()[-1])
+    command = [python, Path(__file__).with_name("semantica_baseline.py")]
+    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True, cwd=WORK) as process:
+
+        def ask(work: str, argument: str) -> float:
+            print(json.dumps([work, argument]), file=process.stdin, flush=True)
+            return next(float(line[3:]) for line in process.stdout or () if line.startswith("ms "))
+
+        print(json.dumps(list(corpus.decisions(size))), file=process.stdin)
+        yield ask
 
 
-def search_at_scale(postgres: Postgres, small: int = 10_000, large: int = 100_000) -> None:
-    took: dict[int, float] = {}
-    for size in (small, large):
-        with serve(*ledger_of(postgres, size).flags) as server:
-            took[size] = median_ms(precedents_reader(server))
-    _report_growth("decision.precedents", took, 2)
+def search_at_scale(postgres: Postgres) -> None:
+    _compare_sizes(postgres, 10_000, 100_000, 2, {"decision.precedents": lambda server, _: precedents_reader(server)})
 
 
-def others_at_scale(postgres: Postgres, small: int = 10_000, large: int = 1_000_000) -> None:
-    took: dict[str, dict[int, float]] = {}
-    for size in (small, large):
-        with (
-            serve(*ledger_of(postgres, size).flags) as server,
-            grpc.insecure_channel(f"127.0.0.1:{server.grpc_port}") as channel,
-        ):
-            reads = {
-                "decision.chain": chain_reader(server, size),
-                "gRPC Precedents": _grpc_reader(channel),
-                "decision.list": list_reader(server),
-                "decision.record": _recorder(server, size),
-            }
-            for name, read in reads.items():
-                took.setdefault(name, {})[size] = median_ms(read)
-    for name, by_size in took.items():
-        _report_growth(name, by_size, 1.5)
+def others_at_scale(postgres: Postgres) -> None:
+    readers = {
+        "decision.chain": chain_reader,
+        "gRPC Precedents": lambda server, _: _grpc_reader(grpc.insecure_channel(f"127.0.0.1:{server.grpc_port}")),
+        "decision.list": lambda server, _: list_reader(server),
+        "decision.record": _recorder,
+    }
+    _compare_sizes(postgres, 10_000, 1_000_000, 1.5, readers)
+
+
+def _compare_sizes(
+    postgres: Postgres, small: int, large: int, most: float, readers: Mapping[str, Callable[[Server, int], Read]]
+) -> None:
+    flags = {size: ledger_of(postgres, size).flags for size in (small, large)}
+    with serve(*flags[small]) as on_small, serve(*flags[large]) as on_large:
+        for work, reader in readers.items():
+            before, after = in_turns(timed(reader(on_small, small)), timed(reader(on_large, large)))
+            measured = f"{after:.1f} ms against {before:.1f} ms at {small:,}: {after / before:.2f}×"
+            report(f"{work}, median, {large:,} decisions", measured, f"at most {most}×", after <= most * before)
 
 
 def _grpc_reader(channel: grpc.Channel) -> Read:
@@ -120,12 +136,6 @@ def _recorder(server: Server, size: int) -> Read:
         return server.call("decision.record", **lines[n] | new | {"subject": None})
 
     return record
-
-
-def _report_growth(work: str, took: dict[int, float], most: float) -> None:
-    (small, before), (large, after) = took.items()
-    measured = f"{after:.1f} ms against {before:.1f} ms at {small:,}: {after / before:.2f}×"
-    report(f"{work}, median, {large:,} decisions", measured, f"at most {most}×", after <= most * before)
 
 
 def under_bulk_work(postgres: Postgres, size: int = 100_000) -> None:

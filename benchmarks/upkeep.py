@@ -3,9 +3,9 @@
 from statistics import median
 
 from benchmarks import baselines, corpus
-from benchmarks.harness import WORK, Postgres, Usage, peak_mb, report, run, serve
+from benchmarks.harness import WORK, Postgres, Usage, peak_mb, report, run, serve, times_of
 from benchmarks.ledgers import how_imported, ledger_of
-from benchmarks.reads import chain_reader, list_reader, median_ms, precedents_reader
+from benchmarks.reads import chain_reader, list_reader, precedents_reader
 
 
 def _commands(postgres: Postgres, size: int) -> dict[str, Usage]:
@@ -38,9 +38,8 @@ def memory(postgres: Postgres, small: int = 100_000, large: int = 1_000_000) -> 
         imported = how_imported(postgres, size)
         assert imported
         with serve(*ledger_of(postgres, size).flags) as server:
-            median_ms(precedents_reader(server), 1)
-            median_ms(chain_reader(server, size, "both"))
-            median_ms(list_reader(server))
+            for read in (precedents_reader(server), chain_reader(server, size), list_reader(server)):
+                times_of(read, range(50))
             server.call("decision.chain", memory_key=corpus.HUBS[0])
             peaks[size] |= {"import": imported.peak_mb, "serve": peak_mb(server.pid)}
     for command, peak in peaks[large].items():

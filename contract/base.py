@@ -6,7 +6,7 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationInfo, field_validat
 
 from ..domain.values import DOUBTFUL_GRADES, Grade, Producer, Role
 from . import limits
-from .fields import AsOf, Name, Source, Text, Word, about
+from .fields import EMPTY, AsOf, Name, Source, Text, Word, about
 
 IDENTITY_FIELDS = ("org", "namespace", "agent", "user_id", "session_id")
 
@@ -22,7 +22,7 @@ class Notice(Model):
 
 
 class Answer(Model):
-    warnings: Annotated[list[Notice], about("Anything served but doubtful.")] = []
+    warnings: Annotated[list[Notice], about("Anything served but doubtful.")] = EMPTY
     ignored_args: list[str] = Field(
         default_factory=list[str], exclude_if=lambda names: not names, description="Unknown fields, sorted."
     )

@@ -7,6 +7,7 @@ from pydantic import Field, ValidationInfo, field_validator, model_validator
 from ..domain.values import SourceClass, Stage
 from .base import AgentFilter, KeyedWrite, Model, WithProvenance, Write, WriteAnswer
 from .fields import (
+    EMPTY,
     Confidence,
     FilePaths,
     FilledText,
@@ -60,17 +61,17 @@ class RecordRequest(KeyedWrite[RecordAnswer], WithProvenance):
     scenario: Annotated[Sentences, about("What needed deciding.")]
     reasoning: Annotated[FilledText, about("Why.")]
     outcome: Annotated[Text, about("What was decided.")]
-    alternatives: Annotated[Texts, about("What was considered and not chosen.")] = []
+    alternatives: Annotated[Texts, about("What was considered and not chosen.")] = EMPTY
     confidence: Annotated[Confidence, about("How likely it is to work, to 1; 0 is none given.")] = 0
     stage: Stage = "decided"
     decision_maker: Annotated[Word, about("A person or an agent; defaults to the calling agent.")] = ""
-    caused_by: Annotated[Keys, about("Keys that it follows from. An unknown one is skipped and named.")] = []
-    influenced_by: Annotated[Keys, about("Keys that only informed it.")] = []
-    premises: Annotated[Keys, about("Keys and link ids that it rests on. Each must exist.")] = []
-    supersedes: Annotated[Keys, about("Other decisions that it replaces.")] = []
+    caused_by: Annotated[Keys, about("Keys that it follows from. An unknown one is skipped and named.")] = EMPTY
+    influenced_by: Annotated[Keys, about("Keys that only informed it.")] = EMPTY
+    premises: Annotated[Keys, about("Keys and link ids that it rests on. Each must exist.")] = EMPTY
+    supersedes: Annotated[Keys, about("Other decisions that it replaces.")] = EMPTY
     subject: Annotated[Key | None, about("The existing key that it is about.")] = None
-    tags: Words = []
-    files: Annotated[FilePaths, about("The paths, file names, folders or globs that it governs.")] = []
+    tags: Words = EMPTY
+    files: Annotated[FilePaths, about("The paths, file names, folders or globs that it governs.")] = EMPTY
     repo: Annotated[Word, about("The repository that the files are in; empty is any.")] = ""
     valid_at: Annotated[Instant | None, about("When it took effect; defaults to now.")] = None
     review_by: Annotated[Instant | None, about("When its outcome should be known.")] = None

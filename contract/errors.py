@@ -20,6 +20,7 @@ from ..domain.errors import (
     ValidationFailed,
 )
 from .base import Model
+from .fields import EMPTY
 
 STATUSES: dict[type[LedgerError], int] = {
     Malformed: 400,
@@ -47,7 +48,7 @@ class ErrorDetail(Model):
 
     code: str
     message: str
-    errors: list[FieldProblem] = []
+    errors: list[FieldProblem] = EMPTY
 
 
 class ErrorBody(Model):

@@ -2,7 +2,7 @@
 
 import re
 from datetime import UTC, datetime
-from typing import Annotated, Any
+from typing import Annotated, Any, cast
 
 from pydantic import AfterValidator, BeforeValidator, Field, StringConstraints, WithJsonSchema
 
@@ -14,6 +14,7 @@ NOT_BLANK = r"\S"
 MAX_POSITION = 2**53 - 1
 # fromisoformat takes any character between date and time, so it reads 1701011200000 as the year 1701.
 _STARTS_WITH_A_DATE = re.compile(r"\d{4}-?\d\d-?\d\d(?:[T ]|$)")
+EMPTY: Any = Field(default_factory=cast(Any, list))  # pydantic would deep-copy a plain `[]` for each request
 
 
 def about(description: str) -> Any:

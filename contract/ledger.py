@@ -7,7 +7,7 @@ from pydantic import Field
 
 from . import limits
 from .base import Answer, Model, Read, ReadAnswer, Request, Write, WriteAnswer
-from .fields import Cursor, Key, Name, Position, Word, Words, about
+from .fields import EMPTY, Cursor, Key, Name, Position, Word, Words, about
 
 
 class Receipt(Model):
@@ -151,5 +151,5 @@ class RebuildRequest(Request[RebuildAnswer]):
     op = "views.rebuild"
     role = "admin"
 
-    views: Annotated[Words, about("Empty is all but `vectors`, which would embed every decision again.")] = []
+    views: Annotated[Words, about("Empty is all but `vectors`, which would embed every decision again.")] = EMPTY
     embedding_model: Annotated[Word, about("Only a command that opens the database may change it.")] = ""

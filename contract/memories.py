@@ -9,6 +9,7 @@ from ..domain.keys import DECISION_PREFIX
 from ..domain.values import RunEnding, Status
 from .base import KeyedWrite, Read, ReadAnswer, WithProvenance, Write, WriteAnswer
 from .fields import (
+    EMPTY,
     Confidence,
     Cursor,
     FilePaths,
@@ -47,8 +48,8 @@ class MemorySetRequest(KeyedWrite[MemorySetAnswer], WithProvenance):
     memory_key: Name
     value: FilledText
     memory_type: Name = "semantic"
-    tags: Words = []
-    files: Annotated[FilePaths, about("The paths, file names, folders or globs that it concerns.")] = []
+    tags: Words = EMPTY
+    files: Annotated[FilePaths, about("The paths, file names, folders or globs that it concerns.")] = EMPTY
     repo: Annotated[Word, about("The repository that the files are in; empty is any.")] = ""
     confidence: Confidence | None = None
     valid_at: Instant | None = None
@@ -64,8 +65,8 @@ class MemoryGetAnswer(ReadAnswer, Graded):
     version: int = 0
     status: Status | None = None
     memory_type: str = ""
-    tags: list[str] = []
-    files: list[str] = []
+    tags: list[str] = EMPTY
+    files: list[str] = EMPTY
     confidence: float = 1.0
     credited: Annotated[int, about("The decisions that used it and worked.")] = 0
     marked: Annotated[int, about("The decisions that used it and failed.")] = 0
@@ -161,4 +162,4 @@ class RunCompleteRequest(Write[RunCompleteAnswer]):
 
     run_id: Name
     status: RunEnding = "completed"
-    memories_used: Keys = []
+    memories_used: Keys = EMPTY

@@ -52,23 +52,24 @@ def parse(request_type: type[R], body: dict[str, Any]) -> R:
 def screen(value: Any, path: str, problems: list[Problem], depth: int = 1) -> None:
     """Find what no field may hold, known or not."""
     if isinstance(value, str):
-        if ("\0" in value) if value.isascii() else _UNSTORABLE.search(value):
+        if _UNSTORABLE.search(value):
             problems.append(Problem(_printable(path), "holds a NUL or a lone surrogate; take it out"))
     elif isinstance(value, float):
         if not math.isfinite(value):
             problems.append(Problem(_printable(path), "is not a finite number"))
-    elif isinstance(value, dict | list):
+    elif isinstance(value, (dict, list)):
         if depth > limits.NESTING:
             problems.append(Problem(_printable(path.partition(".")[0]), _TOO_DEEP))
             return
         items: Any = cast(Any, value).items() if isinstance(value, dict) else enumerate(cast(Any, value))
         for name, item in items:
+            if depth == 1 and not name.isidentifier():
+                screen(name, name, problems)
+            if type(item) is str and item.isascii() and "\0" not in item:
+                continue  # most fields, so they are spared a call
             if len(problems) >= limits.LIST:
                 return
-            inner = f"{path}.{name}" if path else name
-            if depth == 1:
-                screen(name, inner, problems)
-            screen(item, inner, problems, depth + 1)
+            screen(item, f"{path}.{name}" if path else name, problems, depth + 1)
 
 
 def _printable(path: str) -> str:

@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 from pydantic import Field
 
 from .base import AgentFilter, Model, Read, ReadAnswer
-from .fields import Cursor, FilePath, FilePaths, Instant, Key, Sentences, Word, about
+from .fields import EMPTY, Cursor, FilePath, FilePaths, Instant, Key, Sentences, Word, about
 from .lookups import CategoryFilter
 from .rows import DecisionRow
 
@@ -103,7 +103,7 @@ class CheckRequest(Read[CheckAnswer]):
     op = "decision.check"
 
     action: Annotated[Sentences, about("What is about to be done.")] = ""
-    files: Annotated[FilePaths, about("The paths about to change, from the repository's root.")] = []
+    files: Annotated[FilePaths, about("The paths about to change, from the repository's root.")] = EMPTY
     repo: RepoFilter = ""
 
 

@@ -20,6 +20,7 @@ class Event(Value):
     topic: ClassVar[str]
     schema_version: ClassVar[int] = 1
     text_fields: ClassVar[tuple[str, ...]]
+    defaults: ClassVar[dict[str, Any]]
 
     position: int
     at: datetime
@@ -38,6 +39,7 @@ class Event(Value):
     @classmethod
     def __pydantic_init_subclass__(cls, **kwargs: Any) -> None:
         cls.text_fields = tuple(sorted(FREE_TEXT & cls.model_fields.keys()))
+        cls.defaults = {name: field.default for name, field in cls.model_fields.items()}
         if "topic" in vars(cls):
             EVENT_TYPES[cls.topic] = cls
 
@@ -52,7 +54,7 @@ class Event(Value):
     @property
     def has_text(self) -> bool:
         fields: Mapping[str, Any] = vars(self)
-        return any(fields[name] for name in self.text_fields)
+        return any(map(fields.get, self.text_fields))
 
 
 class Record(Event, Provenance):

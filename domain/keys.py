@@ -74,6 +74,7 @@ def space_id(org: str, namespace: str) -> str:
     return digest("space", org, namespace)
 
 
+@lru_cache(maxsize=4096)
 def key_id(space: str, key: str) -> str:
     """The stream of a decision, a memory or a link. All three share one set of names."""
     return digest("key", space, key)

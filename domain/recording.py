@@ -1,5 +1,6 @@
 """Recording a decision."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import chain
@@ -135,7 +136,7 @@ class RecordDecision(Command):
             if self._is_anothers(stream):
                 turn.warn("overturned_other", f"this overturns {key}, which another maker decided")
         reasoning, outcome = self.content.reasoning, self.content.outcome
-        if abs(len(reasoning) - len(outcome)) <= 20 and keys.fold(reasoning) == keys.fold(outcome):
+        if abs(len(reasoning) - len(outcome)) <= 20 and _words(reasoning) == _words(outcome):
             turn.warn("reasoning_repeats_outcome", "the reasoning only repeats the outcome; say why")
 
 
@@ -176,6 +177,10 @@ def superseded_streams(turn: Turn, key: str, names: tuple[str, ...], problems: l
 def supersede(turn: Turn, old: Stream, by: DecisionRecorded) -> str:
     assert old.latest
     return turn.emit_about(Superseded, old.latest, by_key=by.memory_key, by_record_id=by.record_id).memory_key
+
+
+def _words(text: str) -> list[str]:
+    return re.findall(r"\w+", text.casefold())
 
 
 def _summary(record: DecisionRecorded, redacted: bool) -> dict[str, str]:

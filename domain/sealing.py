@@ -5,6 +5,7 @@ because the salt goes with the text.
 """
 
 from hashlib import sha256
+from typing import Any
 
 import orjson
 
@@ -15,15 +16,20 @@ SEPARATOR = b"\n"
 
 
 def seal(event: Event, salt: str) -> bytes:
-    structure = event.model_dump(mode="json", exclude_defaults=True)
+    defaults = event.defaults
+    structure = {name: value for name, value in vars(event).items() if value != defaults[name]}
     structure["type"], structure["v"] = event.topic, event.schema_version
     text = {name: structure.pop(name) for name in event.text_fields if name in structure}
     if not text:
-        return orjson.dumps(structure)
+        return _line(structure)
     # Of strings and lists of strings under ASCII names, this is the RFC 8785 form.
     salted = orjson.dumps(text | {"salt": salt}, option=orjson.OPT_SORT_KEYS)
     structure["text_digest"] = text_digest(salted)
-    return orjson.dumps(structure) + SEPARATOR + salted
+    return _line(structure) + SEPARATOR + salted
+
+
+def _line(structure: dict[str, Any]) -> bytes:
+    return orjson.dumps(structure, default=vars, option=orjson.OPT_UTC_Z)
 
 
 def text_digest(salted: bytes) -> str:

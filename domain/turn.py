@@ -32,12 +32,12 @@ class Turn:
     at: datetime
     position: int  # of the namespace's last event, this turn's included
     receipt: str = ""
+    space: str = field(init=False)
     events: list[Event] = field(default_factory=list[Event])
     warnings: list[dict[str, str]] = field(default_factory=list[dict[str, str]])
 
-    @property
-    def space(self) -> str:
-        return keys.space_id(self.author.org, self.author.namespace)
+    def __post_init__(self) -> None:
+        self.space = keys.space_id(self.author.org, self.author.namespace)
 
     def key(self, key: str) -> Stream:
         return self.streams.stream(keys.key_id(self.space, key))
@@ -47,8 +47,10 @@ class Turn:
 
     def resolve(self, reference: str) -> Stream:
         """The stream that a reference means, with or without its `decision:`; empty if there is none."""
-        found = (self.key(key) for key in keys.spellings(reference))
-        return next((stream for stream in found if stream.latest), None) or Stream()
+        for key in keys.spellings(reference):
+            if (stream := self.key(key)).latest:
+                return stream
+        return Stream()
 
     def emit(self, event_type: type[E], fields: dict[str, Any]) -> E:
         self.position += 1

@@ -31,6 +31,9 @@ _PLANNER = {
     "enable_seqscan": "off",
     "random_page_cost": "1.1",
     "plan_cache_mode": "force_generic_plan",
+    # Without iterative scans, a filter would leave only those of the first ef_search vectors that pass it.
+    "hnsw.iterative_scan": "relaxed_order",
+    "hnsw.ef_search": "100",
 }
 _DEFAULT_OPTIONS = {
     "application_name": "decisis",
@@ -71,8 +74,13 @@ class Session:
     def __init__(self, connection: Connection) -> None:
         self.connection = connection
 
-    def run(self, sql: str, params: Params = None, *, binary: bool = False) -> psycopg.Cursor[DictRow]:
-        return self.connection.execute(cast(LiteralString, sql), params, binary=binary)
+    @property
+    def is_pooled(self) -> bool:
+        """Whether a pooler stands between, so that the session has no settings of its own."""
+        return self.connection.prepare_threshold is None
+
+    def run(self, sql: str, params: Params = None) -> psycopg.Cursor[DictRow]:
+        return self.connection.execute(cast(LiteralString, sql), params)
 
     def rows(self, sql: str, params: Params = None) -> list[Row]:
         return self.run(sql, params).fetchall()
@@ -163,25 +171,23 @@ class Database(PostgresDatastore):
         with self.session() as session, session.connection.transaction():
             yield session
 
-    def rows(self, sql: str, params: Params = None, *, settings: str = "") -> list[Row]:
-        """Run a statement that is safe to repeat, once more if its connection had died.
+    def rows(self, sql: str, params: Params = None) -> list[Row]:
+        """Run a statement that is safe to repeat, once more if its connection had died."""
+        try:
+            return self._rows(sql, params)
+        except ConnectionLost:
+            return self._rows(sql, params)
 
-        `settings`, from `set_locally`, hold for that statement alone.
-        """
-        retried = False
-        while True:
-            try:
-                with self.atomic() if settings else self.session() as session:
-                    if settings:
-                        session.run(settings)
-                    return session.rows(sql, params)
-            except ConnectionLost:
-                if retried:
-                    raise
-                retried = True
+    def _rows(self, sql: str, params: Params) -> list[Row]:
+        with self.session() as session:
+            if not session.is_pooled:
+                return session.rows(sql, params)
+            with session.connection.transaction():
+                session.run(set_locally())
+                return session.rows(sql, params)
 
-    def value(self, sql: str, params: Params = None, *, settings: str = "") -> Any:
-        rows = self.rows(sql, params, settings=settings)
+    def value(self, sql: str, params: Params = None) -> Any:
+        rows = self.rows(sql, params)
         return next(iter(rows[0].values())) if rows else None
 
 

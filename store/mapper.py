@@ -3,11 +3,16 @@
 import os
 from dataclasses import dataclass
 from datetime import datetime
+from functools import lru_cache
 
 from eventsourcing.persistence import MapperDeserialisationError, Notification
 
 from ..domain.events import Event
 from ..domain.sealing import seal, unseal
+
+# The writer and each projector read the same recent events, so they share one decoding.
+_SMALL_BYTES = 2_000
+_unseal_small = lru_cache(maxsize=2_000)(unseal)
 
 
 @dataclass(frozen=True)
@@ -42,6 +47,6 @@ def to_entry(event: Event, stream_version: int, state: bytes | None = None) -> E
 
 def to_event(entry: Entry) -> Event:
     try:
-        return unseal(entry.state)
+        return _unseal_small(entry.state) if len(entry.state) <= _SMALL_BYTES else unseal(entry.state)
     except (ValueError, KeyError, TypeError, AttributeError) as error:
         raise UnreadableEvent(entry, error) from error

@@ -1,6 +1,6 @@
 """Numbered migrations for the log's own tables. Views are rebuilt, never migrated."""
 
-from importlib.resources import files
+from pathlib import Path
 
 import psycopg
 
@@ -10,8 +10,7 @@ from .locks import SCHEMA_LOCK, locked
 
 
 def migrations() -> list[str]:
-    scripts = sorted((files(__package__) / "migrations").iterdir(), key=lambda script: script.name)
-    return [script.read_text("utf-8") for script in scripts if script.name.endswith(".sql")]
+    return [script.read_text("utf-8") for script in sorted(Path(__file__).with_name("migrations").glob("*.sql"))]
 
 
 def migrate(database: Database, scripts: list[str] | None = None) -> None:

@@ -1,14 +1,11 @@
 """The ASGI application: the operations, and everything else that the HTTP port serves."""
 
-from collections.abc import AsyncGenerator
-from contextlib import asynccontextmanager
-
 from fastapi import FastAPI
 from starlette.exceptions import HTTPException
 from starlette.requests import Request
 from starlette.responses import Response
 from starlette.routing import Route
-from starlette.types import ASGIApp
+from starlette.types import ASGIApp, Receive, Scope, Send
 
 from ...domain.errors import NotFound, ValidationFailed
 from ..explorer.route import ExplorerRoute
@@ -16,7 +13,7 @@ from ..ledger import Ledger
 from ..mcp.endpoint import mcp_routes
 from ..reference.page import reference_routes
 from ..settings import ServerSettings
-from .endpoint import OperationEndpoint
+from .endpoint import PREFIX, OperationEndpoint
 from .guard import Guard
 from .health import health_routes
 from .metrics import metrics_route
@@ -24,13 +21,10 @@ from .responses import error_response
 
 
 def create_app(ledger: Ledger, settings: ServerSettings) -> ASGIApp:
-    @asynccontextmanager
-    async def lifespan(_: FastAPI) -> AsyncGenerator[None]:
-        yield
-
-    app = FastAPI(lifespan=lifespan, openapi_url=None, redirect_slashes=False)
+    operations = OperationEndpoint(ledger)
+    app = FastAPI(openapi_url=None, redirect_slashes=False)
     app.router.routes += [
-        Route("/v1/{op}", OperationEndpoint(ledger), methods=["POST"]),
+        Route(PREFIX + "{op}", operations, methods=["POST"]),
         *mcp_routes(ledger, settings),
         *reference_routes(),
         *health_routes(ledger),
@@ -38,7 +32,13 @@ def create_app(ledger: Ledger, settings: ServerSettings) -> ASGIApp:
         ExplorerRoute(ledger),
     ]
     app.add_exception_handler(HTTPException, _no_such_route)
-    return Guard(app, settings)
+
+    async def route(scope: Scope, receive: Receive, send: Send) -> None:
+        # An operation needs none of FastAPI's middleware, which is a tenth of the cost of a write.
+        is_operation = scope.get("method") == "POST" and scope["path"].startswith(PREFIX)
+        await (operations if is_operation else app)(scope, receive, send)
+
+    return Guard(route, settings)
 
 
 async def _no_such_route(request: Request, error: Exception) -> Response:

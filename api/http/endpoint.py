@@ -19,6 +19,7 @@ from ..mcp.peer import SESSION_HEADER, Peer
 from ..table import Operation
 from .responses import JSON, answer_response, error_response, read_body
 
+PREFIX = "/v1/"
 BYTES_IN_FLIGHT = 64 << 20
 _REQUEST_BYTES = 8 << 10  # roughly what a request costs in memory apart from its body
 
@@ -50,19 +51,20 @@ class OperationEndpoint:
         self._in_flight = InFlight()
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        op = scope["path"].removeprefix(PREFIX)
         try:
-            with self._ledger.traffic.counting("http", scope["path_params"]["op"], ClientDisconnect):
-                response = await self._respond(Request(scope, receive))
+            with self._ledger.traffic.counting("http", op, ClientDisconnect):
+                response = await self._respond(op, Request(scope, receive))
         except LedgerError as error:
             response = error_response(error)
         except ClientDisconnect:
             return
         await response(scope, receive, send)
 
-    async def _respond(self, request: Request) -> Response:
-        headers = request.headers
+    async def _respond(self, op: str, request: Request) -> Response:
+        headers = {name.decode("latin-1"): value.decode("latin-1") for name, value in request.headers.raw}
         caller = await self._ledger.admit(bearer(headers.get("authorization")))
-        operation = operation_named(request.path_params["op"])
+        operation = operation_named(op)
         # A browser sends this type across sites only after asking, and we never say yes.
         if headers.get("content-type", "").partition(";")[0].strip().lower() != JSON:
             raise Malformed(f"send the header Content-Type: {JSON}, and a JSON object")

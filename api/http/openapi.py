@@ -23,10 +23,8 @@ _RETRY_KEY = {
 def openapi_document() -> dict[str, Any]:
     wanted: list[tuple[type[Model], JsonSchemaMode]] = [(ErrorBody, "serialization")]
     for operation in OPERATIONS.values():
-        wanted += [
-            (operation.request_type, "validation"),
-            (operation.request_type.answer_type, "serialization"),
-        ]
+        wanted.append((operation.request_type, "validation"))
+        wanted.append((operation.request_type.answer_type, "serialization"))
     references, schemas = models_json_schema(wanted, ref_template="#/components/schemas/{model}")
 
     def content(model: type[Model], mode: JsonSchemaMode = "serialization") -> dict[str, Any]:

@@ -6,7 +6,6 @@ import os
 import shutil
 import signal
 import socket
-import sys
 import tempfile
 import threading
 import time
@@ -88,7 +87,6 @@ def _stop(workers: list[_Worker]) -> None:
 
 def _work(plan: Plan, listener: socket.socket, news: "Connection") -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C reaches us all; the supervisor passes it on once
-    signal.signal(signal.SIGTERM, lambda _, __: sys.exit())  # until it has a handler of its own
     threading.Thread(target=_leave_with_supervisor, name="supervisor", daemon=True).start()
     from .worker import work
 

@@ -70,6 +70,7 @@ class _Server(uvicorn.Server):
 
     async def startup(self, sockets: list[socket.socket] | None = None) -> None:
         await super().startup(sockets)
+        gc.set_threshold(20_000)  # requests make many small objects, and few cycles
         gc.freeze()  # what start-up made stays for good, and need not be scanned again
         self._ready()
 

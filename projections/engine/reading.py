@@ -51,9 +51,6 @@ class Reading:
     def value(self, sql: str, **params: Any) -> Any:
         return self.log.database.value(*self.bind(sql, params))
 
-    def value_with(self, settings: str, sql: str, **params: Any) -> Any:
-        return self.log.database.value(*self.bind(sql, params), settings=settings)
-
 
 def open_reading(
     runner: Runner, space: str, views: Sequence[str], patience: float, as_of: int | datetime | None = None

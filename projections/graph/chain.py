@@ -1,10 +1,10 @@
 """Walking the chain graph: what a key rests on, and what follows from it."""
 
-from dataclasses import dataclass, field
+from collections import defaultdict, deque
 
 from ...contract import limits
 from ...contract.lookups import ChainAnswer, ChainRequest
-from ...store.database import Row, as_json
+from ...store.database import Row
 from ..budget import Budget
 from ..engine.reading import Reading
 from ..lifecycle import holds
@@ -14,74 +14,81 @@ _LINKS_A_HOP = 10_000
 _ENDS = {"upstream": ("down", "up"), "downstream": ("up", "down")}
 
 
-def _step(direction: str, only: str = "true", limit: int = _LINKS_A_HOP) -> str:
+def _walk(direction: str) -> str:
+    """SQL for the links that a breadth-first walk meets, up to those that lead on from its last hop."""
     near, far = _ENDS[direction]
     return f"""(
-        SELECT json_build_array('{direction}', l.{near}_key, l.relation, l.{far}_key,
-                                replace(l.{far}_id::text, '-', ''))
-        FROM json_array_elements_text(%({direction})s::json) AS frontier, LATERAL (
-            SELECT * FROM {{graph}}.links l
-            WHERE {near}_id = frontier::uuid AND relation <> 'premise' AND {holds("l", "ended_at")} AND {only}
-            ORDER BY position, ordinal LIMIT {limit}
-        ) l LIMIT {limit})"""
+        WITH RECURSIVE walk (hop, frontier, seen, links) AS (
+            SELECT 0, ARRAY[%(seed)s::uuid], ARRAY[%(seed)s::uuid], NULL::json
+            UNION ALL
+            SELECT hop + 1, step.fresh, seen || step.fresh, step.links FROM walk, LATERAL (
+                SELECT array_agg(DISTINCT {far}_id) FILTER (WHERE {far}_id <> ALL (seen)) AS fresh,
+                    json_agg(json_build_array({near}_key, relation, {far}_key)) AS links
+                FROM (
+                    SELECT l.* FROM unnest(frontier) AS reached, LATERAL (
+                        SELECT * FROM {{graph}}.links l
+                        WHERE {near}_id = reached AND relation <> 'premise' AND {holds("l", "ended_at")}
+                        ORDER BY position, ordinal LIMIT {_LINKS_A_HOP}
+                    ) l LIMIT {_LINKS_A_HOP}
+                ) met
+            ) step
+            WHERE hop <= %(hops)s AND frontier IS NOT NULL AND cardinality(seen) <= {limits.CHAIN_NODES + 1}
+        ) SELECT json_agg(links) FROM walk WHERE links IS NOT NULL
+    ) AS {direction}"""
 
 
-_HOP = f"SELECT json_agg(step) FROM ({_step('upstream')} UNION ALL {_step('downstream')}) AS steps (step)"
-_UNSEEN = "NOT (%(seen)s::jsonb ? {}_key)"
-_ANYTHING_BEYOND = (
-    f"SELECT EXISTS {_step('upstream', _UNSEEN.format('up'), 1)} "
-    f"OR EXISTS {_step('downstream', _UNSEEN.format('down'), 1)}"
-)
+_WALKS = {way: f"SELECT {_walk(way)}" for way in _ENDS} | {"both": f"SELECT {', '.join(map(_walk, _ENDS))}"}
 
 
-@dataclass
-class _Walk:
-    seed: str
-    frontiers: dict[str, list[str]]
-    nodes: dict[str, Row] = field(default_factory=dict[str, Row])
-    edges: dict[tuple[str, str, str], None] = field(default_factory=dict[tuple[str, str, str], None])
-    # By direction, since a key that one walk has met must not stop the other.
-    visited: set[tuple[str, str]] = field(default_factory=set[tuple[str, str]])
-    truncated: bool = False
+class _Graph:
+    """Each key once, nearest first, from the links that the walks met at each hop."""
 
-    @property
-    def params(self) -> dict[str, str]:
-        return {direction: as_json(ids) for direction, ids in self.frontiers.items()}
+    def __init__(self, seed: str, walks: dict[str, list[list[list[str]]] | None], max_hops: int) -> None:
+        self.nodes: dict[str, Row] = {}
+        self.edges: dict[tuple[str, str, str], None] = {}
+        self.truncated = False
+        onward: dict[tuple[str, str], list[list[str]]] = defaultdict(list)
+        for direction, hops in walks.items():
+            for links in hops or ():
+                self.truncated |= len(links) == _LINKS_A_HOP
+                for link in links:
+                    onward[direction, link[0]].append(link)
 
-    @property
-    def can_go_on(self) -> bool:
-        return not self.truncated and any(self.frontiers.values())
-
-    def take(self, hop: int, steps: list[list[str]]) -> None:
-        self.frontiers = {direction: [] for direction in _ENDS}
-        self.truncated = len(steps) >= _LINKS_A_HOP
-        for direction, via, relation, key, key_id in steps:
-            if key != self.seed and (direction, key) not in self.visited:
-                if key not in self.nodes and len(self.nodes) == limits.CHAIN_NODES:
-                    self.truncated = True
-                    continue
-                self.visited.add((direction, key))
-                self.frontiers[direction].append(key_id)
-                self.nodes.setdefault(key, {"hop": hop, "relation": relation, "direction": direction, "via": via})
-            self.edges[(key, via, relation) if direction == "upstream" else (via, key, relation)] = None
+        # By direction, since a key that one walk has met must not stop the other.
+        hops_to = {(direction, seed): 0 for direction in walks}
+        queue = deque(hops_to)
+        while queue:
+            direction, via = queue.popleft()
+            hop = hops_to[direction, via] + 1
+            for _, relation, key in onward[direction, via]:
+                if key != seed and key not in self.nodes:
+                    if hop > max_hops or len(self.nodes) == limits.CHAIN_NODES:
+                        self.truncated = True
+                        continue
+                    self.nodes[key] = {"hop": hop, "relation": relation, "direction": direction, "via": via}
+                self.edges[(key, via, relation) if direction == "upstream" else (via, key, relation)] = None
+                if (direction, key) not in hops_to:
+                    hops_to[direction, key] = hop
+                    queue.append((direction, key))
+        # In a cycle, one walk ends at a key that the other has shown, and more may lie behind that.
+        self.may_hide_more = not self.truncated and max(hops_to.values()) > max_hops
 
 
 def chain(reading: Reading, request: ChainRequest) -> ChainAnswer:
-    seed = records.resolve(reading, request.memory_key)
-    key = seed["memory_key"] if seed else request.memory_key
-    start = [reading.key_id(key)]
-    walk = _Walk(key, {way: start if request.direction in (way, "both") else [] for way in _ENDS})
-    for hop in range(1, request.max_hops + 1):
-        if walk.can_go_on:
-            walk.take(hop, reading.value(_HOP, **walk.params) or [])
-    while walk.can_go_on:
-        walk.truncated = reading.value(_ANYTHING_BEYOND, seen=as_json(dict.fromkeys([key, *walk.nodes])), **walk.params)
-        if not walk.truncated:  # the next keys are all shown, but one that the other walk met may hide more
-            walk.take(request.max_hops, reading.value(_HOP, **walk.params) or [])
+    key = records.key_meant(reading, request.memory_key)
+
+    def walked(hops: int) -> _Graph:
+        [walks] = reading.rows(_WALKS[request.direction], seed=reading.key_id(key), hops=hops)
+        return _Graph(key, walks, request.max_hops)
+
+    walk = walked(request.max_hops)
+    if walk.may_hide_more:
+        walk = walked(limits.CHAIN_NODES)
 
     budget = Budget()
-    budget.admits(seed)
-    nodes = [_node(walk, record) for record in records.by_keys(reading, list(walk.nodes), budget)]
+    found = {record["memory_key"]: record for record in records.by_keys(reading, [key, *walk.nodes], budget)}
+    seed = found.pop(key, None)
+    nodes = [_node(walk, record) for record in found.values()]
     shown = {key, *(node["memory_key"] for node in nodes)}
     edges = (dict(zip(("upstream", "downstream", "relation"), edge, strict=True)) for edge in walk.edges)
     is_active_decision = seed and (seed["kind"], seed["status"]) == ("decision", "active")
@@ -96,7 +103,7 @@ def chain(reading: Reading, request: ChainRequest) -> ChainAnswer:
     )
 
 
-def _node(walk: _Walk, record: Row) -> Row:
+def _node(walk: _Graph, record: Row) -> Row:
     own = {name: record[name] for name in ("memory_key", "status", "grade", "source")}
     decision = record if record["kind"] == "decision" else None
     return walk.nodes[record["memory_key"]] | own | {"decision": decision, "content": record["value"]}

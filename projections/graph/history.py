@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from ...contract.lookups import GetAnswer, HistoryAnswer, HistoryRequest
 from ...contract.memories import MemoryGetAnswer, MemoryHistoryAnswer, MemoryHistoryRequest
 from ...contract.rows import PremiseRow, RecordRow
-from ...domain.errors import NotFound
+from ...domain.errors import NotFound, Unavailable
 from ...domain.keys import decision_key
 from ...store.database import Row, as_json
 from ..budget import Budget
@@ -21,6 +21,8 @@ _REMARKS_A_FETCH = 100
 
 def decision(reading: Reading, key: str) -> Row:
     record = next(records.by_keys(reading, [decision_key(key)]), None)
+    if record is None and reading.stale:
+        raise Unavailable(f"the views are behind, so it is not yet known whether {key} exists; try again shortly")
     if record is None:
         raise NotFound(f"memory_key {key} is no decision in this namespace; decision.list shows those there are")
     return record

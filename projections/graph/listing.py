@@ -6,7 +6,6 @@ from typing import Any
 
 from ...contract.ledger import GradeTally, TallyAnswer
 from ...contract.lookups import ListAnswer, ListRequest
-from ...domain.keys import spellings
 from ...store.database import Row
 from ..budget import Budget
 from ..cursors import next_cursor, resume
@@ -68,8 +67,7 @@ def list_decisions(reading: Reading, request: ListRequest) -> ListAnswer:
 
 
 def subject_id(reading: Reading, subject: str) -> str:
-    found = records.resolve(reading, subject) if len(spellings(subject)) > 1 else None
-    return reading.key_id(found["memory_key"] if found else subject)
+    return reading.key_id(records.key_meant(reading, subject))
 
 
 def _filter_by_tag(where: Filters, tag: str) -> None:

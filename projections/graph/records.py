@@ -74,6 +74,12 @@ def resolve(reading: Reading, reference: str) -> Row | None:
     return next(by_keys(reading, spellings(reference)), None)
 
 
+def key_meant(reading: Reading, reference: str) -> str:
+    """The key that a reference means; the reference itself if there is none."""
+    found = resolve(reading, reference) if len(spellings(reference)) > 1 else None
+    return found["memory_key"] if found else reference
+
+
 def _fetch(reading: Reading, sql: str, wanted: Sequence[Any], budget: Budget | None) -> Iterator[Row]:
     for start in range(0, len(wanted), _CHUNK):
         for row in reading.rows(sql, wanted=as_json(wanted[start : start + _CHUNK])):

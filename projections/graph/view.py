@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from importlib.resources import files
+from pathlib import Path
 
 from ...domain import keys
 from ...domain.events import (
@@ -51,7 +51,7 @@ WHERE l.ctid = found.ctid AND found.ended_at IS NOT NULL
 
 class GraphView(View):
     name = "graph"
-    tables = (files(__package__) / "tables.sql").read_text("utf-8")
+    tables = Path(__file__).with_name("tables.sql").read_text("utf-8")
 
     def apply(self, tables: Tables, events: Sequence[Event]) -> None:
         marks = milestones(events)

@@ -3,23 +3,21 @@
 import math
 from collections import Counter
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
+import numpy as np
 import orjson
 
-from ...store.database import Row, as_array, set_locally
+from ...store.database import as_array
 from ..engine.reading import Reading
 from ..lifecycle import holds
 from ..vectors.models import Vector
-from .ranking import QueryWords
+from .ranking import Floats, Integers, QueryWords
 from .view import DECISIONS, TERMS
 from .words import is_identifier, term_ids, terms
 
 NEAREST = 60
 _ALWAYS_EXACT = 1_000
-
-# Without iterative scans, a filter would leave only those of the first ef_search rows that pass it.
-_INDEX_SETTINGS = set_locally(**{"hnsw.iterative_scan": "relaxed_order", "hnsw.ef_search": "100"})
 
 # The table counts what is active now. Undoing the changes since the reading's position keeps as_of exact.
 _FREQUENCIES = f"""
@@ -75,7 +73,7 @@ class Scope:
 
 def query_words(reading: Reading, query: str) -> QueryWords:
     words = terms(query)
-    ids = term_ids(reading.space, words)
+    ids = term_ids(reading.space, query)
     found = {row["term"]: row["count"] for row in reading.rows(_FREQUENCIES, terms=as_array(sorted(set(ids))))}
     decisions, length = found.pop(DECISIONS, 0), found.pop(TERMS, 1)
     identifiers = {id_ for id_, word in zip(ids, words, strict=True) if is_identifier(word)}
@@ -95,7 +93,7 @@ def nearest(reading: Reading, vector: Vector, scope: Scope, count: int = NEAREST
                 ORDER BY embedding::halfvec({len(vector)}) <#> %(vector)s::halfvec LIMIT {count}
             ) v, LATERAL (SELECT position {in_scope} ORDER BY position DESC LIMIT {count}) e
             LIMIT {4 * count}"""
-        found: list[int] = reading.value_with(_INDEX_SETTINGS, f"SELECT ARRAY({sql})", **params)
+        found: list[int] = reading.value(f"SELECT ARRAY({sql})", **params)
         if len(found) >= count:
             return found
     sql = f"""
@@ -118,24 +116,43 @@ def _few_qualify(reading: Reading, scope: Scope) -> bool:
     return reading.value(sql, most=break_even + 1, **scope.params) <= break_even
 
 
+class Candidates(NamedTuple):
+    """Side by side, the newest first."""
+
+    positions: list[int]
+    key_ids: list[str]
+    cosines: Floats  # NaN where there is no vector
+    lengths: Integers
+    terms: Integers  # of them all, end to end
+
+
 def gather(
     reading: Reading, scope: Scope, words: QueryWords, vector: Vector | None, by_words: int, newest: int
-) -> list[Row]:
-    """Rows of `position`, `key_id`, `terms` and `distance`, the newest first."""
+) -> Candidates | None:
     near = nearest(reading, vector, scope) if vector is not None else []
+    # One value for all the candidates, since loading a row costs Python more than scoring it.
     sql = f"""
-        SELECT position, key_id, array_send(terms) AS terms, {_DISTANCE if vector is not None else "NULL"} AS distance
+        SELECT json_agg(json_build_array(position, key_id, {_DISTANCE if vector is not None else "NULL"},
+                                         cardinality(terms))) AS found,
+            string_agg(substring(array_send(terms) FROM 21), '') AS terms
         FROM (
             SELECT unnest(%(near)s::bigint[])
             UNION (SELECT position FROM {{precedents}}.entries e WHERE terms && %(rare)s::int[] AND {scope.check}
                    LIMIT {2 * by_words})
             UNION (SELECT position FROM {{precedents}}.entries e WHERE {scope.sql}
                    ORDER BY position DESC LIMIT {newest})
+            ORDER BY 1 DESC
         ) AS chosen (place), LATERAL (
             SELECT * FROM {{precedents}}.entries WHERE space = %(space)s AND position = place LIMIT 1
-        ) e ORDER BY position DESC"""
+        ) e"""
     rare, text = words.rarest(by_words), None if vector is None else as_text(vector)
-    return reading.rows(sql, near=as_array(near), rare=as_array(rare), vector=text, **scope.params)
+    [row] = reading.rows(sql, near=as_array(near), rare=as_array(rare), vector=text, **scope.params)
+    if row["found"] is None:
+        return None
+    positions, key_ids, distances, lengths = map(list[Any], zip(*row["found"], strict=True))
+    # After its 20 bytes of header, Postgres sends an array as a length before each value.
+    held = np.frombuffer(row["terms"], dtype=">i4")[1::2]
+    return Candidates(positions, key_ids, -np.array(distances, dtype=np.float64), np.array(lengths), held)
 
 
 def as_text(vector: Vector) -> str:

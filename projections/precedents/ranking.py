@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 Floats = NDArray[np.float64]
+Integers = NDArray[np.integer]
 
 K1, B = 1.2, 0.75  # BM25's usual values
 WORD_WEIGHT = 0.2
@@ -36,11 +37,10 @@ class QueryWords:
         return chosen
 
 
-def similarities(words: QueryWords, cosines: Floats, candidate_terms: list[NDArray[np.int32]]) -> Floats:
+def similarities(words: QueryWords, cosines: Floats, lengths: Integers, held: Integers) -> Floats:
     """At most 1. A cosine is NaN for a candidate with no vector, whose words then stand in for it."""
     terms = np.array(sorted(words.frequencies), dtype=np.int32)
-    lengths = np.array([len(own) for own in candidate_terms])
-    occurrences = _occurrences(terms, candidate_terms, lengths)
+    occurrences = _occurrences(terms, lengths, held)
     rarity = _rarity(np.array([words.frequencies[term] for term in terms.tolist()]), words.decisions)
 
     damping = K1 * (1 - B + B * lengths / words.mean_length)
@@ -64,16 +64,11 @@ def _rarity(frequencies: NDArray[np.number], decisions: int) -> Floats:
     return np.log1p((decisions - frequencies + 0.5) / (frequencies + 0.5)).astype(np.float64)
 
 
-def _occurrences(
-    terms: NDArray[np.int32], candidate_terms: list[NDArray[np.int32]], lengths: NDArray[np.int64]
-) -> Floats:
-    """Candidates by query terms."""
-    counts = np.zeros((len(candidate_terms), len(terms)))
-    if len(terms):
-        every = np.concatenate(candidate_terms)
-        column = np.minimum(np.searchsorted(terms, every), len(terms) - 1)
-        hit = terms[column] == every
-        np.add.at(counts, (np.repeat(np.arange(len(lengths)), lengths)[hit], column[hit]), 1)
+def _occurrences(terms: Integers, lengths: Integers, held: Integers) -> Floats:
+    """Candidates by query terms. `held` has every candidate's terms, end to end."""
+    counts = np.zeros((len(lengths), len(terms)))
+    hits = np.flatnonzero(np.isin(held, terms))
+    np.add.at(counts, (np.searchsorted(np.cumsum(lengths), hits, "right"), np.searchsorted(terms, held[hits])), 1)
     return counts
 
 

@@ -3,7 +3,6 @@
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import NDArray
 
 from ...store.database import Row, as_json
 from ..budget import Budget
@@ -56,28 +55,23 @@ def search(
     # Without vectors to lean on, look through more words, and make up the number with the newest.
     unaided = vector is None or pending > 0
     candidates = gather(reading, scope, words, vector, _BY_WORDS_ALONE if unaided else _BY_WORDS, top_k * unaided)
-    if not candidates:
+    if candidates is None:
         return Found([], pending, False, vector)
 
-    cosines = -np.array([row["distance"] for row in candidates], dtype=np.float64)
-    similarities = ranking.similarities(words, cosines, [_decoded(row["terms"]) for row in candidates])
-    scores = _with_authority(reading, candidates, similarities) if by_authority else similarities
-    best = {candidates[i]["position"]: similarities[i] for i in np.argsort(-scores, kind="stable")[:top_k].tolist()}
+    similarities = ranking.similarities(words, candidates.cosines, candidates.lengths, candidates.terms)
+    scores = _with_authority(reading, candidates.key_ids, similarities) if by_authority else similarities
+    order: list[int] = np.argsort(-scores, kind="stable")[:top_k].tolist()
+    best: dict[int, float] = {candidates.positions[i]: float(similarities[i]) for i in order}
     budget = Budget()
     found = [
-        record | {"similarity": round(min(max(float(best[record["position"]]), 0), 1), 4)}
+        record | {"similarity": round(min(max(best[record["position"]], 0), 1), 4)}
         for record in records.by_positions(reading, list(best), budget)
     ]
     return Found(found, pending, budget.spent, vector)
 
 
-def _decoded(array: bytes) -> NDArray[np.int32]:
-    """Postgres sends an integer array as five words of header, then a length before each value."""
-    return np.frombuffer(array, dtype=">i4")[6::2]
-
-
-def _with_authority(reading: Reading, candidates: list[Row], scores: ranking.Floats) -> ranking.Floats:
-    index = {row["key_id"]: i for i, row in enumerate(candidates)}
-    rows = reading.rows(_CITATIONS, candidates=as_json([row["key_id"] for row in candidates]))
+def _with_authority(reading: Reading, key_ids: list[str], scores: ranking.Floats) -> ranking.Floats:
+    index = {key_id.replace("-", ""): i for i, key_id in enumerate(key_ids)}
+    rows = reading.rows(_CITATIONS, candidates=as_json(key_ids))
     links = [(citing, index[cited]) for citing, row in enumerate(rows) for cited in row["cites"] if cited in index]
     return ranking.with_authority(scores, [row["citations"] for row in rows], links)

@@ -7,7 +7,7 @@ from ...domain.events import DecisionRecorded, Event
 from ...store.database import Row, as_array, as_json
 from ..lifecycle import as_rows, milestones, places, redacted_places
 from ..view import Tables, View
-from .words import statement, term_ids, terms, text_digest
+from .words import statement, term_ids, text_digest
 
 # Two made-up terms keep a namespace's totals beside its frequencies.
 DECISIONS, TERMS = -1, -2
@@ -95,7 +95,7 @@ def _entry(decision: DecisionRecorded) -> Row:
         "digest": text_digest(decision.space, text),
         "category": decision.category.casefold(),
         "agent": decision.agent,
-        "terms": term_ids(decision.space, terms(text)),
+        "terms": term_ids(decision.space, text),
     }
 
 

@@ -2,6 +2,8 @@
 
 import re
 import threading
+from functools import lru_cache
+from itertools import chain
 from typing import Any
 from zlib import crc32
 
@@ -25,7 +27,7 @@ _LETTER, _DIGIT_OR_UNDERSCORE = re.compile(r"[^\W\d_]"), re.compile(r"[\d_]")
 
 class _PerThread(threading.local):
     def __init__(self) -> None:
-        self.stemmer: Any = Stemmer.Stemmer("english", 50_000)  # pyright: ignore[reportUnknownMemberType]
+        self.stemmer: Any = Stemmer.Stemmer("english")  # pyright: ignore[reportUnknownMemberType]
 
 
 _local = _PerThread()
@@ -46,20 +48,31 @@ def stems(text: str) -> list[str]:
 
 
 def terms(text: str) -> list[str]:
-    """Stems, and whole compounds such as `libfoo-2.3`, with repeats. Unspaced scripts give pairs of characters."""
-    pairs: list[str] = []
-    if not text.isascii():
-        pairs = [run[i : i + 2] for run in _UNSPACED_RUN.findall(text) for i in range(max(1, len(run) - 1))]
-        text = _UNSPACED_RUN.sub(" ", text)
-    return stems(text) + _COMPOUND.findall(text.casefold()) + pairs
+    """Stems, and whole compounds such as `libfoo-2.3`, with repeats."""
+    return list(chain.from_iterable(map(_terms_of, text.casefold().split())))
+
+
+def term_ids(space: str, text: str) -> list[int]:
+    """The terms as numbers, which fit any index. They differ by namespace, so that tenants share no list."""
+    seed = int(space[:8], 16) >> 1
+    tokens = [_common_hashes(token) if len(token) < 40 else _hashes(token) for token in text.casefold().split()]
+    return [hashed ^ seed for hashed in chain.from_iterable(tokens)]
+
+
+def _terms_of(token: str) -> list[str]:
+    """A script that is written without spaces gives pairs of characters."""
+    pairs = [run[i : i + 2] for run in _UNSPACED_RUN.findall(token) for i in range(max(1, len(run) - 1))]
+    spaced = _UNSPACED_RUN.sub(" ", token)
+    return stems(spaced) + _COMPOUND.findall(spaced) + pairs
+
+
+def _hashes(token: str) -> list[int]:
+    return [crc32(term.encode()) >> 1 for term in _terms_of(token)]
+
+
+_common_hashes = lru_cache(maxsize=20_000)(_hashes)
 
 
 def is_identifier(term: str) -> bool:
     """`ERR_CONN_RESET`, `libfoo-2.3` and `E1101` are; `read-only` and `3.11` are not."""
     return bool(_LETTER.search(term) and _DIGIT_OR_UNDERSCORE.search(term)) and len(term) > 3
-
-
-def term_ids(space: str, words: list[str]) -> list[int]:
-    """Numbers, which fit any index whatever the word's length. They differ by namespace, so tenants share no list."""
-    seed = int(space[:8], 16)
-    return [crc32(word.encode(), seed) >> 1 for word in words]

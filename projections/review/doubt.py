@@ -117,8 +117,7 @@ class _Links:
 
 
 def impact(reading: Reading, request: ImpactRequest) -> ImpactAnswer:
-    seed = records.resolve(reading, request.memory_key)
-    key = seed["memory_key"] if seed else request.memory_key
+    key = records.key_meant(reading, request.memory_key)
     links = _Links(reading, "up", most=10 * request.limit + 1_000)
     trails, reached = {key: Trail(key, key)}, list[str]()
     for link in links.reach([key]):

@@ -29,9 +29,7 @@ WHERE space = %(space)s AND version > 1 AND overturned AND {holds("r", "retired_
 
 def review(reading: Reading, embedder: Embedder, request: ReviewRequest) -> ReviewAnswer:
     after = resume(reading, request.cursor) or 0
-    only = None
-    if request.memory_key:
-        only = (records.resolve(reading, request.memory_key) or {}).get("memory_key", request.memory_key)
+    only = records.key_meant(reading, request.memory_key) if request.memory_key else None
 
     found = doubts(reading, only) + _of_their_own(reading, request.as_of)
     if request.code in (None, "possible_conflict"):

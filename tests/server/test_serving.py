@@ -120,7 +120,9 @@ def test_workers_share_ports_and_metrics_are_replaced_and_leave_with_their_paren
         with open_channel(server.grpc) as channel:
             assert Rpc(stubs, channel).record("d").id == "decision:d"
         os.kill(second, signal.SIGSTOP)
-        assert Api(server.url)("decision.get", memory_key="d")["decision"]["decision_maker"] == "ann"
+        # The suspended worker may hold a view's lock for a few seconds.
+        found = eventually(lambda: Api(server.url).post("decision.get", memory_key="d").json().get("decision"))
+        assert found["decision_maker"] == "ann"
         os.kill(second, signal.SIGCONT)
 
         server.stop(signal.SIGKILL)

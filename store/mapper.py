@@ -3,16 +3,15 @@
 import os
 from dataclasses import dataclass
 from datetime import datetime
-from functools import lru_cache
 
 from eventsourcing.persistence import MapperDeserialisationError, Notification
 
 from ..domain.events import Event
 from ..domain.sealing import seal, unseal
 
-# The writer and each projector read the same recent events, so they share one decoding.
-_SMALL_BYTES = 2_000
-_unseal_small = lru_cache(maxsize=2_000)(unseal)
+# The writer and every projector soon read what was just written, so small events are kept by their stored form.
+_RECENT_EVENTS, _SMALL_BYTES = 3_000, 2_000
+_recent: dict[bytes, Event] = {}
 
 
 @dataclass(frozen=True)
@@ -37,7 +36,7 @@ def to_entry(event: Event, stream_version: int, state: bytes | None = None) -> E
         originator_id=event.stream_id,
         originator_version=stream_version,
         topic=event.topic,
-        state=state or seal(event, salt=os.urandom(16).hex()),
+        state=state or _remembered(seal(event, salt=os.urandom(16).hex()), event),
         id=0,
         space=event.space,
         position=event.position,
@@ -46,7 +45,18 @@ def to_entry(event: Event, stream_version: int, state: bytes | None = None) -> E
 
 
 def to_event(entry: Entry) -> Event:
+    if event := _recent.get(entry.state):
+        return event
     try:
-        return _unseal_small(entry.state) if len(entry.state) <= _SMALL_BYTES else unseal(entry.state)
+        return unseal(entry.state)
     except (ValueError, KeyError, TypeError, AttributeError) as error:
         raise UnreadableEvent(entry, error) from error
+
+
+def _remembered(state: bytes, event: Event) -> bytes:
+    if len(state) <= _SMALL_BYTES:
+        if len(_recent) >= _RECENT_EVENTS:
+            for older in list(_recent)[: _RECENT_EVENTS // 4]:
+                _recent.pop(older, None)
+        _recent[state] = event
+    return state

@@ -12,7 +12,7 @@ from .copies import Copy, all_copies, drop_retired, find, go_live
 from .projector import BATCH, Projector
 
 POLL_SECONDS = 0.5  # no LISTEN: a pooler may swallow it, and a read that needs a view wakes it anyway
-GATHER_SECONDS = 0.25  # under steady writes that nobody is reading, fewer and larger batches cost less
+GATHER_SECONDS = 0.5  # under steady writes that nobody is reading, fewer and larger batches cost less
 _POLITE_BATCH = 20
 
 

@@ -52,18 +52,20 @@ def supervise(plan: Plan, listener: socket.socket, ready: Callable[[Access], Non
         try:
             for index in range(plan.server.workers):
                 workers.append(_Worker(replace(plan, example=plan.example and index == 0), listener))
-            ready([worker.wait_until_ready() for worker in workers][-1])
+            access = [worker.wait_until_ready() for worker in workers][-1]
+            # Before the banner, since whoever reads it may ask us to stop at once.
+            signals: list[int] = []
+            on_stop_signals(lambda number, _: signals.append(number))
+            ready(access)
             # The model may be changed while we run, and a late worker must not change it back.
             later = Plan(replace(plan.ledger, embedding_model=None), plan.server)
-            _replace_the_dead(workers, later, listener)
+            _replace_the_dead(workers, later, listener, signals)
         finally:
             listener.close()
             _stop(workers)
 
 
-def _replace_the_dead(workers: list[_Worker], plan: Plan, listener: socket.socket) -> None:
-    signals: list[int] = []
-    on_stop_signals(lambda number, _: signals.append(number))
+def _replace_the_dead(workers: list[_Worker], plan: Plan, listener: socket.socket, signals: list[int]) -> None:
     while not signals:
         time.sleep(0.1)
         for index, worker in enumerate(workers):

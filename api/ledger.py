@@ -16,7 +16,7 @@ from ..contract.base import Answer, Request
 from ..domain.errors import Unavailable
 from ..projections.catalog import all_views
 from ..projections.engine.background import Progress
-from ..projections.engine.copies import bring_up_to_date
+from ..projections.engine.copies import all_copies, bring_up_to_date
 from ..projections.engine.reading import Reading, open_reading
 from ..projections.engine.runner import Runner
 from ..projections.vectors.embedder import Embedder
@@ -97,6 +97,16 @@ class Ledger:
             with suppress(psycopg.errors.UndefinedTable, psycopg.errors.InvalidSchemaName):
                 return query(open_reading(self.runner, space, views, self.patience, as_of))
         raise Unavailable("a view's tables are missing; run `decisis rebuild`")
+
+    def pending_embeddings(self) -> dict[str, int]:
+        """In all namespaces together, by the state of the copy that waits for them: live, or building."""
+        pending: dict[str, int] = {}
+        for copy in all_copies(self.database):
+            if copy.state != "retired" and copy.readable_by(self.runner.views[VectorsView.name]):
+                with suppress(psycopg.errors.UndefinedTable):  # a rebuild replaced it just now
+                    sql = f"SELECT coalesce(sum(count), 0)::bigint FROM {copy.schema}.pending"
+                    pending[copy.state] = self.database.value(sql)
+        return pending
 
     def _committed(self, commands: int) -> None:
         self.runner.note_commit()

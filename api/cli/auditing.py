@@ -17,7 +17,7 @@ from .answers import warn
 from .audit_files import replacing, trust_in
 from .connection import Connection
 from .log_export import Place, current_checkpoint, every_place, write_export
-from .progress import progress_bar
+from .progress import progress_bar, progress_bars
 from .target import Target, setting, with_target
 from .terminal import note, say, say_json
 from .wording import whole
@@ -55,7 +55,7 @@ def export(target: Target, out: Path, everything: bool, kind: str) -> None:
         return
 
     with replacing(out) as file, target.connect() as connection, progress_bar("Exporting") as bar:
-        written = write_export(connection, _places(target, connection, everything), file, bar.show)
+        written = write_export(connection, _places(connection, everything), file, bar.show)
     _answer(
         target,
         {"out": str(out), "namespaces": [one._asdict() for one in written]},
@@ -64,7 +64,7 @@ def export(target: Target, out: Path, everything: bool, kind: str) -> None:
     )
 
 
-def _places(target: Target, connection: Connection, everything: bool) -> list[Place]:
+def _places(connection: Connection, everything: bool) -> list[Place]:
     if not everything:
         return [{}]
     # An export always has a checkpoint, so that of an empty ledger has an empty namespace's.
@@ -89,14 +89,14 @@ def verify(target: Target, file: Path | None, checkpoints: Sequence[Path], keys:
         elif target.url:
             with TemporaryFile() as export:
                 with target.connect() as connection, progress_bar("Fetching") as bar:
-                    write_export(connection, _places(target, connection, not target.namespace), export, bar.show)
+                    write_export(connection, _places(connection, not target.namespace), export, bar.show)
                 export.seek(0)
                 covered, notes = _check_export(export, trust)
             notes.append("The views were not compared: that takes --data-dir or --database-url.")
         else:
             from ...projections.audit.verify import verify_database
 
-            with target.ledger() as ledger, _stages() as report:
+            with target.ledger() as ledger, progress_bars() as report:
                 covered, views, notes = verify_database(ledger.runner, trust, report)
     events = _count(sum(one.size for one in covered), "event")
     _answer(
@@ -127,7 +127,7 @@ def restore(target: Target, file: Path, checkpoints: Sequence[Path], keys: Seque
             with file.open("rb") as export, _following("Restoring", export) as follow:
                 reader = ExportReader(export, trust)
                 restore_export(ledger.log, reader, follow)
-            with _stages() as report:
+            with progress_bars() as report:
                 behind = catch_up(ledger.runner, report=report)
     notes = reader.notes + [f"The view {copy.name} is behind; see `decisis status`." for copy in behind]
     if reader.header.tokens_required:
@@ -192,18 +192,6 @@ def _following(label: str, file: BinaryIO) -> Generator[Callable[[], None]]:
     size = os.fstat(file.fileno()).st_size
     with progress_bar(f"{label} (KiB)") as bar:
         yield lambda: bar.show(file.tell() >> 10, size >> 10) if file.seekable() else None
-
-
-@contextmanager
-def _stages() -> Generator[Callable[[str, int, int], None]]:
-    """One bar, which shows whatever is unfinished."""
-    with progress_bar("Opening") as bar:
-
-        def report(name: str, done: int, total: int) -> None:
-            if done < total:
-                bar.progress.update(bar.task, description=name, completed=done, total=total)
-
-        yield report
 
 
 @contextmanager

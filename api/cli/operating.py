@@ -4,9 +4,9 @@ import os
 import sys
 import threading
 import time
-from collections.abc import Callable, Generator
 from concurrent.futures import Future, wait
-from contextlib import contextmanager, suppress
+from contextlib import suppress
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -14,14 +14,13 @@ import click
 from ...domain.errors import PreconditionFailed
 from .columns import aligned
 from .connection import LocalConnection
+from .progress import Report, counting_down, progress_bars
 from .target import Target, with_target
 from .terminal import note, say, say_json
 
 if TYPE_CHECKING:
     from ..ledger import Ledger
     from .connection import Connection
-
-Report = Callable[[str, int, int], None]
 
 _CATCH_UP_SECONDS = 3
 _NICENESS = 10
@@ -74,11 +73,15 @@ def rebuild(target: Target, names: tuple[str, ...], embedding_model: str) -> Non
     with target.connect() as connection:
         answer = connection.call("views.rebuild", views=list(names), embedding_model=embedding_model)
         building: list[str] = answer["rebuilding"]
-        with _progress_bars() as report:
-            if isinstance(connection, LocalConnection):
-                _build_here(connection.ledger, building, report)
-            else:
-                _watch(connection, building, report)
+        try:
+            with progress_bars() as report:
+                if isinstance(connection, LocalConnection):
+                    _build_here(connection.ledger, building, report)
+                else:
+                    _watch(connection, building, report)
+        except KeyboardInterrupt:
+            note("The old views keep serving. A running server, or this command again, carries on from here.")
+            raise
     if target.as_json:
         say_json({"rebuilt": building})
     else:
@@ -103,13 +106,7 @@ def _build_here(ledger: "Ledger", names: list[str], report: Report) -> None:
         except Exception as error:
             switched.set_exception(error)
 
-    most = 0
-
-    def steps_left(left: int) -> None:
-        nonlocal most
-        most = max(most, left)
-        report("embedding", most - left, most)
-
+    steps_left = counting_down(partial(report, "embedding"))
     catch_up(ledger.runner, ["precedents"])
     threading.Thread(target=switch, name="switch", daemon=True).start()
     while not wait([switched], 0.1).done:
@@ -144,23 +141,3 @@ def _watch(connection: "Connection", names: list[str], report: Report) -> None:
             stopped = "; ".join(f"{view['name']}: {view['error']}" for view in building)
             raise PreconditionFailed(f"the rebuild has stopped, and the old view keeps serving. {stopped}")
         time.sleep(0.25)
-
-
-@contextmanager
-def _progress_bars() -> Generator[Report]:
-    from rich.console import Console
-    from rich.progress import Progress, TaskID
-
-    bars: dict[str, TaskID] = {}
-    with Progress(console=Console(stderr=True), redirect_stdout=False, disable=not sys.stderr.isatty()) as progress:
-
-        def report(name: str, done: int, total: int) -> None:
-            if name not in bars:
-                bars[name] = progress.add_task(name)
-            progress.update(bars[name], completed=done if total else 1, total=total or 1)
-
-        try:
-            yield report
-        except KeyboardInterrupt:
-            note("The old views keep serving. A running server, or this command again, carries on from here.")
-            raise

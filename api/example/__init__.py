@@ -13,7 +13,6 @@ from ..ledger import Ledger
 EXAMPLE_ORG = DEFAULT_ORG
 EXAMPLE_NAMESPACE = "example"
 EXAMPLE_QUERY = "should we move background jobs to Kafka?"
-EXAMPLE_KEY = "decision:queue"
 
 
 def load_example(ledger: Ledger) -> int:

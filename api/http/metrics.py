@@ -4,7 +4,6 @@ import os
 from collections.abc import Iterator
 from functools import cache
 
-import psycopg
 from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4, CollectorRegistry, Histogram, Metric, generate_latest
 from prometheus_client.core import GaugeMetricFamily
 from prometheus_client.multiprocess import MultiProcessCollector
@@ -78,10 +77,6 @@ class _DatabaseGauges(Collector):
         for copy in (copy for copy in copies if copy.state != "retired"):
             lag.add_metric([copy.name, copy.state], max(last_id - copy.tracked, 0))
             stopped.add_metric([copy.name, copy.state], int(copy.error is not None))
-            if copy.readable_by(self._ledger.runner.views["vectors"]):
-                try:
-                    waiting = database.value(f"SELECT coalesce(sum(count), 0) FROM {copy.schema}.pending")
-                except psycopg.errors.UndefinedTable:
-                    continue  # a rebuild replaced it just now
-                backlog.add_metric([copy.state], int(waiting))
+        for state, waiting in self._ledger.pending_embeddings().items():
+            backlog.add_metric([state], waiting)
         return [lag, stopped, backlog]

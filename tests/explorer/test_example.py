@@ -1,4 +1,4 @@
-from decisis.api.example import EXAMPLE_KEY, EXAMPLE_NAMESPACE, EXAMPLE_QUERY, load_example
+from decisis.api.example import EXAMPLE_NAMESPACE, EXAMPLE_QUERY, load_example
 from tests.conftest import eventually
 
 
@@ -13,7 +13,7 @@ def test_what_it_suggests_trying_has_something_to_show(example, shared):
     api = shared[1].within(namespace=EXAMPLE_NAMESPACE)
     eventually(lambda: api("views.status")["pending_embeddings"] == 0)
     first = api("decision.precedents", query=EXAMPLE_QUERY)["precedents"][0]
-    assert first["memory_key"] == EXAMPLE_KEY
+    assert first["memory_key"] == "decision:queue"
     assert "Kafka" in first["alternatives"]
     assert api("ledger.tally")["by_status"] == {"active": 11, "superseded": 1, "deleted": 0}
     queue = {item["memory_key"]: item["reasons"][0]["code"] for item in api("decision.review")["items"]}

@@ -4,7 +4,7 @@ from ....domain.errors import LedgerError
 from ....projections.engine.copies import all_copies
 from ....projections.engine.status import catch_up
 from ...ledger import Ledger
-from ..progress import progress_bar
+from ..progress import counting_down, progress_bar
 from ..terminal import note
 
 SHORT_BACKLOG = 2_000
@@ -23,7 +23,7 @@ def settle(ledger: Ledger, embed: bool | None) -> None:
         if behind:
             note(f"warning: the view {name} has not caught up; `decisis status` says why")
 
-    pending = _pending(ledger)
+    pending = ledger.pending_embeddings().get("live", 0)
     if embed or (embed is None and 0 < pending <= SHORT_BACKLOG):
         _embed(ledger, insist=bool(embed))
     elif pending:
@@ -33,22 +33,9 @@ def settle(ledger: Ledger, embed: bool | None) -> None:
         )
 
 
-def _pending(ledger: Ledger) -> int:
-    live = (copy for copy in all_copies(ledger.database) if (copy.name, copy.state) == ("vectors", "live"))
-    return sum(
-        ledger.database.value(f"SELECT coalesce(sum(count), 0)::bigint FROM {copy.schema}.pending") for copy in live
-    )
-
-
 def _embed(ledger: Ledger, *, insist: bool) -> None:
-    most = 0
     with progress_bar("Embedding") as bar:
-
-        def show(left: int) -> None:
-            nonlocal most
-            most = max(most, left)
-            bar.show((most - left) // 2, most // 2)  # each decision takes two steps
-
+        show = counting_down(lambda done, total: bar.show(done // 2, total // 2))  # each decision takes two steps
         try:
             ledger.embedder.drain(show)
         except LedgerError as error:

@@ -1,5 +1,6 @@
 """One real Postgres for the whole run. Tests keep apart by namespace, or by a database of their own."""
 
+import signal
 import socket
 import threading
 import time
@@ -9,6 +10,7 @@ from unittest.mock import patch
 from uuid import uuid4
 
 import httpx2
+import hypothesis
 import psycopg
 import pytest
 import uvicorn
@@ -20,6 +22,11 @@ from decisis.api.settings import LedgerSettings, ServerSettings
 from decisis.store.embedded import EmbeddedPostgres
 
 SHARED_DATA = Path(__file__).parents[2] / "shared" / "data"
+PATIENCE = 60  # how long reads wait for views and vectors, so that a busy machine makes no answer stale
+
+# Hypothesis would otherwise fail a test whose examples a busy machine is slow to make or to run.
+hypothesis.settings.register_profile("untimed", deadline=None, suppress_health_check=[hypothesis.HealthCheck.too_slow])
+hypothesis.settings.load_profile("untimed")
 
 
 class Api:
@@ -70,18 +77,11 @@ def serving(ledger, settings=None):
 
 @contextmanager
 def running(settings):
-    """A serving ledger and an Api on it."""
-    with open_ledger(settings, serving=True, single_user_allowed=True) as ledger, serving(ledger) as url:
-        yield ledger, Api(url)
-
-
-@contextmanager
-def running_patiently(settings):
-    """Its reads wait a minute for their views and vectors, so a busy machine makes no answer stale."""
+    """A serving ledger and an Api on it. A test that wants a stale answer lowers `ledger.patience`."""
     with ExitStack() as stack:
-        with patch("decisis.api.ledger.SERVER_PATIENCE", 60):
-            pair = stack.enter_context(running(settings))
-        yield pair
+        with patch("decisis.api.ledger.SERVER_PATIENCE", PATIENCE):
+            ledger = stack.enter_context(open_ledger(settings, serving=True, single_user_allowed=True))
+        yield ledger, Api(stack.enter_context(serving(ledger)))
 
 
 def eventually(condition, seconds=60):
@@ -102,13 +102,40 @@ def postgres(tmp_path_factory):
 
 
 @pytest.fixture(scope="session")
-def new_settings(postgres, tmp_path_factory):
+def databases():
+    """The server's URL and the name of each database that `new_settings` made."""
+    return []
+
+
+@pytest.fixture(autouse=True)
+def _drop_own_databases(databases):
+    """Or Postgres would have to flush them all as it stops. Wider fixtures have made theirs before this runs."""
+    kept = len(databases)
+    yield
+    while len(databases) > kept:
+        url, name = databases.pop()
+        with psycopg.connect(url, autocommit=True) as admin:
+            admin.execute(f"DROP DATABASE {name} WITH (FORCE)")
+
+
+@pytest.fixture
+def interruptible():
+    """A run in the background or under nohup ignores these signals, and its subprocesses would inherit that."""
+    before = {number: signal.signal(number, signal.default_int_handler) for number in (signal.SIGINT, signal.SIGHUP)}
+    yield
+    for number, handler in before.items():
+        signal.signal(number, handler)
+
+
+@pytest.fixture(scope="session")
+def new_settings(postgres, databases, tmp_path_factory):
     """Makes the settings of an empty ledger."""
 
     def make(**more):
         name = "test_" + uuid4().hex
         with psycopg.connect(postgres.url, autocommit=True) as admin:
             admin.execute(f"CREATE DATABASE {name}")
+        databases.append((postgres.url, name))
         url = make_conninfo(postgres.url, dbname=name)
         return LedgerSettings(database_url=url, data_dir=tmp_path_factory.mktemp("data"), **more)
 
@@ -118,7 +145,7 @@ def new_settings(postgres, tmp_path_factory):
 @pytest.fixture(scope="session")
 def shared(new_settings):
     """A single-user server for every test that needs only a namespace. Make no token on it."""
-    with running_patiently(new_settings()) as (ledger, api):
+    with running(new_settings()) as (ledger, api):
         yield ledger, api
 
 

@@ -2,6 +2,7 @@
 
 import os
 import re
+import secrets
 import signal
 import socket
 import subprocess
@@ -10,9 +11,16 @@ import tempfile
 from contextlib import suppress
 from pathlib import Path
 
-from tests.conftest import Api, eventually
+from tests.conftest import PATIENCE, Api, eventually
 
 DECISIS = [sys.executable, "-m", "decisis.api.cli.main"]
+# The same command, whose reads wait as long as those of `running` do. Workers would not inherit that.
+PATIENT_DECISIS = [
+    sys.executable,
+    "-c",
+    f"from decisis.api import ledger; ledger.SERVER_PATIENCE = {PATIENCE}\n"
+    "from decisis.api.cli.main import main; main()",
+]
 
 
 def environment(**variables):
@@ -32,21 +40,25 @@ def decisis(*arguments, env=None, **options):
 
 
 def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        return probe.getsockname()[1]
+    """Below the ports that the kernel hands out, so that no other socket is given it before it is used."""
+    while True:
+        port = 10_000 + secrets.randbelow(10_000)
+        with suppress(OSError), socket.create_server(("127.0.0.1", port)):
+            return port
 
 
 class ServerProcess:
     """`with ServerProcess(*flags) as server:` gives a ready server, with `url`, `api` and perhaps `grpc`."""
 
-    def __init__(self, *flags, grpc=False, port=0, env=None):
+    def __init__(self, *flags, grpc=False, port=0, env=None, patient=False):
+        command = PATIENT_DECISIS if patient else DECISIS
         grpc_port = free_port() if grpc else 0
         self.grpc = f"127.0.0.1:{grpc_port}" if grpc else None
         self._folder = tempfile.TemporaryDirectory()
         self._log = Path(self._folder.name, "log")
         with self._log.open("wb") as log:
             self.process = subprocess.Popen(
-                [*DECISIS, "serve", "--port", str(port), "--grpc-port", str(grpc_port), *map(str, flags)],
+                [*command, "serve", "--port", str(port), "--grpc-port", str(grpc_port), *map(str, flags)],
                 env=environment(**env or {}),
                 stdin=subprocess.DEVNULL,
                 stdout=log,

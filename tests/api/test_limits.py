@@ -9,7 +9,7 @@ import pytest
 from decisis.api.http import endpoint
 from decisis.store import writer
 from tests.api.steps import fact, link, names, pages, record, write
-from tests.conftest import eventually, running_patiently
+from tests.conftest import eventually, running
 
 MIB = 1 << 20
 JSON = {"Content-Type": "application/json"}
@@ -21,7 +21,7 @@ SEARCH = {"op": "decision.precedents", "query": "question"}
 @pytest.fixture(scope="module")
 def apart(new_settings):
     """Heavy records stay off the shared server, whose other tests would wait for them."""
-    with running_patiently(new_settings()) as (_, api):
+    with running(new_settings()) as (_, api):
         yield api
 
 
@@ -195,6 +195,7 @@ def test_a_flood_past_the_write_queue_is_refused_and_loses_nothing(shared, api, 
     with ThreadPoolExecutor(12) as pool:
         with shared[0].database.atomic() as session:
             shared[0].log.lock(session)  # nothing commits, so the queue fills
+            session.run("SET LOCAL idle_in_transaction_session_timeout = 0")
             sent = [pool.submit(api.post, **fact(f"f{n}", "v" * 100_000)) for n in range(12)]
             arriving = as_completed(sent)
             refused = [next(arriving).result() for _ in range(8)]

@@ -53,7 +53,6 @@ def test_agents_share_one_ledger_with_no_server_and_take_the_defaults(new_settin
     ):
         one("decision.record", **said)
         one("memory.set", memory_key="k", value="v", namespace="elsewhere")
-        eventually(lambda: two("views.status")["pending_embeddings"] == 0)
         [row] = two("decision.precedents", query="storage for purchases")["precedents"]
         assert (row["recorded_by"]["agent"], row["repo"]) == ("one", "shop-api")
         spaces = [(it["org"], it["namespace"]) for it in two("ledger.namespaces")["namespaces"]]
@@ -83,6 +82,7 @@ def test_the_relay_says_when_its_server_is_away(tmp_path):
 @pytest.mark.parametrize(("era", "ending"), [("handshake", "eof"), ("stateless", "sigterm")])
 def test_only_the_protocol_reaches_descriptor_1(shared, api, tmp_path, era, ending):
     api.record("a")
+    api("decision.precedents", query="Question")  # waits for the views, so that the process need not
     command = [sys.executable, "-c", NOISY, "mcp", *flags_of(shared[0].settings)]
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
     with (

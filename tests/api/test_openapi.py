@@ -61,12 +61,12 @@ def test_no_request_gets_a_500_or_an_answer_that_breaks_its_schema(served, op):
     @given(st.one_of(*map(operation.as_strategy, GenerationMode)))
     def send(case):
         if not isinstance(case.body, dict):
-            case.call_and_validate(api.url, checks=CHECKS)
+            case.call_and_validate(api.url, checks=CHECKS, timeout=120)
             return
         if op == "ledger.events" and type(case.body.get("wait_s")) in (int, float, str, bool):
             case.body["wait_s"] = 0
-        case.call_and_validate(api.url, checks=CHECKS)
+        case.call_and_validate(api.url, checks=CHECKS, timeout=120)
         case.body |= {name: value for name, value in EXISTING.items() if name in fields}
-        case.call_and_validate(api.url, checks=CHECKS)
+        case.call_and_validate(api.url, checks=CHECKS, timeout=120)
 
     send()

@@ -5,7 +5,7 @@ import pytest
 from decisis.projections.precedents import candidates
 from decisis.projections.vectors.view import EMBED
 from tests.api.steps import fact, names, record, write
-from tests.conftest import running_patiently
+from tests.conftest import running
 
 QUEUE = "Which message queue should checkout use?"
 
@@ -54,7 +54,7 @@ def test_authority_favours_what_active_decisions_cite(api):
 @pytest.fixture(scope="module")
 def crowded(new_settings):
     """The index's nearest few hundred are all another namespace's, and all but 70 of those are superseded."""
-    with running_patiently(new_settings()) as (ledger, api):
+    with running(new_settings()) as (ledger, api):
         large, small = api.within(namespace="large"), api.within(namespace="small")
         write(large, *(record("queue", scenario=QUEUE, outcome=f"Broker {n}") for n in range(200)))
         write(large, *(record(f"shed{n}", scenario=f"Paint shed {n}") for n in range(69)))

@@ -2,14 +2,11 @@
 
 import json
 import os
-import sys
 
 import pytest
 from click.testing import CliRunner
 
 from decisis.api.cli.main import cli
-
-COMMAND = [sys.executable, "-m", "decisis.api.cli.main"]
 
 
 class Decisis:

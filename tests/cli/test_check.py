@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 import yaml
 
-from tests.cli.conftest import COMMAND
+from tests.processes import DECISIS
 
 ROOT = Path(__file__).parents[2]
 
@@ -95,7 +95,7 @@ def test_a_rejected_action_is_named_with_the_reason(decisis, api):
 
 
 def test_against_a_server_it_loads_nothing_heavy(decisis, repository):
-    command = [COMMAND[0], "-X", "importtime", *COMMAND[1:], "check", "src/queue.py"]
+    command = [DECISIS[0], "-X", "importtime", *DECISIS[1:], "check", "src/queue.py"]
     done = subprocess.run(command, env=decisis.environment, capture_output=True, text=True, check=True)
     assert "decision:queue governs" in done.stdout
     loaded = {line.split("|")[-1].strip() for line in done.stderr.splitlines()}

@@ -36,7 +36,12 @@ def test_doubt_reaches_the_review_and_reaffirming_clears_it(decisis, api):
     path = "fact -> decision:a -> decision:b -> decision:c"
     assert path in decisis("impact", "fact").stdout
     decisis("call", "memory.delete", "-", input='\ufeff{"memory_key": "fact"}\r\n')
-    assert f"upstream_in_doubt: {path}" in decisis("review").stdout
+    lines = decisis("review").stdout.splitlines()
+    assert dict(zip(lines[::2], lines[1::2], strict=True)) == {
+        "decision:a  Hosting": "  premise_deleted: fact -> decision:a",
+        "decision:b  Backups": "  upstream_in_doubt: fact -> decision:a -> decision:b",
+        "decision:c  Paging": f"  upstream_in_doubt: {path}",
+    }
     assert "fact [deleted]" in decisis("show", "a").stdout
     decisis("reaffirm", "a", "--note", "It holds anyway")
     assert decisis("review").stdout == ""

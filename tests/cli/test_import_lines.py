@@ -1,5 +1,6 @@
 import io
 import json
+import re
 import signal
 import subprocess
 import tracemalloc
@@ -12,8 +13,9 @@ from hypothesis import strategies as st
 
 from decisis.api.table import OPERATIONS
 from decisis.formats.jsonl import WRITES, BadLine, read_jsonl
-from tests.cli.conftest import COMMAND, Decisis
+from tests.cli.conftest import Decisis
 from tests.conftest import eventually
+from tests.processes import DECISIS
 
 
 def decision(key, **fields):
@@ -192,8 +194,22 @@ def test_with_no_server_it_embeds_a_short_backlog(new_settings, tmp_path, monkey
     assert (status["pending_embeddings"], {view["lag"] for view in status["views"]}) == (0, {0})
 
 
+def test_the_peps_import_once_with_their_supersessions_and_causes(new_settings, shared_data, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    decisis = Decisis(database_url=new_settings().database_url)
+    files = [shared_data / "peps" / name for name in ("early.jsonl", "late.jsonl")]
+    decisis("import", *files, "--no-embed")
+    tally = decisis.json("call", "ledger.tally")
+    assert tally["by_status"] == {"active": 667, "superseded": 36, "deleted": 0}
+    decisis("import", *files, "--no-embed")
+    assert decisis.json("call", "views.status")["position"] == tally["position"]
+    assert re.search(r"rests on\n.*: decision:pep-\d{4}", decisis("chain", "decision:pep-0426").stdout)
+
+
 @pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGKILL])
-def test_an_interrupted_import_ends_with_each_line_recorded_once(new_settings, tmp_path, monkeypatch, stop):
+def test_an_interrupted_import_ends_with_each_line_recorded_once(
+    new_settings, tmp_path, monkeypatch, stop, interruptible
+):
     monkeypatch.chdir(tmp_path)
     url = new_settings().database_url
     decisis = Decisis(database_url=url)
@@ -206,7 +222,7 @@ def test_an_interrupted_import_ends_with_each_line_recorded_once(new_settings, t
         def recorded():
             return database.execute("SELECT count(*) FROM decisis.receipts").fetchone()[0]
 
-        with subprocess.Popen([*COMMAND, "import", "in.jsonl"], env=decisis.environment) as process:
+        with subprocess.Popen([*DECISIS, "import", "in.jsonl"], env=decisis.environment) as process:
             eventually(recorded)
             process.send_signal(stop)
         assert process.returncode != 0

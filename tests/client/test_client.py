@@ -5,14 +5,10 @@ import subprocess
 import sys
 import threading
 from contextlib import contextmanager
-from datetime import UTC, datetime, timedelta
+from datetime import UTC, datetime
 from http.server import BaseHTTPRequestHandler, HTTPServer
-from ipaddress import ip_address
 
 import pytest
-from cryptography import x509
-from cryptography.hazmat.primitives import hashes, serialization
-from cryptography.hazmat.primitives.asymmetric import ec
 
 from decisis.api.table import OPERATIONS
 from decisis.client import (
@@ -28,6 +24,7 @@ from decisis.client import (
 )
 from decisis.contract.decisions import RecordAnswer, RecordRequest
 from decisis.contract.lookups import GetRequest
+from tests.certificates import make_certificate
 
 SAID = {
     "category": "vendor",
@@ -181,23 +178,12 @@ def test_unusable_settings_are_refused_without_quoting_secrets(settings):
 
 
 def test_a_private_ca_can_be_named(tmp_path, pauses):
-    key, now = ec.generate_private_key(ec.SECP256R1()), datetime.now(UTC)
-    name = x509.Name.from_rfc4514_string("CN=test")
-    certificate = (
-        x509.CertificateBuilder(name, name, key.public_key(), 1, now - timedelta(1), now + timedelta(1))
-        .add_extension(x509.SubjectAlternativeName([x509.IPAddress(ip_address("127.0.0.1"))]), critical=False)
-        .sign(key, hashes.SHA256())
-    )
-    pem = serialization.Encoding.PEM
-    (tmp_path / "ca.pem").write_bytes(certificate.public_bytes(pem))
-    (tmp_path / "key.pem").write_bytes(
-        key.private_bytes(pem, serialization.PrivateFormat.PKCS8, serialization.NoEncryption())
-    )
+    certificate, key = make_certificate(tmp_path)
     tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
-    tls.load_cert_chain(tmp_path / "ca.pem", tmp_path / "key.pem")
+    tls.load_cert_chain(certificate, key)
 
     with front(lambda _, headers, __: (200, {}, json.dumps({"saw": headers["authorization"]})), tls) as url:
-        assert Client(url, "t\n", ca_file=tmp_path / "ca.pem").call("any") == {"saw": "Bearer t"}
+        assert Client(url, "t\n", ca_file=certificate).call("any") == {"saw": "Bearer t"}
         with pytest.raises(Unavailable, match="DECISIS_CA_FILE"):
             Client(url).call("any")
     assert not pauses

@@ -134,6 +134,7 @@ def test_picking_a_moment_and_coming_back(page, example):
     expect(page.get_by_role("heading", level=1)).to_contain_text("Which database")
     expect(page.get_by_role("note")).to_contain_text("position 8")
     page.get_by_role("link", name="Decisions", exact=True).click()
+    page.wait_for_url(lambda url: "/decisions/" not in url)  # and for its script, which must hear the typing
     page.get_by_role("searchbox").fill("refunds")
     expect(page.get_by_role("status")).to_contain_text("The closest 2 active decisions")
     page.get_by_role("link", name="Return to now").click()

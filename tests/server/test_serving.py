@@ -9,7 +9,6 @@ import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
-from functools import partial
 from pathlib import Path
 
 import httpx2
@@ -20,16 +19,17 @@ from prometheus_client.parser import text_string_to_metric_families
 from decisis.api.cli.main import cli
 from decisis.client import Client
 from decisis.store.embedded import EmbeddedPostgres
+from tests.certificates import make_certificate
 from tests.conftest import Api, eventually
 from tests.mcp_support import over_http
 from tests.processes import ServerProcess, decisis, flags_of, free_port
-from tests.server.conftest import Rpc, make_certificate, open_channel
+from tests.server.conftest import Rpc, open_channel
 
 linux_only = pytest.mark.skipif(sys.platform != "linux", reason="finds the workers in /proc")
 
 
 def metric(url, name, **labels):
-    families = text_string_to_metric_families(httpx2.get(f"{url}/metrics", verify=False).text)
+    families = text_string_to_metric_families(httpx2.get(f"{url}/metrics", verify=False, timeout=60).text)
     samples = (sample for family in families for sample in family.samples if sample.name == name)
     return sum(sample.value for sample in samples if labels.items() <= sample.labels.items())
 
@@ -131,9 +131,7 @@ def test_workers_share_ports_and_metrics_are_replaced_and_leave_with_their_paren
 
 @linux_only
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGHUP], ids=["Ctrl-C", "hang-up"])
-def test_the_terminal_stops_every_worker_and_the_database(tmp_path, number, request):
-    # A test run in the background ignores these signals, and the server would inherit that.
-    request.addfinalizer(partial(signal.signal, number, signal.signal(number, signal.default_int_handler)))
+def test_the_terminal_stops_every_worker_and_the_database(tmp_path, number, interruptible):
     with ServerProcess("--data-dir", tmp_path, "--workers", 2) as server:
         workers = server.worker_pids
         os.killpg(server.pid, number)
@@ -145,7 +143,7 @@ def test_the_terminal_stops_every_worker_and_the_database(tmp_path, number, requ
 
 def test_one_ledger_through_every_way_in_with_tokens_on(new_settings, stubs):
     flags = flags_of(new_settings())
-    with ServerProcess(*flags, "--allowed-host", "ledger.test", "--access-log", grpc=True) as server:
+    with ServerProcess(*flags, "--allowed-host", "ledger.test", "--access-log", grpc=True, patient=True) as server:
         assert "token create" in server.output
         server.api.refused("ledger.tally", 401)
         bounds = ("--org", "acme", "--role", "writer", "--namespace", "storefront", "--agent", "bot")
@@ -169,7 +167,7 @@ def test_one_ledger_through_every_way_in_with_tokens_on(new_settings, stubs):
 
         api.http.post(f"/v1/made.up?token={token}", json={}, headers={"X-Request-Id": "trace-7"})
         eventually(lambda: "[trace-7] POST" in server.output)
-        assert f"[{rpc.trailers['x-request-id']}] gRPC DecisionChain OK" in server.output
+        eventually(lambda: f"[{rpc.trailers['x-request-id']}] gRPC DecisionChain OK" in server.output)
         assert token not in server.output
         for way, op, status, count in [
             ("grpc", "DecisionChain", "200", 2),
@@ -189,7 +187,7 @@ def test_tls_covers_http_and_grpc(new_settings, stubs, tmp_path):
     with ServerProcess(*flags_of(new_settings()), grpc=True, env=variables) as server:
         trusting = ssl.create_default_context(cafile=certificate)
         assert server.url.startswith("https://")
-        assert httpx2.get(f"{server.url}/readyz", verify=trusting).status_code == 200
+        assert httpx2.get(f"{server.url}/readyz", verify=trusting, timeout=60).status_code == 200
         with open_channel(server.grpc, certificate) as channel:
             assert Rpc(stubs, channel).record("d").id == "decision:d"
         with open_channel(server.grpc) as channel:

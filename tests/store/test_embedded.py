@@ -18,6 +18,7 @@ from psycopg.conninfo import conninfo_to_dict
 from decisis.store.embedded import EmbeddedError, EmbeddedPostgres
 from decisis.store.embedded.locks import LockFile
 from decisis.store.embedded.server import LOG_BYTES
+from tests.conftest import eventually
 
 linux_only = pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
 
@@ -35,13 +36,6 @@ def query(conninfo, statement):
     with psycopg.connect(conninfo) as connection:
         cursor = connection.execute(statement)
         return cursor.fetchone()[0] if cursor.description else None
-
-
-def eventually(condition):
-    deadline = time.monotonic() + 30
-    while not condition():
-        assert time.monotonic() < deadline
-        time.sleep(0.01)
 
 
 def contents(folder):

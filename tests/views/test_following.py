@@ -100,6 +100,7 @@ def test_a_lagging_view_says_stale_and_holds_up_no_current_namespace(own):
     assert keys_listed(current) == {"a"}
     with holding(ledger, copy_of(ledger, "graph").id):
         record_many(lagging, 20)
+        ledger.patience = 0.1
         answer = lagging("decision.list")
         assert (answer["stale"], answer["decisions"]) == (True, [])
         assert status_of(lagging, "graph")["lag"] == 20

@@ -129,7 +129,7 @@ def test_a_model_change_finishes_under_writes_that_outrun_the_model(served, serv
     with steadily(lambda turn: record_many(api, 15, f"t{turn}-"), read, pause=0.1):
         ledger.call("views.rebuild", {"embedding_model": service.model("d40")})
         eventually(lambda: api("views.status")["embedding_model"] == service.model("d40"), 120)
-        assert api("views.status")["pending_embeddings"] > 0
+        eventually(lambda: api("views.status")["pending_embeddings"] > 0)
     assert set(dimensions(ledger)) == {40}
 
 

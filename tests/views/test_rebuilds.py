@@ -41,7 +41,7 @@ def test_rebuilds_under_steady_reads_and_writes_fail_no_request(own):
     def write_and_read(turn):
         written = api.record(f"own{turn}")
         answer = api("decision.list", limit=1000)
-        assert answer["stale"] or written["record_id"] in {row["record_id"] for row in answer["decisions"]}
+        assert written["record_id"] in {row["record_id"] for row in answer["decisions"]}
 
     def read(_):
         assert fresh(api, "decision.precedents", query="Question bulk 7")["precedents"]
@@ -137,7 +137,8 @@ def upgrading(ledger, graph):
         held = stack.enter_context(ExitStack())
         held.enter_context(holding(ledger, max(copy.id for copy in all_copies(ledger.database)) + 1))
         with as_release_with(graph):
-            _, api = stack.enter_context(running(ledger.settings))
+            newer, api = stack.enter_context(running(ledger.settings))
+        newer.patience = 0.1
         stack.callback(held.close)
         yield api, held.close
 

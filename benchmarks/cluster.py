@@ -81,9 +81,19 @@ class Cluster:
 
     def kill_postgres(self) -> None:
         pid = self.postgres.postmaster_pid
+        backends = Path(f"/proc/{pid}/task/{pid}/children").read_text().split() if sys.platform == "linux" else []
         assert pid
         os.kill(pid, signal.SIGKILL)
         wait_for("Postgres to die", lambda: self.postgres.postmaster_pid is None)
+        # A backend outlives its postmaster by a moment, in which it could still answer.
+        wait_for("its backends to follow", lambda: not any(map(_is_running, backends)))
+
+
+def _is_running(pid: str) -> bool:
+    try:
+        return bool(Path(f"/proc/{pid}/cmdline").read_bytes())  # empty once it has ended
+    except OSError:
+        return False
 
 
 def is_ready(http: httpx2.Client, url: str) -> bool:

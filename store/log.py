@@ -1,6 +1,6 @@
 """The log: the library's recorder, with positions by namespace, and reads inside a caller's transaction."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from datetime import UTC, datetime
 from typing import Any, NamedTuple, cast
 
@@ -113,11 +113,6 @@ class Log(PostgresProcessRecorder):
         where = "originator_id = %(stream)s" if stream_id else "space = %(space)s"
         sql = _PAGE.format(where=where + " AND position > %(after)s::bigint", order="position")
         return _select(session, sql, {"space": space, "after": after, "limit": limit, "stream": stream_id})
-
-    def space_entries(self, session: Session, space: str, after: int = 0) -> Iterator[Entry]:
-        while page := self.space_page(session, space, after, limit=1000):
-            yield from page
-            after = page[-1].position
 
     def entry_at(self, session: Session, space: str, position: int) -> Entry | None:
         sql = f"SELECT {_COLUMNS} FROM decisis.events WHERE space = %s AND position = %s::bigint"

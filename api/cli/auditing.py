@@ -78,7 +78,7 @@ def _places(connection: Connection, everything: bool) -> list[Place]:
 def verify(target: Target, file: Path | None, checkpoints: Sequence[Path], keys: Sequence[str]) -> None:
     """Check an export, with no database; or, with no FILE, the ledger's log and its views.
 
-    Exits 1 and names the first position or row that differs.
+    On a difference it says where the earliest one lies, and exits 1.
     """
     trust = trust_in(keys, checkpoints)
     views: list[str] = []

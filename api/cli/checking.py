@@ -5,6 +5,7 @@ from collections.abc import Iterator
 import click
 
 from ...contract import limits
+from ...domain.errors import Unavailable
 from .answers import Json, present, warn_if_truncated
 from .changes import changed_files, named_files
 from .connection import Connection
@@ -50,6 +51,8 @@ def check(
     present(target, answer, _draw)
     if fail and (answer["governing"] or answer["rejected_before"]):
         raise click.exceptions.Exit(1)
+    if fail and answer["stale"]:
+        raise Unavailable("the views are behind, so a recent decision may have been missed; try again shortly")
 
 
 def _portions(files: list[str]) -> Iterator[list[str]]:

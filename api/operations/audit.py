@@ -38,7 +38,7 @@ def checkpoint(_: CheckpointRequest, call: Call) -> CheckpointAnswer:
             origin=signed.origin,
             size=signed.size,
             root=in_base64(signed.root),
-            stale=signed.size < reading.position,
+            stale=signed.size < reading.head,
         )
 
     return ledger.read(call.space, _VIEWS, sign)
@@ -56,7 +56,7 @@ def proof(request: ProofRequest, call: Call) -> ProofAnswer:
 def _prove(request: ProofRequest, reading: Reading, tree: Tree) -> ProofAnswer:
     held = tree.size()
     size = request.size or held
-    end = max(held, reading.position)
+    end = max(held, reading.head)
     field, asked = ("position", request.position) if request.position else ("from_size", request.from_size)
     assert asked
     for name, value, most in (("size", size, end), (field, asked, request.size or end)):
@@ -68,7 +68,7 @@ def _prove(request: ProofRequest, reading: Reading, tree: Tree) -> ProofAnswer:
     path = inclusion_path(asked - 1, size) if request.position else consistency_path(asked, size)
     start = Span(asked - 1 if request.position else 0, asked)
     root, start_hash, *hashes = map(in_base64, tree.hashes([Span(0, size), start, *path]))
-    answer = ProofAnswer(size=size, root=root, proof=hashes, stale=held < reading.position)
+    answer = ProofAnswer(size=size, root=root, proof=hashes, stale=held < reading.head)
     if request.from_size:
         return answer.model_copy(update={"from_size": asked, "from_root": start_hash})
 
@@ -101,7 +101,7 @@ def export(request: ExportRequest, call: Call) -> ExportAnswer:
             lines=list(lines),
             next_after=reached,
             tokens_required=tokens_required,
-            stale=held < reading.position,
+            stale=held < reading.head,
         )
 
     return call.ledger.read(call.space, _VIEWS, page)

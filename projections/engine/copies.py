@@ -55,6 +55,16 @@ def serving(copies: Sequence[Copy], view: View) -> Copy:
     raise Unavailable(f"the view {view.name} belongs to a newer Decisis than this server; upgrade the server")
 
 
+def position_reached(database: Database, space: str, head: int, copy: Copy) -> int:
+    """Ids rise with positions, so a bisection finds the last event that the copy has taken."""
+    sql = "SELECT notification_id <= %s FROM decisis.events WHERE space = %s AND position = %s"
+    low, high, probe = 0, head, head
+    while low < high:
+        low, high = (probe, high) if database.value(sql, [copy.tracked, space, probe]) else (low, probe - 1)
+        probe = (low + high + 1) // 2
+    return low
+
+
 def bring_up_to_date(database: Database, view: View, setting: str | None, default_setting: str = "") -> None:
     """Create the view if it is new, and begin a rebuild if its version or its setting has changed."""
     if _is_settled(all_copies(database), view, setting):

@@ -13,7 +13,7 @@ from ...contract.base import Notice
 from ...domain import keys
 from ...store.database import Row
 from ...store.log import Log
-from .copies import SELECT_COPIES, Copy, all_copies, serving
+from .copies import SELECT_COPIES, Copy, all_copies, position_reached, serving
 from .runner import Runner
 
 _NEWER_SERVER_SECONDS = 2  # how long to wait for a copy that only a newer release may fill
@@ -29,6 +29,7 @@ class Reading:
     log: Log
     space: str
     position: int
+    head: int  # where the namespace's log ended when the read began
     copies: dict[str, Copy]
     stale: bool = False
     in_the_past: bool = False
@@ -59,7 +60,7 @@ def open_reading(
     log, began = runner.log, time.monotonic()
     rows = log.database.rows(_HEAD_AND_COPIES, [space])
     head, needed = max((row.pop("head"), row.pop("needed")) for row in rows)  # the same in every row
-    reading = Reading(log, space, head, {})
+    reading = Reading(log, space, head, head, {})
     if as_of is not None:
         asked = log.position_at(space, as_of) if isinstance(as_of, datetime) else as_of
         if asked > head:
@@ -84,4 +85,8 @@ def open_reading(
 
     if not settled([Copy(**row) for row in rows]):
         runner.progress.wait_until(lambda: settled(all_copies(log.database)), patience)
+    if reading.stale:  # stand where every view has got to, so that the answer is at least true of that position
+        reading.position = min(
+            position_reached(log.database, space, reading.position, it) for it in reading.copies.values()
+        )
     return reading

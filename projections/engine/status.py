@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from ...contract.ledger import ViewRow
 from ...domain.errors import PreconditionFailed
 from ...store.database import Database
-from .copies import Copy, all_copies, drop_retired, find
+from .copies import Copy, all_copies, drop_retired, find, position_reached
 from .runner import Runner
 
 # Told a view's name, how many events it has taken, and how many there are.
@@ -19,7 +19,7 @@ def view_rows(database: Database, space: str) -> tuple[int, list[ViewRow]]:
     rows: list[ViewRow] = []
     for live in (copy for copy in copies if copy.state == "live"):
         building = find(copies, live.name, "building")
-        position = _position(database, space, head, live)
+        position = position_reached(database, space, head, live)
         rows.append(
             ViewRow(
                 name=live.name,
@@ -27,20 +27,10 @@ def view_rows(database: Database, space: str) -> tuple[int, list[ViewRow]]:
                 position=position,
                 lag=head - position,
                 error=_error(live, space) or (building and _error(building, space)),
-                rebuilding=building and _position(database, space, head, building),
+                rebuilding=building and position_reached(database, space, head, building),
             )
         )
     return head, sorted(rows, key=lambda row: row.name)
-
-
-def _position(database: Database, space: str, head: int, copy: Copy) -> int:
-    """Ids rise with positions, so a bisection finds the last event that the copy has taken."""
-    sql = "SELECT notification_id <= %s FROM decisis.events WHERE space = %s AND position = %s"
-    low, high, probe = 0, head, head
-    while low < high:
-        low, high = (probe, high) if database.value(sql, [copy.tracked, space, probe]) else (low, probe - 1)
-        probe = (low + high + 1) // 2
-    return low
 
 
 def _error(copy: Copy, space: str) -> str | None:

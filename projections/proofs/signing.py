@@ -70,7 +70,6 @@ def _root_from_log(tree: Tree, after: int, size: int) -> bytes | None:
         "SELECT decisis.structure_of(state) AS structure FROM decisis.events "
         "WHERE space = %s AND position > %s::bigint AND position <= %s::bigint ORDER BY position",
         [tree.space, after, size],
-        binary=True,
     )
     try:
         for row in rows:

@@ -205,3 +205,12 @@ def test_a_flood_past_the_write_queue_is_refused_and_loses_nothing(shared, api, 
         assert int(response.headers["retry-after"]) > 0
     assert sorted(names(api("ledger.events")["events"])) == sorted(names(served))
     assert api(**fact("after", "v" * 100_000))["position"] == 5
+
+
+def test_long_polls_past_the_limit_are_refused_and_other_reads_of_events_go_on(own):
+    ledger, api = own
+    while ledger.long_polls.acquire(blocking=False):
+        pass
+    assert api.refused("ledger.events", 429, wait_s=30)["code"] == "RATE_LIMITED"
+    api.record("a")
+    assert len(api("ledger.events", wait_s=30)["events"]) == 1

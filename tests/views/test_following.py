@@ -17,6 +17,7 @@ from decisis.store import locks
 from decisis.store.locks import WRITE_LOCK
 from decisis.store.mapper import to_entry
 from tests.conftest import eventually, running
+from tests.processes import decisis
 from tests.views.helpers import (
     copy_of,
     damaged,
@@ -102,7 +103,8 @@ def test_a_lagging_view_says_stale_and_holds_up_no_current_namespace(own):
         record_many(lagging, 20)
         ledger.patience = 0.1
         answer = lagging("decision.list")
-        assert (answer["stale"], answer["decisions"]) == (True, [])
+        assert (answer["stale"], answer["position"], answer["decisions"]) == (True, 0, [])
+        assert lagging.refused("decision.get", 503, memory_key="any")["code"] == "UNAVAILABLE"
         assert status_of(lagging, "graph")["lag"] == 20
 
         ledger.patience = 600
@@ -132,3 +134,12 @@ def test_a_view_too_slow_for_a_whole_batch_gets_smaller_ones(new_settings, monke
         monkeypatch.setattr(locks, "STALL_SECONDS", 1)
         assert catch_up(ledger.runner, ["slow"], seconds=30) == []
         assert ledger.database.value(f"SELECT count(*) FROM {copy_of(ledger, 'slow').schema}.seen") == 30
+
+
+def test_a_gate_in_ci_does_not_pass_on_a_stale_answer(own):
+    ledger, api = own
+    ledger.patience = 0.1
+    with holding(ledger, copy_of(ledger, "graph").id):
+        api.record("a", files=["pay.py"])
+        ran = decisis("check", "pay.py", "--fail", "--url", api.url)
+    assert (ran.returncode, "UNAVAILABLE" in ran.stderr) == (1, True)

@@ -152,6 +152,7 @@ def open_ledger(
             ledger.writer.stop()
             ledger.read_threads.shutdown(cancel_futures=True)
             ledger.lingering_threads.shutdown(cancel_futures=True)
+            embedder.query_threads.shutdown()
             for loop in loops:
                 loop.ask_to_stop()
             for loop in loops:

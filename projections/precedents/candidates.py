@@ -18,6 +18,7 @@ from .words import is_identifier, term_ids, terms
 
 NEAREST = 60
 _ALWAYS_EXACT = 1_000
+_WALK_COST = 3_000  # in scanned rows, of walking the index when it passes one row out of scope for each in scope
 
 # The table counts what is active now. Undoing the changes since the reading's position keeps as_of exact.
 _FREQUENCIES = f"""
@@ -85,16 +86,18 @@ def nearest(reading: Reading, vector: Vector, scope: Scope, count: int = NEAREST
     params = scope.params | {"vector": as_text(vector)}
     if not exact and not _few_qualify(reading, scope):
         # The index holds every tenant's vectors, so it is walked until enough are in scope.
+        # Far from the query, where a filter may lead, it finds them out of order; so it is walked further.
+        walked = count * (3 if scope.conditions else 1)
         in_scope = f"FROM {{precedents}}.entries e WHERE digest = v.digest AND {scope.check}"
         sql = f"""
             SELECT e.position FROM (
                 SELECT digest FROM {{vectors}}.embeddings v
                 WHERE space = %(space)s AND (SELECT true {in_scope} LIMIT 1)
-                ORDER BY embedding::halfvec({len(vector)}) <#> %(vector)s::halfvec LIMIT {count}
+                ORDER BY embedding::halfvec({len(vector)}) <#> %(vector)s::halfvec LIMIT {walked}
             ) v, LATERAL (SELECT position {in_scope} ORDER BY position DESC LIMIT {count}) e
-            LIMIT {4 * count}"""
+            LIMIT {walked + 3 * count}"""
         found: list[int] = reading.value(f"SELECT ARRAY({sql})", **params)
-        if len(found) >= count:
+        if len(found) >= walked:
             return found
     sql = f"""
         SELECT position FROM (
@@ -109,8 +112,10 @@ def _few_qualify(reading: Reading, scope: Scope) -> bool:
         "SELECT (SELECT reltuples FROM pg_class WHERE oid = '{vectors}.embeddings'::regclass) AS indexed, coalesce("
         f"(SELECT count FROM {{precedents}}.frequencies WHERE space = %(space)s AND term = {DECISIONS}), 0) AS active"
     )
-    break_even = max(_ALWAYS_EXACT, int(math.sqrt(8 * NEAREST * max(sizes["indexed"], sizes["active"]))))
-    if not (scope.conditions or reading.in_the_past):
+    filtered = scope.conditions or reading.in_the_past
+    in_the_way = max(sizes["indexed"], sizes["active"]) - (0 if filtered else sizes["active"])
+    break_even = max(_ALWAYS_EXACT, int(math.sqrt(_WALK_COST * in_the_way)))
+    if not filtered:
         return sizes["active"] <= break_even
     sql = f"SELECT count(*) FROM (SELECT FROM {{precedents}}.entries e WHERE {scope.sql} LIMIT %(most)s) counted"
     return reading.value(sql, most=break_even + 1, **scope.params) <= break_even

@@ -55,8 +55,8 @@ def similarities(words: QueryWords, cosines: Floats, lengths: Integers, held: In
     exact = rarity * np.isin(terms, list(words.identifiers)) / _rarity(np.ones(1), words.decisions)
     if exact.any():
         weight = IDENTIFIER_WEIGHT * min(1, SHORT_QUERY / words.counts.total())
-        held = weight * ((occurrences > 0) @ exact) / np.count_nonzero(exact)
-        scores = (1 - held.max()) * scores + held
+        bonus = weight * ((occurrences > 0) @ exact) / np.count_nonzero(exact)
+        scores = (1 - bonus.max()) * scores + bonus
     return scores
 
 

@@ -9,8 +9,9 @@ from ..budget import Budget
 from ..engine.reading import Reading
 from ..graph import records
 from ..lifecycle import holds
-from ..vectors.embedder import Embedder
-from ..vectors.models import ModelError, Vector
+from ..vectors.embedder import SHORT_BACKLOG, Embedder
+from ..vectors.models import ModelError
+from ..vectors.view import EMBED
 from . import ranking
 from .candidates import Scope, gather, query_words
 
@@ -38,25 +39,27 @@ class Found:
     records: list[Row]  # each with its `similarity`
     pending: int
     truncated: bool
-    vector: Vector | None
 
 
 def search(
     reading: Reading, embedder: Embedder, query: str, scope: Scope, top_k: int, *, by_authority: bool = False
 ) -> Found:
+    embedding = embedder.begin_embedding(reading, query)
+    pending, words = embedder.pending(reading), query_words(reading, query)
     try:
-        vector = embedder.model_of(reading).embed(query)
-        pending = embedder.pending_after_waiting(reading)
+        vector = embedding.result()
+        if 0 < pending <= SHORT_BACKLOG:
+            embedder.wait(reading, EMBED)
+            pending = embedder.pending(reading)
     except ModelError as error:
         reading.warn("words_only", f"searched by words alone: {error}")
-        vector, pending = None, embedder.pending(reading)
+        vector = None
 
-    words = query_words(reading, query)
     # Without vectors to lean on, look through more words, and make up the number with the newest.
     unaided = vector is None or pending > 0
     candidates = gather(reading, scope, words, vector, _BY_WORDS_ALONE if unaided else _BY_WORDS, top_k * unaided)
     if candidates is None:
-        return Found([], pending, False, vector)
+        return Found([], pending, False)
 
     similarities = ranking.similarities(words, candidates.cosines, candidates.lengths, candidates.terms)
     scores = _with_authority(reading, candidates.key_ids, similarities) if by_authority else similarities
@@ -67,7 +70,7 @@ def search(
         record | {"similarity": round(min(max(best[record["position"]], 0), 1), 4)}
         for record in records.by_positions(reading, list(best), budget)
     ]
-    return Found(found, pending, budget.spent, vector)
+    return Found(found, pending, budget.spent)
 
 
 def _with_authority(reading: Reading, key_ids: list[str], scores: ranking.Floats) -> ranking.Floats:

@@ -26,6 +26,7 @@ class Embedder:
     def __init__(self, runner: Runner, *, serving: bool, patience: float) -> None:
         self.models = Models()
         self.loop = Loop("embeddings", self._work)
+        self.query_threads = futures.ThreadPoolExecutor(64, "query")
         self._runner = runner
         self._log = runner.log
         self._patience = patience
@@ -38,15 +39,12 @@ class Embedder:
         copy = reading.copies["vectors"]
         return self._fitted(copy, self.models.get(copy.setting, max(self._patience, 5)))
 
+    def begin_embedding(self, reading: Reading, query: str) -> futures.Future[Vector]:
+        """On another thread, so that the search can ask the database about its words meanwhile."""
+        return self.query_threads.submit(lambda: self.model_of(reading).embed(query))
+
     def pending(self, reading: Reading) -> int:
         return reading.value("SELECT count FROM {vectors}.pending WHERE space = %(space)s") or 0
-
-    def pending_after_waiting(self, reading: Reading) -> int:
-        pending = self.pending(reading)
-        if 0 < pending <= SHORT_BACKLOG:
-            self.wait(reading, EMBED)
-            return self.pending(reading)
-        return pending
 
     def waiting(self, reading: Reading, stage: int) -> int:
         """How many of the reading's texts have not passed a stage, counted to just past a short backlog."""

@@ -81,10 +81,12 @@ def query_words(reading: Reading, query: str) -> QueryWords:
     return QueryWords(Counter(ids), identifiers, found, decisions, length / max(decisions, 1))
 
 
-def nearest(reading: Reading, vector: Vector, scope: Scope, count: int = NEAREST, *, exact: bool = False) -> list[int]:
+def nearest(
+    reading: Reading, vector: Vector, scope: Scope, count: int = NEAREST, *, exact: bool | None = None
+) -> list[int]:
     """Positions of the decisions in scope that are nearest to a vector."""
     params = scope.params | {"vector": as_text(vector)}
-    if not exact and not _few_qualify(reading, scope):
+    if not (few_qualify(reading, scope) if exact is None else exact):
         # The index holds every tenant's vectors, so it is walked until enough are in scope.
         # Far from the query, where a filter may lead, it finds them out of order; so it is walked further.
         walked = count * (3 if scope.conditions else 1)
@@ -106,7 +108,7 @@ def nearest(reading: Reading, vector: Vector, scope: Scope, count: int = NEAREST
     return reading.value(f"SELECT ARRAY({sql})", **params)
 
 
-def _few_qualify(reading: Reading, scope: Scope) -> bool:
+def few_qualify(reading: Reading, scope: Scope) -> bool:
     """A scan costs as much as there are rows in scope; the index, as much as there are rows outside it for each."""
     [sizes] = reading.rows(
         "SELECT (SELECT reltuples FROM pg_class WHERE oid = '{vectors}.embeddings'::regclass) AS indexed, coalesce("
@@ -132,9 +134,14 @@ class Candidates(NamedTuple):
 
 
 def gather(
-    reading: Reading, scope: Scope, words: QueryWords, vector: Vector | None, by_words: int, newest: int
+    reading: Reading,
+    scope: Scope,
+    words: QueryWords,
+    vector: Vector | None,
+    near: list[int],
+    by_words: int,
+    newest: int,
 ) -> Candidates | None:
-    near = nearest(reading, vector, scope) if vector is not None else []
     # One value for all the candidates, since loading a row costs Python more than scoring it.
     sql = f"""
         SELECT json_agg(json_build_array(position, key_id, {_DISTANCE if vector is not None else "NULL"},

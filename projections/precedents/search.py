@@ -13,7 +13,7 @@ from ..vectors.embedder import SHORT_BACKLOG, Embedder
 from ..vectors.models import ModelError
 from ..vectors.view import EMBED
 from . import ranking
-from .candidates import Scope, gather, query_words
+from .candidates import Scope, few_qualify, gather, nearest, query_words
 
 VIEWS = ("graph", "precedents", "vectors")
 _BY_WORDS, _BY_WORDS_ALONE = 150, 1_000
@@ -46,6 +46,7 @@ def search(
 ) -> Found:
     embedding = embedder.begin_embedding(reading, query)
     pending, words = embedder.pending(reading), query_words(reading, query)
+    exact = few_qualify(reading, scope)
     try:
         vector = embedding.result()
         if 0 < pending <= SHORT_BACKLOG:
@@ -57,7 +58,9 @@ def search(
 
     # Without vectors to lean on, look through more words, and make up the number with the newest.
     unaided = vector is None or pending > 0
-    candidates = gather(reading, scope, words, vector, _BY_WORDS_ALONE if unaided else _BY_WORDS, top_k * unaided)
+    near = [] if vector is None else nearest(reading, vector, scope, exact=exact)
+    by_words = _BY_WORDS_ALONE if unaided else _BY_WORDS
+    candidates = gather(reading, scope, words, vector, near, by_words, newest=top_k * unaided)
     if candidates is None:
         return Found([], pending, False)
 

@@ -2,7 +2,6 @@
 
 import pytest
 
-from decisis.projections.precedents import candidates
 from decisis.projections.vectors.view import EMBED
 from tests.api.steps import fact, names, record, write
 from tests.conftest import running
@@ -10,8 +9,8 @@ from tests.conftest import running
 QUEUE = "Which message queue should checkout use?"
 
 
-def search(api, query=QUEUE, **more):
-    return names(api("decision.precedents", query=query, **more)["precedents"])
+def search(api, query=QUEUE):
+    return names(api("decision.precedents", query=query)["precedents"])
 
 
 def test_a_search_in_an_empty_namespace_is_an_empty_list(api):
@@ -71,12 +70,12 @@ def plans(crowded, monkeypatch):
     database, seen = crowded[0].database, []
     rows = database.rows
 
-    def explained(sql, params=None, **more):
+    def explained(sql, params=None):
         if "<#>" in sql:
-            seen.append(str(rows("EXPLAIN " + sql, params, **more)))
-        return rows(sql, params, **more)
+            seen.append(str(rows("EXPLAIN " + sql, params)))
+        return rows(sql, params)
 
-    monkeypatch.setattr(candidates, "_few_qualify", lambda *_: False)
+    monkeypatch.setattr("decisis.projections.precedents.search.few_qualify", lambda *_: False)
     monkeypatch.setattr(database, "rows", explained)
     return seen
 

@@ -39,6 +39,7 @@ __all__ = ["Ledger", "open_ledger", "operations"]  # importing the operations fi
 A = TypeVar("A", bound=Answer)
 T = TypeVar("T")
 
+_CLOSING_SECONDS = 15
 LONG_POLLS = 128  # each holds a thread, and some must be left for batches
 SERVER_PATIENCE, COMMAND_PATIENCE = 2.0, 60.0  # how long a read waits for its views
 
@@ -156,7 +157,8 @@ def open_ledger(
             for loop in loops:
                 loop.ask_to_stop()
             for loop in loops:
-                loop.join(5)
+                loop.join(_CLOSING_SECONDS)
+            embedder.models.finish_loading(_CLOSING_SECONDS)
 
 
 @contextmanager

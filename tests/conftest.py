@@ -115,7 +115,7 @@ def _drop_own_databases(databases):
     while len(databases) > kept:
         url, name = databases.pop()
         with psycopg.connect(url, autocommit=True) as admin:
-            admin.execute(f"DROP DATABASE {name} WITH (FORCE)")
+            admin.execute(f"DROP DATABASE IF EXISTS {name} WITH (FORCE)")
 
 
 @pytest.fixture

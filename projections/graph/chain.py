@@ -23,7 +23,7 @@ def _walk(direction: str) -> str:
             UNION ALL
             SELECT hop + 1, step.fresh, seen || step.fresh, step.links FROM walk, LATERAL (
                 SELECT array_agg(DISTINCT {far}_id) FILTER (WHERE {far}_id <> ALL (seen)) AS fresh,
-                    json_agg(json_build_array({near}_key, relation, {far}_key)) AS links
+                    json_agg(json_build_array({near}_key, relation, {far}_key) ORDER BY position, ordinal) AS links
                 FROM (
                     SELECT l.* FROM unnest(frontier) AS reached, LATERAL (
                         SELECT * FROM {{graph}}.links l

@@ -3,7 +3,7 @@
 import logging
 import threading
 import time
-from concurrent.futures import Future
+from concurrent.futures import Future, wait
 from pathlib import Path
 from typing import Protocol
 from urllib.parse import urlsplit
@@ -92,6 +92,10 @@ class Models:
                 self._loads[name] = future = Future[Model]()
                 threading.Thread(target=self._load, args=(name, future), name="model", daemon=True).start()
             return self._loads[name]
+
+    def finish_loading(self, seconds: float) -> None:
+        """Python aborts if it exits while a thread is inside the runtime. A download can safely be left."""
+        wait(list(self._loads.values()), seconds)
 
     def _load(self, name: str, future: Future[Model]) -> None:
         try:

@@ -9,8 +9,8 @@ from tests.conftest import running
 QUEUE = "Which message queue should checkout use?"
 
 
-def search(api, query=QUEUE):
-    return names(api("decision.precedents", query=query)["precedents"])
+def search(api, query=QUEUE, **more):
+    return names(api("decision.precedents", query=query, **more)["precedents"])
 
 
 def test_a_search_in_an_empty_namespace_is_an_empty_list(api):

@@ -228,6 +228,11 @@ def test_wrong_flags_are_explained(refusal, tmp_path):
     assert "must differ" in refusal(2, "--port", port, "--grpc-port", port)
 
 
+def test_a_stop_while_the_model_is_loading_is_clean(new_settings):
+    with ServerProcess(*flags_of(new_settings())) as server:
+        assert server.stop() == 0, server.output
+
+
 def test_workers_that_cannot_start_end_the_server_with_the_reason(tmp_path):
     url = f"postgresql://me:hunter2@/ledger?host={tmp_path}"
     ran = decisis("serve", "--database-url", url, "--port", 0, "--grpc-port", 0, "--workers", 2)

@@ -136,7 +136,7 @@ def open_ledger(
                 bring_up_to_date(database, view, None)
 
         log, tokens = Log(database), Tokens(database)
-        patience = SERVER_PATIENCE if serving else COMMAND_PATIENCE
+        patience = settings.read_wait or (SERVER_PATIENCE if serving else COMMAND_PATIENCE)
         runner = Runner(log, views, serving=serving)
         embedder = Embedder(runner, serving=serving, patience=patience)
         gate = Gate(tokens, single_user_allowed=single_user_allowed)

@@ -12,6 +12,7 @@ class LedgerSettings:
     embedding_model: str | None = None  # given, it replaces the database's; else that one stays
     signing_key: Path | None = None
     views: tuple[Path, ...] = ()  # files that define views of your own
+    read_wait: float | None = None  # seconds that a read gives a lagging view; the default depends on the process
 
 
 @dataclass(frozen=True, slots=True)

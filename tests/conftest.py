@@ -4,9 +4,9 @@ import signal
 import socket
 import threading
 import time
-from contextlib import ExitStack, contextmanager
+from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
-from unittest.mock import patch
 from uuid import uuid4
 
 import httpx2
@@ -78,10 +78,9 @@ def serving(ledger, settings=None):
 @contextmanager
 def running(settings):
     """A serving ledger and an Api on it. A test that wants a stale answer lowers `ledger.patience`."""
-    with ExitStack() as stack:
-        with patch("decisis.api.ledger.SERVER_PATIENCE", PATIENCE):
-            ledger = stack.enter_context(open_ledger(settings, serving=True, single_user_allowed=True))
-        yield ledger, Api(stack.enter_context(serving(ledger)))
+    patient = replace(settings, read_wait=PATIENCE)
+    with open_ledger(patient, serving=True, single_user_allowed=True) as ledger, serving(ledger) as url:
+        yield ledger, Api(url)
 
 
 def eventually(condition, seconds=60):

@@ -9,7 +9,7 @@ from mcp import Client, StdioServerParameters
 from mcp.client.streamable_http import streamable_http_client
 from mcp.types import Implementation
 
-from tests.processes import PATIENT_DECISIS, environment
+from tests.processes import DECISIS, environment
 
 ERAS = {"handshake": "legacy", "stateless": "auto"}
 
@@ -65,6 +65,6 @@ def over_http(url, era="stateless", *, token=None, name="test-agent", prefix="lo
 
 
 def over_stdio(flags, era="stateless", *, cwd, name="test-agent", prefix="loom_"):
-    arguments = [*PATIENT_DECISIS[1:], "mcp", *map(str, flags)]
-    command = StdioServerParameters(command=PATIENT_DECISIS[0], args=arguments, env=environment(), cwd=cwd)
+    arguments = [*DECISIS[1:], "mcp", *map(str, flags)]
+    command = StdioServerParameters(command=DECISIS[0], args=arguments, env=environment(), cwd=cwd)
     return _connected(command, era, name, prefix)

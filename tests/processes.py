@@ -14,18 +14,12 @@ from pathlib import Path
 from tests.conftest import PATIENCE, Api, eventually
 
 DECISIS = [sys.executable, "-m", "decisis.api.cli.main"]
-# The same command, whose reads wait as long as those of `running` do. Workers would not inherit that.
-PATIENT_DECISIS = [
-    sys.executable,
-    "-c",
-    f"from decisis.api import ledger; ledger.SERVER_PATIENCE = {PATIENCE}\n"
-    "from decisis.api.cli.main import main; main()",
-]
 
 
 def environment(**variables):
-    """Without the developer's own DECISIS_ settings."""
-    return {name: value for name, value in os.environ.items() if not name.startswith("DECISIS_")} | variables
+    """Without the developer's own DECISIS_ settings, and with reads that wait as long as those of `running` do."""
+    inherited = {name: value for name, value in os.environ.items() if not name.startswith("DECISIS_")}
+    return inherited | {"DECISIS_READ_WAIT": str(PATIENCE)} | variables
 
 
 def flags_of(settings):
@@ -50,15 +44,14 @@ def free_port():
 class ServerProcess:
     """`with ServerProcess(*flags) as server:` gives a ready server, with `url`, `api` and perhaps `grpc`."""
 
-    def __init__(self, *flags, grpc=False, port=0, env=None, patient=False):
-        command = PATIENT_DECISIS if patient else DECISIS
+    def __init__(self, *flags, grpc=False, port=0, env=None):
         grpc_port = free_port() if grpc else 0
         self.grpc = f"127.0.0.1:{grpc_port}" if grpc else None
         self._folder = tempfile.TemporaryDirectory()
         self._log = Path(self._folder.name, "log")
         with self._log.open("wb") as log:
             self.process = subprocess.Popen(
-                [*command, "serve", "--port", str(port), "--grpc-port", str(grpc_port), *map(str, flags)],
+                [*DECISIS, "serve", "--port", str(port), "--grpc-port", str(grpc_port), *map(str, flags)],
                 env=environment(**env or {}),
                 stdin=subprocess.DEVNULL,
                 stdout=log,

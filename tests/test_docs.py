@@ -71,7 +71,7 @@ def _resolves(page, target):
 
 @pytest.fixture(scope="module")
 def server(new_settings):
-    with ServerProcess(*flags_of(new_settings()), grpc=True, patient=True) as process:
+    with ServerProcess(*flags_of(new_settings()), grpc=True) as process:
         yield {"DECISIS_URL": process.url, "DECISIS_GRPC": process.grpc}
 
 

@@ -9,7 +9,7 @@ import click
 
 from ...domain.errors import PreconditionFailed
 from ..settings import LedgerSettings, ServerSettings
-from .target import DATABASE_FLAGS, Decorator, setting
+from .target import LEDGER_FLAGS, Decorator, setting
 from .terminal import note, say
 
 _DEFAULTS = ServerSettings()
@@ -46,7 +46,7 @@ MCP_FLAGS = (
 
 
 @click.command(context_settings={"show_default": True})
-@with_flags(*DATABASE_FLAGS)
+@with_flags(*LEDGER_FLAGS)
 @setting("--host", default=_DEFAULTS.host, help="The address to listen on. Off loopback, tokens are needed.")
 @setting("--port", type=_PORT, default=_DEFAULTS.port, help="For HTTP and MCP; 0 picks a free one.")
 @setting("--grpc-port", type=_PORT, default=_DEFAULTS.grpc_port, help="0 turns gRPC off.")

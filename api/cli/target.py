@@ -31,6 +31,9 @@ def setting(flag: str, *names: str, **attributes: Any) -> Decorator:
 DATABASE_FLAGS = (
     setting("--data-dir", type=click.Path(file_okay=False, path_type=Path), help="The embedded Postgres's folder."),
     setting("--database-url", help="A Postgres of your own. It wins over --data-dir."),
+)
+LEDGER_FLAGS = (
+    *DATABASE_FLAGS,
     setting(
         "--signing-key",
         type=click.Path(dir_okay=False, path_type=Path),
@@ -43,6 +46,12 @@ DATABASE_FLAGS = (
         type=click.Path(exists=True, dir_okay=False, path_type=Path),
         help="A file that defines a view of your own.",
     ),
+    setting(
+        "--read-wait",
+        type=click.IntRange(1, 3600),
+        metavar="SECONDS",
+        help="How long a read waits for a lagging view. Defaults to 2 in a server, and 60 in a command.",
+    ),
 )
 _FLAGS = (
     setting("--url", help="A server to use. Without it, the command opens the ledger itself."),
@@ -52,7 +61,7 @@ _FLAGS = (
         type=click.Path(dir_okay=False, path_type=Path),
         help="The private CA that signed the certificate of --url.",
     ),
-    *DATABASE_FLAGS,
+    *LEDGER_FLAGS,
     setting("--org", help="Defaults to the token's, or else to `dev`."),
     setting("--namespace", help="Defaults to that of .decisis.toml, or the token's, or else to `local`."),
     click.option("--json", "as_json", is_flag=True, help="Print the answer as JSON."),
@@ -68,6 +77,7 @@ class Target:
     database_url: str | None
     signing_key: Path | None
     views: tuple[Path, ...]
+    read_wait: int | None
     org: str | None
     namespace: str | None
     as_json: bool
@@ -79,7 +89,7 @@ class Target:
 
     @property
     def settings(self) -> LedgerSettings:
-        return LedgerSettings(self.database_url, self.data_dir, signing_key=self.signing_key, views=self.views)
+        return LedgerSettings(self.database_url, self.data_dir, None, self.signing_key, self.views, self.read_wait)
 
     @contextmanager
     def ledger(self) -> Generator["Ledger"]:

@@ -16,7 +16,7 @@ from ...store.log import Log
 from .copies import SELECT_COPIES, Copy, all_copies, position_reached, serving
 from .runner import Runner
 
-_NEWER_SERVER_SECONDS = 2  # how long to wait for a copy that only a newer release may fill
+_NEWER_SERVER_SECONDS = 2  # how long a command waits for a copy that only a newer release may fill
 
 _HEAD_AND_COPIES = f"""
 SELECT c.*, coalesce(h.position, 0) AS head, coalesce(h.notification_id, 0) AS needed
@@ -74,7 +74,7 @@ def open_reading(
         reading.copies = {name: serving(copies, runner.views[name]) for name in views}
         behind = [copy for copy in reading.copies.values() if copy.tracked < needed]
         reading.stale = bool(behind)
-        may_be_soon = time.monotonic() < began + _NEWER_SERVER_SECONDS
+        may_be_soon = runner.serving or time.monotonic() < began + _NEWER_SERVER_SECONDS
         moving = [
             copy
             for copy in behind

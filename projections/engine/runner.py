@@ -24,7 +24,7 @@ class Runner:
         self.pace = Pace()
         self.progress = Progress()
         self.awaited_builds: set[int] = set()  # the ids of new copies that someone here has waited for
-        self._serving = serving
+        self.serving = serving
         self._projectors = {view.name: Projector(log, view) for view in views}
         self._followers = {name: Loop(f"view {name}", partial(self._follow, name)) for name in self.views}
         self._builder = Loop("rebuilds", self._build)
@@ -85,7 +85,7 @@ class Runner:
             if (copy := find(copies, name, "building")) and copy.writable_by(view):
                 live = find(copies, name, "live")
                 awaited = live is None or not live.readable_by(view)
-                pause = min(pause, self._build_step(view, copy, polite=self._serving and not awaited))
+                pause = min(pause, self._build_step(view, copy, polite=self.serving and not awaited))
         return pause
 
     def _build_step(self, view: View, copy: Copy, polite: bool) -> float:

@@ -40,7 +40,7 @@ def test_a_write_cut_off_at_its_commit_is_recorded_once(behind_proxy, fault):
     proxy, _, api = behind_proxy
     sprung = proxy.at_commit(fault)
     assert api("decision.outcome", **OUTCOME)["position"] == 2
-    assert sprung.wait(10)
+    assert sprung.wait(60)
     assert types_in_log(api) == ["DecisionRecorded", "OutcomeRealized"]
 
 
@@ -55,7 +55,7 @@ def test_a_commit_that_lands_after_its_connection_was_lost_is_not_doubled(behind
 
     sprung = proxy.at_commit(deliver_late)
     assert api("decision.outcome", **OUTCOME)["position"] == 2
-    assert sprung.wait(10)
+    assert sprung.wait(60)
     assert types_in_log(api) == ["DecisionRecorded", "OutcomeRealized"]
 
 

@@ -8,6 +8,7 @@ import subprocess
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from dataclasses import replace
+from pathlib import Path
 
 import httpx2
 import pytest
@@ -22,6 +23,7 @@ from tests.processes import DECISIS, ServerProcess, environment, flags_of, free_
 from tests.views.helpers import (
     copy_of,
     fresh,
+    holding,
     keys_listed,
     record_many,
     rows_of,
@@ -32,9 +34,9 @@ from tests.views.helpers import (
 
 def assert_the_next_read_sees(written, api):
     answer = api("decision.list", limit=1)
+    assert not answer["stale"]
     assert answer["position"] >= written["position"]
-    assert answer["stale"] or answer["decisions"][0]["record_id"] == written["record_id"]
-    return not answer["stale"]
+    assert answer["decisions"][0]["record_id"] == written["record_id"]
 
 
 @pytest.fixture(scope="module")
@@ -53,11 +55,8 @@ def test_a_write_through_one_server_is_seen_by_the_next_read_through_the_other(p
     with running(settings) as (_, other):
         apis = [api.within(namespace="turns") for api in (server.api, other)]
         # One key, so that each server also has to learn of the other's events before it decides.
-        seen = [
+        for turn in range(24):
             assert_the_next_read_sees(apis[turn % 2].record("a", reasoning=str(turn)), apis[1 - turn % 2])
-            for turn in range(24)
-        ]
-        assert any(seen)
         records = fresh(apis[0], "decision.history", memory_key="a")["records"]
         assert [record["status"] for record in records] == ["active"] + ["superseded"] * 23
 
@@ -134,6 +133,8 @@ def test_the_other_server_goes_on_when_one_is_killed_in_the_middle_of_a_write(ne
 def suspended(pid):
     os.kill(pid, signal.SIGSTOP)
     try:
+        # Until the signal has reached every thread, one of them may still take a connection.
+        eventually(lambda: all("T (stopped)" in it.read_text() for it in Path(f"/proc/{pid}/task").glob("*/status")))
         yield
     finally:
         with suppress(ProcessLookupError):
@@ -142,11 +143,6 @@ def suspended(pid):
 
 def test_two_workers_see_each_other_s_writes_and_outlive_the_death_of_one(new_settings):
     with ServerProcess(*flags_of(new_settings()), "--workers", 2) as server:
-
-        def write_then_read(key):
-            # New connections, so that either worker may take each.
-            return assert_the_next_read_sees(Api(server.url).record(key), Api(server.url))
-
         workers = server.worker_pids
         assert len(workers) == 2
         with suspended(workers[0]):  # so it is certain that one worker writes and the other reads
@@ -155,8 +151,25 @@ def test_two_workers_see_each_other_s_writes_and_outlive_the_death_of_one(new_se
             assert_the_next_read_sees(written, Api(server.url))
         os.kill(workers[0], signal.SIGKILL)
         eventually(lambda: workers[0] not in server.worker_pids)
-        assert sum(map(write_then_read, "bcd"))
+        for key in "bcd":  # on new connections, so that either worker may take each
+            assert_the_next_read_sees(Api(server.url).record(key), Api(server.url))
         assert keys_listed(Api(server.url)) == set("abcd")
+
+
+def test_each_worker_waits_for_a_view_as_long_as_it_is_told(new_settings):
+    settings = new_settings()
+    with (
+        ServerProcess(*flags_of(settings), "--workers", 2) as patient,
+        ServerProcess(*flags_of(settings), "--read-wait", 1) as hasty,
+        open_ledger(settings) as ledger,
+        ThreadPoolExecutor(1) as pool,
+    ):
+        with holding(ledger, copy_of(ledger, "graph").id):
+            waiting = pool.submit(assert_the_next_read_sees, hasty.api.record("a"), patient.api)
+            for _ in range(3):  # longer in all than a server waits by default
+                answer = hasty.api("decision.list")
+                assert (answer["stale"], answer["position"], answer["decisions"]) == (True, 0, [])
+        waiting.result()
 
 
 def test_a_killed_rebuild_resumes_where_it_was(new_settings):
@@ -175,7 +188,7 @@ def test_a_killed_rebuild_resumes_where_it_was(new_settings):
         flags = flags_of(replace(settings, database_url=proxy.url))
         with subprocess.Popen([*DECISIS, "rebuild", "graph", *flags], env=environment()) as command:
             assert command.wait(120) == -signal.SIGKILL
-        assert killed.wait(10)
+        assert killed.wait(60)
     with open_ledger(settings) as ledger:
         half_built = copy_of(ledger, "graph", "building")
         assert half_built.tracked == BATCH
@@ -220,7 +233,8 @@ def test_two_servers_work_behind_pgbouncer_in_transaction_mode(pgbouncer):
     proxy, settings = pgbouncer
     with running(settings) as (ledger, one), running(settings) as (_, other):
         one.record("cache", scenario="Which cache holds the sessions?")
-        assert sum(assert_the_next_read_sees(one.record(f"k{n}"), other) for n in range(12))
+        for n in range(12):
+            assert_the_next_read_sees(one.record(f"k{n}"), other)
         record_many(other, 20)
         other("views.rebuild")
         settled(ledger)

@@ -22,6 +22,12 @@ def _place(path: str) -> str:
     return re.sub(r"/(readme|index)$", "", _SUFFIX.sub("", _fold(posixpath.normpath(path))))
 
 
+def _code(name: str) -> str:
+    """A team's own kind of number, such as DR-007 or ADR-API-7, without its padding."""
+    found = re.match(r"((?:[a-z]+-){1,2})0*(\d+)", _fold(name))
+    return f"code:{found[1]}{found[2]}" if found else ""
+
+
 def _series(draft: Draft) -> PurePosixPath:
     """The folder within which the ADR's number counts."""
     file = PurePosixPath(draft.path)
@@ -35,7 +41,7 @@ class Catalog:
         for draft in drafts:
             names = [f"key:{draft.key}", f"place:{_place(draft.path)}", f"name:{_fold(own_name(draft.path))}"]
             names += [f"number:{draft.number}", *(f"label:{_fold(label)}" for label in draft.labels)]
-            for name in names:
+            for name in filter(None, (*names, _code(own_name(draft.path)))):
                 self._named[name].append(draft)
 
     def candidates(self, reference: Reference, origin: Draft) -> list[Draft]:
@@ -45,6 +51,8 @@ class Catalog:
             return self._named[reference.target]
         if kind == "number" and value.isdecimal():
             found = self._named[f"number:{int(value)}"]
+        elif kind == "code":
+            found = self._named[_code(value)]
         elif kind == "label":
             found = self._named[f"label:{_fold(value)}"]
             if not found and (numbered := re.fullmatch(r"(?i)adr[ _-]?(\d{1,9})", value)):

@@ -7,8 +7,9 @@ from typing import Literal
 
 from .dates import DATE
 from .document import Link, Passage
+from .fields import statements
 from .model import RelationKind
-from .outline import Outline, as_statement, statements
+from .outline import Outline
 from .status import PARTLY
 
 # "implied" is a partial claim read from the wording, such as "these ranges are superseded by".
@@ -21,8 +22,13 @@ _WRITTEN = (
 )
 _IN_PROSE = re.compile(_WRITTEN + ")", re.I)
 _IN_FIELDS = re.compile(
-    _WRITTEN + r"|(?P<slug>\d[\d-]*-[^\W\d][\w-]*)|(?<!#)(?P<bare>#?0\d{1,4}|\d{1,4})(?![\w/-]|\.\d))", re.I
+    _WRITTEN + r"|(?P<code>(?-i:(?:[A-Z]{2,8}-){1,2})\d{1,7})(?!\d)|(?P<slug>\d[\d-]*-[^\W\d][\w-]*)"
+    r"|(?<!#)(?P<bare>#?0\d{1,4}|\d{1,4})(?![\w/-]|\.\d))",
+    re.I,
 )
+# What stands before an unpadded number that means an ADR, and not "section 3" or "2 years".
+_BEFORE_NUMBER = re.compile(r"\b(?:by|with|ADRs?|\w+(?:ded|des|[ct]es|ends)):?\s+(?:decisions? |records? )?$", re.I)
+_LIST_GOES_ON = re.compile(r"[\s,&]*(?:and\s+)?")
 _ELSEWHERE = re.compile(r" (?:of|in|from) (?!this|our)(?:the )?\S+ (?:repo|repository|project)\b", re.I)
 _VERB = re.compile(
     r"\b(?:(?P<passive>super[sc]ee?ded|replaced|obsoleted|amended|clarified|extended|refined|modified)"
@@ -34,7 +40,8 @@ _VERB = re.compile(
 _THIS = r"(?:this|the present)(?: (?:adr|decision|record|document|proposal|one))*"
 _ITSELF = re.compile(
     rf"(?:(?:{_THIS}|it|we)\b)?(?:\W|_|\b(?:is|was|has|been|now|since|later|then|also|hereby|therefore|thus|and"
-    rf"|but|fully|completely|entirely|effectively|accepted|approved|proposed|deprecated|on|{PARTLY})\b)*",
+    rf"|but|fully|completely|entirely|effectively|accepted|approved|proposed|deprecated|on|reverses|revis[ei]t?s"
+    rf"|updates|deprecates|{PARTLY})\b)*",
     re.I,
 )
 _NOT_A_FACT = re.compile(
@@ -50,16 +57,18 @@ _FILLER = re.compile(
 _ANOTHER = re.compile(
     r"(?::| [–—-]) [^,]*,\s*|(?:\s*\([^()]*\)|\s*[\"“][^\"”]*[\"”])?[\s,&]*(?:and\s+)?(?:ADR\s*)?", re.I
 )
+_PIECE = r"(?:section|clause|point|item|phase|decision|rule|step|part)s?"
 _LIMITED = re.compile(
-    rf"['’]s\b|\W*(?:{PARTLY}|only|sections?|regarding|except|with respect to|as regards)\b|\s*§"
-    r"|\s*for\b(?!.*\b(?:reasons?|details|more|good|rationale)\b)",
+    rf"['’]s\b|\W*(?:§|(?:{PARTLY})\b|{_PIECE} \w?\d)|.*[ (]only\s*(?:[;,.)]|$)"
+    r"|[\s,(]*(?:only|sections?|regarding|except|with respect to|as regards|insofar|in its(?! entirety))\b"
+    r"|[\s(]*for\b(?!.*\b(?:reasons?|details|more|good|rationale)\b)",
     re.I,
 )
 
 
 @dataclass(frozen=True)
 class Reference:
-    """A pointer to another ADR: a path or URL, `label:NAME`, `number:N` or `key:KEY`."""
+    """A pointer to another ADR: a path or URL, `label:NAME`, `number:N`, `code:DR-N` or `key:KEY`."""
 
     target: str
     shown: str
@@ -73,18 +82,27 @@ class Claim:
     extent: Extent = "full"
 
 
-def _marked(passage: Passage, *, in_field: bool) -> tuple[str, list[Reference]]:
+def _marked(passage: Passage, *, in_field: bool, own_number: int | None = None) -> tuple[str, list[Reference]]:
     """The text with a mark for each reference and `_` for each date, and those references."""
     text = passage.text.replace(_MARK, " ").replace("\n", " ")
     pieces: list[str] = []
     references: list[Reference] = []
+    last_end = 0
 
     def mark(found: re.Match[str]) -> str:
-        named = found.groupdict()
+        nonlocal last_end
+        named, start = found.groupdict(), found.start()
         number = named["number"] or named.get("bare")
-        target = f"number:{number.lstrip('#')}" if number else found[0]
         is_elsewhere = _ELSEWHERE.match(found.string, found.end())
+        if named.get("bare") and found[0][0] not in "#0":
+            follows_verb = _BEFORE_NUMBER.search(found.string, max(0, start - 40), start)
+            if not (follows_verb or _LIST_GOES_ON.fullmatch(found.string, last_end, start)):
+                return found[0]
+        if named["number"] and int(named["number"]) == own_number and not is_elsewhere:
+            return "this ADR"
+        target = f"number:{number.lstrip('#')}" if number else f"code:{found[0]}" if named.get("code") else found[0]
         references.append(Reference("elsewhere:" if is_elsewhere else target, found[0]))
+        last_end = found.end()
         return _MARK
 
     position = 0
@@ -92,6 +110,7 @@ def _marked(passage: Passage, *, in_field: bool) -> tuple[str, list[Reference]]:
         plain = re.sub(DATE.pattern + r"(?!-\w)", "_", text[position : link.start], flags=re.I)
         # In "ADR-5 [Use queues](0005-queues.md)" the link alone is the reference.
         plain = re.sub(r"\bADR[ #-]*\d+[:\s]*$", "", plain) if link.target else plain
+        last_end = 0
         pieces.append((_IN_FIELDS if in_field else _IN_PROSE).sub(mark, plain))
         if link.target:
             shown = text[link.start : link.end]
@@ -115,12 +134,14 @@ def _objects(rest: str) -> tuple[str, int, str]:
 def _sentence_claims(sentence: str, references: list[Reference], *, in_field: bool) -> Iterator[Claim]:
     verbs = list(_VERB.finditer(sentence))
     is_about_itself = False
+    first = 0  # How many references stand before the verb.
     for index, verb in enumerate(verbs):
         before = sentence[verbs[index - 1].end() if index else 0 : verb.start()]
         rest = sentence[verb.end() : verbs[index + 1].start() if index + 1 < len(verbs) else None]
         is_passive = verb["passive"] is not None
         replaces = bool(re.match("super|replac|obsolet", verb[0], re.I))
         relation: RelationKind = "supersedes" if replaces else "amends"
+        first += before.count(_MARK)
         if _NOT_A_FACT.search(before):
             continue
         subject = re.split(r"[,:(]|\s[–—-]\s", before)[-1].strip()
@@ -129,7 +150,6 @@ def _sentence_claims(sentence: str, references: list[Reference], *, in_field: bo
             _MARK in before and not continues and not re.match(_THIS, subject, re.I)
         )
         said_partly = bool(re.search(rf"\b(?:{PARTLY})\b", f"{subject} {verb[0]}", re.I))
-        first = sentence.count(_MARK, 0, verb.end())
         subject = subject or (_MARK if before.rstrip(" ,:(–—-").endswith(_MARK) else "")
         if _MARK in subject and re.match(rf"\s*{_THIS}\s*(?:[.,;)]|$)", rest, re.I):
             # "ADR 3 is superseded by this decision."
@@ -144,6 +164,8 @@ def _sentence_claims(sentence: str, references: list[Reference], *, in_field: bo
             continue
         if _NOT_A_FACT.search(gap) or re.search(r"\b(?:none|see)\b|n/a", gap, re.I):
             continue
+        if verb[0].lower() == "superseding" and re.match(r" (?:is|was|would)\b", after):
+            continue
         if not is_direct and not is_plain_verb and not in_field:
             continue
         extent: Extent = "full"
@@ -155,8 +177,8 @@ def _sentence_claims(sentence: str, references: list[Reference], *, in_field: bo
             yield Claim(other, relation, is_passive, extent)
 
 
-def claims_in(passage: Passage, *, in_field: bool) -> Iterator[Claim]:
-    text, references = _marked(passage, in_field=in_field)
+def claims_in(passage: Passage, *, in_field: bool, own_number: int | None = None) -> Iterator[Claim]:
+    text, references = _marked(passage, in_field=in_field, own_number=own_number)
     seen = 0
     for sentence in re.split(r"(?<=[.!?;])\s+", text):
         count = sentence.count(_MARK)
@@ -169,9 +191,9 @@ def references_in(passage: Passage) -> list[Reference]:
     return _marked(passage, in_field=False)[1]
 
 
-def read_claims(outline: Outline) -> tuple[list[Claim], list[Reference]]:
+def read_claims(outline: Outline, own_number: int | None) -> tuple[list[Claim], list[Reference]]:
     """The ADR's claims to supersede or amend, and every reference that it makes."""
-    fields = [as_statement(f) for f in outline.fields if f.name in ("status", "relation", "links")]
+    fields = [f.statement for f in outline.fields if f.name in ("status", "relation", "links")]
     claims = [claim for passage in fields for claim in claims_in(passage, in_field=True)]
     references = [reference for passage in fields for reference in references_in(passage)]
     for part in (outline.opening, *outline.parts):
@@ -179,5 +201,6 @@ def read_claims(outline: Outline) -> tuple[list[Claim], list[Reference]]:
             references += references_in(passage)
             # What an option would have replaced is not what this ADR replaces.
             if part.role != "options":
-                claims += [c for line in statements(passage) for c in claims_in(line, in_field=False)]
+                for line in statements(passage):
+                    claims += claims_in(line, in_field=False, own_number=own_number)
     return claims, references

@@ -1,12 +1,10 @@
-"""When an ADR was decided."""
+"""Dates, as people spell them."""
 
 import re
 from contextlib import suppress
 from datetime import UTC, datetime
 
 from dateutil import parser
-
-from .outline import Outline
 
 _MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]{0,6}\.?"
 _DAY = r"\d{1,2}(?:st|nd|rd|th)?"
@@ -70,30 +68,10 @@ def stated_date(texts: list[str], warnings: list[str]) -> datetime | None:
     return _earliest(dates, warnings)
 
 
-def decision_date(outline: Outline, file_name: str, warnings: list[str]) -> datetime | None:
-    if stated := [value.text for value in outline.values("date")]:
-        return stated_date(stated, warnings)
-    # A date beside "Superseded" or "Deprecated" says when the decision ended, not when it was taken.
-    beside_status = [
-        re.split(r"super[sc]e|deprecat|replac|amend|obsolet|retired|withdrawn", value.text, flags=re.I)[0]
-        for value in outline.values("status")
-    ]
-    changelog = [
-        text
-        for part in outline.having("changelog")
-        for text in (*(child.title for child in part.children), *(p.text for p in part.passages))
-    ]
-    for texts in (
-        [text for text in beside_status if re.search("accepted|approved", text, re.I)],
-        beside_status,
-        [value.text for value in outline.values("created")],
-        changelog,
-        [file_name.replace("_", "-")],
-        [value.text for value in outline.values("updated")],
-    ):
-        if dates := _first_dates(texts):
-            return _earliest(dates, warnings)
-    return None
+def earliest_date(sources: list[list[str]], warnings: list[str]) -> datetime | None:
+    """The earliest date in the first of the sources that has any."""
+    dates = next((found for texts in sources if (found := _first_dates(texts))), None)
+    return _earliest(dates, warnings) if dates else None
 
 
 def rfc3339(moment: datetime) -> str:

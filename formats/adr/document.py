@@ -1,6 +1,7 @@
 """A parsed file, in the same shape for Markdown and reStructuredText."""
 
 import re
+from bisect import bisect_left
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, Literal
@@ -28,10 +29,9 @@ class Passage:
 
     def cut(self, start: int, end: int | None = None) -> "Passage":
         end = len(self.text) if end is None else end
+        first, last = (bisect_left(self.links, at, key=lambda link: link.start) for at in (start, end))
         links = tuple(
-            Link(link.start - start, min(link.end, end) - start, link.target)
-            for link in self.links
-            if start <= link.start < end
+            Link(link.start - start, min(link.end, end) - start, link.target) for link in self.links[first:last]
         )
         return Passage(self.text[start:end], links, self.kind)
 
@@ -71,15 +71,22 @@ def labelled(label: str, value: Passage) -> Passage:
 def table_passages(rows: Sequence[Sequence[Passage]], *, has_header: bool) -> Iterator[Passage]:
     """Turn a table into `Label: value` lines, whether its labels run across or down."""
     header = [cell.text for cell in rows[0]]
-    if len(rows) > 1 and sum(field_named(name) is not None for name in header) >= min(2, len(header)):
+    fields = [field_named(name) for name in header]
+    if len(rows) > 2 and "status" in fields and "date" in fields:
+        # A history: each date belongs to the status beside it.
+        for row in rows[1:]:
+            cells = [cell for cell, name in zip(row, fields, strict=False) if name in ("status", "date")]
+            yield labelled("Status", join(cells, " "))
+    elif len(rows) > 1 and sum(map(bool, fields)) >= min(2, len(header)):
         for row in rows[1:]:
             yield from (labelled(name, cell) for name, cell in zip(header, row, strict=False))
-        return
-    for index, row in enumerate(rows):
-        line = labelled(row[0].text, join(row[1:], ", "))
-        line = replace(line, links=row[0].links + line.links)
-        is_header = has_header and index == 0
-        yield line if is_header else replace(line, kind="row", bold_opening=row[0].text)
+    else:
+        for index, row in enumerate(rows):
+            line = labelled(row[0].text, join(row[1:], ", "))
+            line = replace(line, links=row[0].links + line.links)
+            # The first column may only count the rows.
+            name = row[len(row) > 2 and bool(re.fullmatch(r"(\d+|[A-H])\.?", row[0].text))].text
+            yield line if has_header and index == 0 else replace(line, kind="row", bold_opening=name)
 
 
 def trim_blank_lines(text: str) -> str:

@@ -4,22 +4,23 @@ import hashlib
 import re
 import unicodedata
 from dataclasses import dataclass, field
+from datetime import datetime
 from pathlib import PurePosixPath
 from typing import Any
 
 from ...contract import limits
 from .claims import Claim, Reference, read_claims, references_in
 from .content import paragraphs, read_content, y_statement
-from .dates import DATE, decision_date, rfc3339
+from .dates import DATE, earliest_date, rfc3339, stated_date
 from .document import Document
 from .outline import Outline, outline
 from .status import StatusReading, read_status
-from .vocabulary import words
+from .vocabulary import status_opening, words
 
 _INDEX_NAMES = ("readme", "index", "toc", "summary", "contents", "sidebar")
 _TEMPLATE_NAME = re.compile(
     r"((adrs?|madr|decision|record|0+|x+|n+|yyyymmdd) )*(template|skeleton)"
-    r"( (adr|madr|name|bare|minimal|short|long|full))*|(\w+ )?template"
+    r"( (adr|madr|name|bare|minimal|short|long|full|v?\d+))*|(\w+ )?template"
 )
 _ADR_HEADING = re.compile(r"ADR[ #-]*\d", re.I)
 _PLACEHOLDER = re.compile(r"(ADR\W*)?(\{.*\}|\[[^\]]*\]|<[^>]*>|((N{3,}|X{3,}|NUMBER)\W+)?(short )?title)", re.I)
@@ -70,13 +71,21 @@ def number_in(name: str) -> int | None:
     return int(found[1]) if found and not DATE.match(name, found.start(1)) else None
 
 
-def _reason_to_leave_out(path: str, parsed: Outline, *, has_siblings: bool) -> str | None:
+def _is_numbered(path: str) -> bool:
+    return number_in(own_name(path)) is not None or bool(DATE.match(own_name(path)))
+
+
+def is_template_name(path: str) -> bool:
     file = PurePosixPath(path)
-    is_numbered = number_in(own_name(path)) is not None or bool(DATE.match(own_name(path)))
-    has_template_name = _TEMPLATE_NAME.fullmatch(words(file.stem)) and not number_in(file.stem)
-    ends = (words(file.parent.name), *words(file.stem).split()[:1], *words(file.stem).split()[-1:])
-    is_filed_as_template = not is_numbered and not {"template", "templates"}.isdisjoint(ends)
-    if has_template_name or is_filed_as_template or _PLACEHOLDER.fullmatch(parsed.title):
+    name = words(file.stem)
+    ends = (words(file.parent.name), *name.split()[:1], *name.split()[-1:])
+    is_filed_as_template = not _is_numbered(path) and not {"template", "templates"}.isdisjoint(ends)
+    return is_filed_as_template or bool(_TEMPLATE_NAME.fullmatch(name) and not number_in(file.stem))
+
+
+def _reason_to_leave_out(path: str, parsed: Outline, *, has_siblings: bool) -> str | None:
+    file, is_numbered = PurePosixPath(path), _is_numbered(path)
+    if _PLACEHOLDER.fullmatch(parsed.title):
         return "a template"
     statuses, has_context = parsed.values("status"), bool(parsed.having("context"))
     has_decision = bool(parsed.having("decision") or y_statement(parsed))
@@ -90,7 +99,8 @@ def _reason_to_leave_out(path: str, parsed: Outline, *, has_siblings: bool) -> s
         return "an index"
     if not (parsed.title or parsed.parts or parsed.opening.text):
         return "an empty file"
-    return None if has_decision or statuses or is_numbered else "not an ADR: it has no number, status or decision"
+    has_status = any(status_opening(value.text)[0] for value in statuses)
+    return None if has_decision or has_status or is_numbered else "not an ADR: it has no number, status or decision"
 
 
 def _names(values: list[str], what: str, record: dict[str, Any], warnings: list[str]) -> list[str]:
@@ -100,6 +110,28 @@ def _names(values: list[str], what: str, record: dict[str, Any], warnings: list[
             record["reasoning"] = paragraphs(record["reasoning"], f"{what.capitalize()}: {value}")
             warnings.append(f"its {what} field passes {limits.NAME} characters, so it is in the reasoning")
     return [value for value in values if 0 < len(value) <= limits.NAME]
+
+
+def _decision_date(parsed: Outline, file_name: str, warnings: list[str]) -> datetime | None:
+    def texts(field_name: str) -> list[str]:
+        return [value.text for value in parsed.values(field_name)]
+
+    if texts("date"):
+        return stated_date(texts("date"), warnings)
+    # A date beside "Superseded" or "Deprecated" says when the decision ended, not when it was taken.
+    beside_status = [
+        re.split(r"(?i)super[sc]e|deprecat|replac|amend|obsolet|retired|withdrawn", text)[0]
+        for text in texts("status")
+        if status_opening(DATE.sub("", text))[0] not in ("superseded", "deprecated")
+    ]
+    accepted = [text for text in beside_status if re.search("(?i)accepted|approved", text)]
+    changelog = [
+        text
+        for part in parsed.having("changelog")
+        for text in (*(child.title for child in part.children), *(p.text for p in part.passages))
+    ]
+    sources = [accepted, beside_status, texts("created"), changelog, [file_name.replace("_", "-")], texts("updated")]
+    return earliest_date(sources, warnings)
 
 
 def draft_of(document: Document, path: str, repo: str, *, has_siblings: bool) -> Draft | str:
@@ -137,17 +169,17 @@ def draft_of(document: Document, path: str, repo: str, *, has_siblings: bool) ->
     makers = ", ".join(stated("deciders") or stated("authors"))
     if _names([makers], "deciders", record, warnings):
         record["decision_maker"] = makers
-    if date := decision_date(parsed, name, warnings):
+    if date := _decision_date(parsed, name, warnings):
         record["valid_at"] = rfc3339(date)
 
-    claims, citations = read_claims(parsed)
+    number = parsed.number if number_in(name) is None else number_in(name)
+    claims, citations = read_claims(parsed, number)
     if status.status == "superseded" and not any(claim.other_is_newer for claim in claims):
         # "Superseded, see ADR 7"
         claimed = {claim.other for claim in claims}
         named = {other for value in parsed.values("status") for other in references_in(value)} - claimed
         if len(named) == 1:
             claims.append(Claim(named.pop(), "supersedes", other_is_newer=True))
-    number = number_in(name)
     return Draft(
         path=path,
         key=key_for(repo, path),
@@ -157,6 +189,6 @@ def draft_of(document: Document, path: str, repo: str, *, has_siblings: bool) ->
         warnings=warnings,
         claims=claims,
         citations=citations,
-        number=parsed.number if number is None else number,
+        number=number,
         labels=document.labels,
     )

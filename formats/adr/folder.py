@@ -12,7 +12,7 @@ from ...contract.decisions import OutcomeRequest, RecordRequest, SupersedeReques
 from ...contract.memories import DeleteRequest, LinkRequest
 from ...contract.parsing import parse
 from ...domain.errors import ValidationFailed
-from .draft import Draft, draft_of
+from .draft import Draft, draft_of, is_template_name
 from .exported import BLOCK, read_exported
 from .markdown import read_markdown, split_front_matter
 from .model import Adr, AdrFolder, Relation, Step, UnreadableAdr
@@ -45,6 +45,8 @@ def read_text(file: Path) -> str:
 def _read_file(file: Path, path: str, repo: str, *, has_siblings: bool) -> Draft | str:
     if _UNDECODED_BYTE.search(path):
         raise UnreadableAdr("its name is not UTF-8; rename it")
+    if is_template_name(path):
+        return "a template"  # Known before it is parsed, since placeholders are seldom valid YAML.
     text = read_text(file)
     is_markdown = file.suffix.lower() in _MARKDOWN
     try:
@@ -133,6 +135,7 @@ def read_adrs(path: Path, *, root: Path, repo: str) -> AdrFolder:
     for draft in drafts.values():
         date = draft.record.get("valid_at", "")[:10] or None
         relations = tuple(involving[draft.path])
-        folder.adrs.append(Adr(draft.title, draft.path, draft.key, draft.status.status, date, relations))
+        texts = {name: draft.record[name] for name in ("scenario", "outcome", "reasoning", "alternatives")}
+        folder.adrs.append(Adr(draft.title, draft.path, draft.key, draft.status.status, date, relations, **texts))
         folder.warnings.extend(f"{draft.path}: {warning}" for warning in dict.fromkeys(draft.warnings))
     return folder

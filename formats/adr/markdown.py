@@ -1,7 +1,8 @@
-"""Markdown with optional YAML front matter, read into a Document."""
+"""Markdown with optional YAML or TOML front matter, read into a Document."""
 
 import re
-from collections.abc import Sequence
+import tomllib
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import cache
 from typing import Any, cast
@@ -12,8 +13,12 @@ from markdown_it.token import Token
 
 from .document import Document, Link, Passage, Section, table_passages, trim_blank_lines
 from .model import UnreadableAdr
+from .vocabulary import status_stated
 
-_FRONT_MATTER = re.compile(r"\s*---[ \t]*\n(.*?)^(?:---|\.\.\.)[ \t]*$\n?", re.S | re.M)
+_FRONT_MATTER = re.compile(r"(?>\s*<!--.*?-->)*+\s*---[ \t]*\n(.*?)^(?:---|\.\.\.)[ \t]*$\n?", re.S | re.M)
+_TOML_FRONT_MATTER = re.compile(r"\s*\+\+\+[ \t]*\n(.*?)^\+\+\+[ \t]*$\n?", re.S | re.M)
+_CALLOUT = re.compile(r"(?::::+ ?\w+|!!! ?\w+|\[!\w+\])[\s\[\"]*")
+_STATUS_BADGE = re.compile(r"/badge/status-([^-/?]+)", re.I)
 _LOOSE_MARKER = re.compile(r"^(?:(#{1,6}|[*+-])\xa0|(#{2,6})(?=[^\W\d]))", re.M)
 _COMMENT = re.compile(r"<!--.*?(?:-->|\Z)", re.S)
 
@@ -24,6 +29,11 @@ def parser() -> MarkdownIt:
 
 
 def split_front_matter(text: str) -> tuple[dict[str, Any], str]:
+    if found := _TOML_FRONT_MATTER.match(text):
+        try:
+            return tomllib.loads(found[1]), text[found.end() :]
+        except tomllib.TOMLDecodeError as error:
+            raise UnreadableAdr(f"its front matter is not valid TOML ({error}); put quotes around text") from error
     found = _FRONT_MATTER.match(text)
     # A file may also open with a horizontal rule.
     if not found or not re.search(r"^[\w\"'][^:\n]*:|\A(\s*#.*\n)*\s*\Z", found[1], re.M):
@@ -37,7 +47,7 @@ def split_front_matter(text: str) -> tuple[dict[str, Any], str]:
             line = text.count("\n", 0, found.start(1)) + error.problem_mark.line + 1
             where = f" at line {line} ({error.problem})"
         raise UnreadableAdr(
-            f"its front matter is not valid YAML{where}; put quotes around values that hold ':' or '['"
+            f"its front matter is not valid YAML{where}; put quotes around values that hold ':', '[' or '@'"
         ) from error
     if loaded is not None and not isinstance(loaded, dict):
         return {}, text
@@ -65,6 +75,10 @@ def _passage(inline: Token) -> Passage:
                 text += "\n"
             case "html_inline" if not re.match(r"<(!--|/?(a|b|i|em|strong|span|img)\b)", token.content):
                 text += token.content
+            case "image" if badge := _STATUS_BADGE.search(str(token.attrs["src"])):
+                text += ("" if text else "Status: ") + re.sub("_|%20", " ", badge[1])
+            case "image" if status_stated(token.content):
+                text += token.content
             case "link_open":
                 link_start, target = len(text), str(token.attrs["href"])
             case "link_close":
@@ -76,6 +90,20 @@ def _passage(inline: Token) -> Passage:
             case _:
                 pass
     return Passage(text.rstrip(), tuple(links), bold_opening=bold_opening)
+
+
+def _html_passages(source: str) -> Iterator[Passage]:
+    def without_tags(html: str) -> Passage:
+        return inline_passage(re.sub(r"<[^<>]*>", "", re.sub(r"(?i)<br\b[^<>]*>|</p>|</li>", "\n", html)).strip())
+
+    if re.search(r"(?i)<(pre|script|style)\b", source):
+        return
+    before, *rows = re.split(r"(?i)<tr\b", _COMMENT.sub("", source))
+    if (prose := without_tags(before)).text:
+        yield prose
+    cells = [[without_tags(cell) for cell in re.split(r"(?i)<t[dh]\b[^<>]*>", row)[1:]] for row in rows]
+    if cells := [row for row in cells if row]:
+        yield from table_passages(cells, has_header=True)
 
 
 def _without_comments(lines: list[str], tokens: Sequence[Token]) -> list[str]:
@@ -136,6 +164,12 @@ def read_markdown(front_matter: dict[str, Any], body: str) -> Document:
         elif token.type == "inline" and tokens[index - 1].type == "paragraph_open":
             opens_item = list_depth == 1 and tokens[index - 2].type == "list_item_open"
             kind = "item" if opens_item else "nested" if list_depth else "paragraph"
-            section.passages.append(replace(_passage(token), kind=kind))
+            passage = replace(_passage(token), kind=kind)
+            callout = _CALLOUT.match(passage.text)
+            section.passages.append(passage.cut(callout.end()) if callout else passage)
+        elif token.type == "code_block" and index > 1 and tokens[index - 2].content.startswith("!!!"):
+            section.passages.append(inline_passage(token.content.strip()))  # MkDocs indents a callout's text.
+        elif token.type == "html_block":
+            section.passages += _html_passages(token.content)
     sections[-1].body = trim_blank_lines("\n".join(lines[body_start:]))
     return Document(sections, front_matter)

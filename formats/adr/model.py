@@ -44,6 +44,10 @@ class Adr:
     status: Status
     date: str | None
     relations: tuple[Relation, ...]
+    scenario: str
+    outcome: str
+    reasoning: str
+    alternatives: list[str]
 
 
 @dataclass(frozen=True)

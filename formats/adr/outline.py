@@ -3,24 +3,20 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from itertools import pairwise
-from typing import cast
+from itertools import takewhile
 
-from .document import Document, Passage, Section, join, labelled, trim_blank_lines
+from .document import Document, Passage, Section, trim_blank_lines
+from .fields import Field, fields_in, front_matter_fields
 from .markdown import inline_passage
-from .vocabulary import Role, field_named, role_named, split_label
+from .vocabulary import OPTION_LABEL, Role, field_named, role_named, split_label, status_opening, status_stated, words
 
-# A line that opens a new statement, as opposed to one where wrapped prose happens to continue.
-_STATEMENT = re.compile(
-    r"(Part(ly|ially) )?([Ss]uper[sc]ee?des|Super[sc]ee?ded|Amend(s|ed)|Replace[sd]|Accepted|Deprecated)\b"
-)
-_UNFINISHED = re.compile(r"\b(is|are|was|were|be|been|being|not|never|or|as|if|when|until|marked|to)$")
-_TITLE_NUMBER = re.compile(
-    r"\[?(?:ADR|Decision(?: Record)?)[\s_#:-]*(\d+)\]?(?:[\s.:)–—-]+|$)"
+_TITLE_PREFIX = re.compile(
+    r"\[?(?:ADR|(?:Architectur(?:e|al) )?Decision Record(?: \(ADR\))?|Decision(?=[ #]*\d))"
+    r"(?:[\s_#:-]*(?:(?-i:[A-Z]{2,8})-)?(\d+(?:[.-]\d+)*)\]?(?:[\s.:)–—-]+|$)|\]\s*|\s*[:–—-]\s+|$)"
     r"|(\d{1,5})(?:[.:)]\s+|\s+[–—-]\s+)|(0\d+)[\s-]+",
     re.I,
 )
-_SHORT_LINE = 80
+_TITLE_REMARK = re.compile(r"^[\[(]([^\[\]()]+)[\])][\s:–—-]*|^([A-Z]+): |[\[(]([^\[\]()]+)[\])]$")
 _MAY_NEST: tuple[Role, ...] = ("decision", "options", "reasons")
 
 
@@ -43,13 +39,6 @@ class Part:
 
 
 @dataclass(frozen=True)
-class Field:
-    name: str
-    label: str
-    value: Passage
-
-
-@dataclass(frozen=True)
 class Outline:
     title: str
     number: int | None
@@ -64,69 +53,6 @@ class Outline:
         return [found.value for found in self.fields if found.name == name and found.value.text.strip()]
 
 
-def statements(passage: Passage) -> Iterator[Passage]:
-    """Split a paragraph where its lines are separate fields or claims."""
-    start = offset = 0
-    for before, line in pairwise(passage.text.split("\n")):
-        offset += len(before) + 1
-        label = split_label(line)[0]
-        is_field = bool(label) and (label[0].isupper() or field_named(label) is not None)
-        if is_field or (_STATEMENT.match(line) and not _UNFINISHED.search(before)):
-            yield passage.cut(start, offset - 1)
-            start = offset
-    yield passage.cut(start)
-
-
-def _lines(passage: Passage) -> Iterator[Passage]:
-    """The passage's statements, where several may share a line: "Status: Accepted | Date: 2024-05-01"."""
-    for line in statements(passage):
-        start = 0
-        for bar in re.finditer(r"[|·•]\s(?=[\w ]{1,20}:)", line.text):
-            yield line.cut(start, bar.start())
-            start = bar.end()
-        yield line.cut(start)
-
-
-def _is_value_below(label: Field, line: Passage) -> bool:
-    if line.kind != "paragraph":
-        return line.kind != label.value.kind and line.kind != "row"
-    return label.name in ("status", "date", "relation") and len(line.text) < _SHORT_LINE
-
-
-def _fields_in(part: Part, default: str | None) -> Iterator[Field]:
-    """The part's `Label: value` lines. Other lines are values of the field `default`."""
-    open_label: Field | None = None
-    for passage in part.passages:
-        for line in _lines(passage):
-            label, value_start = split_label(line.text)
-            if not field_named(label):
-                # Without a colon, a label is in bold or stands alone.
-                bold = passage.bold_opening
-                label = bold if bold and line.text.startswith(bold) else line.text
-                value_start = len(label)
-                if default == "status" and field_named(label) == "relation":
-                    label = ""
-            if name := field_named(label):
-                found = Field(name, label, line.cut(value_start))
-                open_label = None if found.value.text else found
-                yield found
-            elif open_label and _is_value_below(open_label, line):
-                yield Field(open_label.name, open_label.label, line)
-                open_label = None if line.kind == "paragraph" else open_label
-            else:
-                open_label = None
-                if default:
-                    yield Field(default, part.head.title, line)
-
-
-def front_matter_fields(front_matter: dict[str, object]) -> Iterator[Field]:
-    for label, value in front_matter.items():
-        if name := field_named(label):
-            items = cast(list[object], value) if isinstance(value, list) else [value]
-            texts = [inline_passage(item) for item in items if isinstance(item, str)]
-            yield Field(name, re.sub(r"[_-]|(?<=d)(?=By)", " ", label), join(texts, ", "))
-
-
 def _role(section: Section) -> Role | None:
     """The role that a heading names. "Decision: use Postgres" also carries the section's first words."""
     role = role_named(section.title) or ("fields" if field_named(section.title) else None)
@@ -135,16 +61,30 @@ def _role(section: Section) -> Role | None:
         role = role_named(label) or ("fields" if field_named(label) else None)
         if role not in ("status", "fields", "decision", "context"):
             return None
-        value = inline_passage(section.heading_source.split("\n")[0].partition(":")[2].strip())
-        section.passages.insert(0, value)
-        section.body = f"{section.title[value_start:]}\n\n{section.body}".strip()
+        source = re.split(r"[:：]| [–—-] ", section.heading_source.split("\n")[0], maxsplit=1)[-1]
+        section.passages.insert(0, inline_passage(source.strip()))
+        said = section.title if words(label) == "chosen option" else section.title[value_start:]
+        section.body = f"{said}\n\n{section.body}".strip()
         section.title = label
     return role
+
+
+def _nested_role(section: Section, parent: Part, *, in_first: bool) -> Role | None:
+    """The role of a subsection that is a part of its own."""
+    role = role_named(section.title)
+    is_directly_below = all(child.level >= section.level for child in parent.children)
+    if parent.role == "options":
+        return role if role == "decision" and is_directly_below else None
+    if role in _MAY_NEST or (role != "summary" and parent.role in (None, "summary") and in_first):
+        return role
+    states_status = bool(section.passages and status_stated(section.passages[0].text))
+    return role if role == "status" and parent.role and is_directly_below and states_status else None
 
 
 def _parts(sections: list[Section]) -> list[Part]:
     parts: list[Part] = []
     enclosing: list[Part] = []
+    loose_options: Part | None = None
     for section in sections:
         while enclosing and enclosing[-1].head.level >= section.level:
             enclosing.pop()
@@ -152,16 +92,28 @@ def _parts(sections: list[Section]) -> list[Part]:
         if parent is None or parent.role in ("status", "fields"):
             role = _role(section)
         else:
-            role = role_named(section.title)
-            is_own_part = role in _MAY_NEST or (parent.role is None and parent.head is sections[0])
-            if not is_own_part or (parent.role == "options" and role != "decision"):
-                role = None
-        if parent and role in (None, parent.role):
+            role = _nested_role(section, parent, in_first=parent.head is sections[0])
+        if parent is None and OPTION_LABEL.match(section.title):
+            if loose_options is None:
+                parts.append(loose_options := Part("options", Section(section.level, "Options")))
+            loose_options.children.append(section)
+            enclosing.append(loose_options)
+        elif parent and role in (None, parent.role):
             parent.children.append(section)
         else:
             parts.append(Part(role, section))
             enclosing.append(parts[-1])
     return parts
+
+
+def _captioned_alternatives(parts: list[Part]) -> Iterator[Part]:
+    """A list after a line such as "Alternatives considered:". Its text stays in the part that holds it."""
+    for part in parts:
+        passages = iter(part.passages)
+        for caption in passages:
+            if "alternative" in caption.text.lower() and role_named(caption.text) == "options":
+                items = list(takewhile(lambda passage: passage.kind != "paragraph", passages))
+                yield Part("options", Section(2, caption.text, passages=items))
 
 
 def _labelled_parts(opening: Section) -> list[Part]:
@@ -182,36 +134,85 @@ def _labelled_parts(opening: Section) -> list[Part]:
     return [Part(role_named(section.title), section) for section in sections[1:]]
 
 
+def _split_title(heading: str) -> tuple[str, int | None, list[Field]]:
+    """The title itself, its number, and a status such as "[Deprecated]" that was written into it."""
+    number: int | None = None
+    marks: list[Field] = []
+    title = " ".join(heading.split())
+    for _ in ("a mark before the number", "a mark after it"):
+        for remark in _TITLE_REMARK.finditer(title):
+            said = remark[1] or remark[2] or remark[3]
+            if status_stated(said) and re.match(r"(?i)\w+ed\b|draft|obsolete|withdrawn", said):
+                marks.append(Field("banner", "", Passage(said)))
+                title = title.replace(remark[0], "", 1).strip()
+        if number is None and (prefix := _TITLE_PREFIX.match(title)):
+            digits = prefix[1] or prefix[2] or prefix[3] or ""
+            title, number = title[prefix.end() :], int(digits[:18]) if digits.isdecimal() else None
+    return title, number, marks
+
+
+def _stray_fields(parts: list[Part]) -> list[Field]:
+    """The fields of a file that keeps them in its first section, or at its foot."""
+    if parts := [part for part in parts if part.role != "fields"]:
+        foot = (parts[-1].head, *parts[-1].children)[-1].passages[::-1]
+        labelled_foot = [*takewhile(lambda passage: split_label(passage.text)[0], foot)][::-1]
+        for part, passages in (parts[0], parts[0].head.passages), (parts[-1], labelled_foot):
+            found = [stray for stray in fields_in(passages) if stray.label]
+            statuses = [stray.value.text for stray in found if stray.name == "status"]
+            if part.role != "options" and len(statuses) == 1 and status_opening(statuses[0])[0]:
+                return found
+    return []
+
+
+def _with_banners(fields: list[Field]) -> list[Field]:
+    """A status without a label counts if there is no other, or if it ends the decision."""
+    has_status = any(found.name == "status" and found.value.text for found in fields)
+    return [found for found in fields if found.name != "banner"] + [
+        Field("status", "", found.value)
+        for found in fields
+        if found.name == "banner"
+        and not (has_status and status_opening(found.value.text)[0] in ("accepted", "proposed"))
+    ]
+
+
 def outline(document: Document) -> Outline:
     before, *sections = document.sections
     stated_title = document.front_matter.get("title")
-    title = " ".join(stated_title.split()) if isinstance(stated_title, str) else ""
+    titles = [stated_title] if isinstance(stated_title, str) and stated_title.strip() else []
     opening = Section(0, "", body=before.body, passages=list(before.passages))
-    if sections:
-        first = sections[0]
-        outranks_rest = all(first.level < other.level for other in sections[1:])
-        is_named_part = role_named(first.title) or field_named(first.title)
-        if not is_named_part or (outranks_rest and first.level == 1 and not title):
-            title = first.title or title
+    is_first = True
+    while sections:
+        first, *rest = sections
+        outranks_rest = is_first and all(first.level < other.level for other in rest)
+        if role_named(first.title) or field_named(first.title):
+            is_title = outranks_rest and first.level == 1 and not titles
+        else:
+            has_title = any(_split_title(title)[0] for title in titles)
+            is_title = not has_title or first.level == 1 or outranks_rest or words(titles[0]) in words(first.title)
+        if is_title:
+            titles.insert(0, first.title)
             opening.body = f"{opening.body}\n\n{first.body}".strip("\n")
             opening.passages += first.passages
-            sections = sections[1:]
+            sections = rest
+        # After a heading that is only "ADR 7", the next one may be the title.
+        if not (is_title and is_first) or any(_split_title(title)[0] for title in titles):
+            break
+        is_first = False
     parts = _parts(sections)
     if not any(part.role == "decision" for part in parts):
         parts = _labelled_parts(opening) + parts
 
-    fields = [*front_matter_fields(document.front_matter), *_fields_in(Part(None, opening), None)]
+    fields = [*front_matter_fields(document.front_matter), *fields_in(opening.passages)]
     for part in parts:
         if part.role in ("status", "fields"):
-            fields += _fields_in(part, field_named(part.head.title))
+            fields += fields_in(part.passages, part.head.title)
+    if not any(found.name == "status" for found in fields):
+        fields += _stray_fields(parts)
+    if not any(part.role == "options" for part in parts):
+        parts += list(_captioned_alternatives(parts))
 
-    title = title or next((" ".join(f.value.text.split()) for f in fields if f.name == "title"), "")
-    numbered = _TITLE_NUMBER.match(title)
-    number = int(next(filter(None, numbered.groups()))[:18]) if numbered else None
-    title = title[numbered.end() :] if numbered else re.sub(r"^ADR\s*[:–—-]\s+", "", title)
-    return Outline(title, number, Part(None, opening), parts, fields)
-
-
-def as_statement(found: Field) -> Passage:
-    """A field as a sentence. Only a label such as "Supersedes" is part of what it says."""
-    return labelled(found.label, found.value) if found.name == "relation" else found.value
+    split = [_split_title(title) for title in (*titles, *(f.value.text for f in fields if f.name == "title"))]
+    title = next((title for title, _, _ in split if title), "")
+    number = next((number for _, number, _ in split if number is not None), None)
+    fields += dict.fromkeys(mark for _, _, marks in split for mark in marks)
+    return Outline(title, number, Part(None, opening), parts, _with_banners(fields))

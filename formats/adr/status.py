@@ -6,22 +6,12 @@ from dataclasses import dataclass
 from .dates import DATE
 from .document import Passage
 from .model import Status
-from .vocabulary import words
+from .vocabulary import status_opening, status_stated, words
 
 PARTLY = r"part(?:ly|ial|ially)|in parts?|mostly|largely"
-_STATUS_WORDS: dict[Status, str] = {
-    "accepted": r"accepted|approved|adopted|agreed|decided|implemented|active|final|done|completed?"
-    r"|ratified|in effect|amended|akzeptiert|acceptée?|aceptad[oa]|aceit[oa]|承認済み?|已接受",
-    "proposed": r"proposed|proposal|draft|pending|provisional|on hold|open|deferred|postponed|wip|rfc"
-    r"|(in|under) (review|discussion|consideration|progress)|not yet (accepted|approved|decided)",
-    "rejected": r"rejected|declined|not (accepted|approved|adopted)",
-    "deprecated": r"deprecated|obsolete|retired|withdrawn|abandoned|revoked|reverted|cancell?ed",
-    "superseded": r"super[sc]ee?ded|replaced|obsoleted",
-}
-_LEAD_IN = r"((this( adr| decision| record| proposal)?|it) (is|was|has been) )?((now|later|then|fully) )?"
 _CLAUSE_END = re.compile(r"[,;.:|/()→]|->|\s[–—-]\s|\b(?:or|and|but)\b")
 _REMARK = re.compile(
-    r"(implemented|completed?|done|active|final|amended|pending|open|draft|deferred|proposal|rfc) \w"
+    r"(implemented|completed?|done|active|final|amended|pending|open|draft|deferred|proposal|rfc) \w|proposed by"
     r"|(super[sc]ee?ded|replaced) by( none| nothing| n)?$"
 )
 _CHOICE = re.compile(r"[|/?]|\bor\b")
@@ -36,18 +26,13 @@ class StatusReading:
 
 def _without_link_texts(value: Passage) -> str:
     """A linked title such as "Rejected ideas" says nothing of this ADR's status."""
-    text = value.text
-    for link in reversed(value.links):
+    pieces: list[str] = []
+    position = 0
+    for link in value.links:
         if link.start > 0:
-            text = f"{text[: link.start]} link {text[link.end :]}"
-    return re.sub(r"^\[[xX]\]|:\w+:", "", text)
-
-
-def _named_in(clause: str) -> Status | None:
-    for status, pattern in _STATUS_WORDS.items():
-        if re.match(rf"{_LEAD_IN}({pattern})\b", clause):
-            return status
-    return None
+            pieces.append(value.text[position : link.start])
+            position = link.end
+    return re.sub(r"^\[[xX]\]|:\w+:", "", " link ".join([*pieces, value.text[position:]]))
 
 
 def read_status(values: list[Passage], warnings: list[str]) -> StatusReading:
@@ -58,13 +43,16 @@ def read_status(values: list[Passage], warnings: list[str]) -> StatusReading:
     for value in values:
         line = DATE.sub("", _without_link_texts(value))
         here: list[Status] = []
-        for clause in filter(None, map(words, _CLAUSE_END.split(line))):
-            status = _named_in(re.sub(rf"\b({PARTLY}) ", "", clause))
-            if status in ("superseded", "deprecated") and re.search(rf"\b({PARTLY})\b", words(line)):
-                partly, status = True, "accepted"
+        clauses = [said for clause in _CLAUSE_END.split(line) if (said := words(clause))]
+        for clause, following in zip(clauses, [*clauses[1:], ""], strict=False):
+            plain = re.sub(rf"\b({PARTLY}) ?\b", "", clause)
             # Past its opening words, a remark such as "Accepted, pending rollout" names no status.
-            is_remark = bool(here or named) and bool(_REMARK.match(clause))
-            if status and not is_remark:
+            is_later = bool(here or named)
+            status = status_stated(plain) if is_later else status_opening(plain)[0]
+            is_partly = re.search(rf"\b({PARTLY})\b", clause) or re.fullmatch(rf"({PARTLY})( only)?", following)
+            if status in ("superseded", "deprecated") and is_partly:
+                partly, status = True, "accepted"
+            if status and not (is_later and _REMARK.match(clause)):
                 here.append(status)
             elif not here:
                 break

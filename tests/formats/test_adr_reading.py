@@ -95,6 +95,20 @@ def test_how_a_file_was_saved_changes_nothing(read, name, save):
         "# Queue\n\n## 1. STATUS\n\n- [x] Proposed\n- [ ] Accepted\n\nDate: 2024-03-18",
         "---\ntitle: 'ADR 1: Queue'\nStatus: proposed\ndate: 2024-03-18\n---",
         "# Queue\n\n## Changelog\n\n- 2024-05-01: Edits\n- 2024 Mar 18: Draft\n\n## Status\n\n*Pending*",
+        "# Queue\n\nDate: 2024-03-18, Status: Proposed",
+        "# Queue\n\nStatus - Proposed\n\nDate - 2024-03-18",
+        "# Queue\n\nStatus\n: Proposed\n\nDate\n: 2024-03-18",
+        "# Queue\n\n*Proposed, 18 March 2024*",
+        "# [DRAFT] ADR-API-001: Queue\n\n2024-03-18",
+        "# Queue\n\n![](https://example.org/badge/status-proposed-blue)\n\nDate: 2024-03-18",
+        "# Queue\n\n<table><tr><th>Status</th><td>Proposed</td></tr>\n<tr><th>Date</th><td>2024-03-18</td></table>",
+        "# Queue\n\n<p><b>Status:</b> Proposed<br><b>Date:</b> 2024-03-18</p>",
+        "+++\ntitle = 'Queue'\nstatus = 'proposed'\ndate = 2024-03-18\n+++",
+        "<!-- MIT -->\n---\ntitle: Queue\nadr:\n  status: proposed\n  date: 2024-03-18\n---\n## Preface\n\nShort.",
+        "# Architecture Decision Record\n\n## Title\n\nQueue\n\n## Summary\n\nStatus: Proposed\nDate: 2024-03-18",
+        "# ADR 0001\n\n## Queue\n\nStatus: Proposed\nDate: 2024-03-18",
+        "# ADR-2024-03-18: Queue\n\n## 상태\n\n제안됨\n\n## Дата\n\n2024-03-18",
+        "# ADR 1.2: Queue\n\n- [Top](#top)\n  - [Status](#status)\n- [More](#more)\n\n## Status\n\nDraft 2024-03-18",
     ],
 )
 def test_title_status_and_date_in_every_style(read, head):
@@ -120,6 +134,14 @@ def test_title_status_and_date_in_every_style(read, head):
         ("Superceded", "superseded"),
         ("**Superseded**", "superseded"),
         ("Accepted\n\nDeprecated on 2024-05-06", "deprecated"),
+        ("Accepted (deprecated APIs stay)", "accepted"),
+        ("Accepted, replaced the nightly job", "accepted"),
+        ("Accepted (proposed by the platform team)", "accepted"),
+        ("Accepted\n\nRejected options are listed below.", "accepted"),
+        ("Deprecated; mostly unused", "deprecated"),
+        ("| Date | Status |\n|-|-|\n| 2024-01-02 | Proposed |\n| 2024-02-03 | Accepted |", "accepted"),
+        ("![Rejected](no.svg)", "rejected"),
+        ("Abgelehnt", "rejected"),
         ("Not accepted", "rejected"),
         ("Accepted / Rejected", "unclear"),
         ("proposed | accepted | deprecated", "unclear"),
@@ -133,6 +155,85 @@ def test_status_wording(read, text, status):
     assert folder.adrs[0].status == status
     warned = any(w.startswith("0001-queue.md: the status") for w in folder.warnings)
     assert warned == (status == "unclear")
+
+
+@pytest.mark.parametrize(
+    ("text", "status"),
+    [
+        (f"---\ntitle: 'ADR001: [superseded] Queue'\n---{BODY}", "superseded"),
+        (f"# Queue (Rejected){BODY}", "rejected"),
+        (f"# Queue\n\nStatus: Accepted\n\n> **Deprecated.** We stopped.{BODY}", "deprecated"),
+        (f"# Queue\n\n:::note Superseded\n\nSee the wiki.\n\n:::{BODY}", "superseded"),
+        (f"# Queue\n\n!!! warning\n\n    Note: this ADR was withdrawn in May.{BODY}", "deprecated"),
+        (f"# Queue{BODY}\n---\n\n**Status:** Rejected", "rejected"),
+        (f"# Queue{BODY}\n### Status\n\nRejected", "rejected"),
+        (f"# Queue\n\nStatus: Accepted\n\nProposed on 2024-01-02{BODY}", "accepted"),
+        (f"# Queue\n\nDeprecated: no\n\nSuperseded:\n\nSuperseded by: none{BODY}", "unstated"),
+        (f"# Queue\n\nDeprecated in v3, cron must go.\n\nIt was replaced.{BODY}", "unstated"),
+        (f"# Queue{BODY}\n## Alternatives\n\n### Kafka\n\nStatus: Rejected", "unstated"),
+        (f"# Queue{BODY}\n### Kafka\n\nStatus: Rejected\n\nToo heavy.", "unstated"),
+    ],
+)
+def test_status_outside_its_usual_place(read, text, status):
+    assert [(adr.title, adr.status) for adr in read(text).adrs] == [("Queue", status)]
+
+
+@pytest.mark.parametrize(
+    "head",
+    [
+        "Date: 2024-03-18, revised for zebra",
+        "Status: Accepted | Ticket: zebra",
+        "## Metadata\n\n- Status: Accepted\n- Ticket: zebra",
+        "## Status\n\nAccepted\n\nSupersedes: the zebra page",
+        "## Status\n\nAccepted, see [the vote](https://example.org/zebra)",
+    ],
+)
+def test_text_beside_a_field_is_kept(read, head):
+    assert "zebra" in record(read(f"# Queue\n\n{head}{BODY}"))["reasoning"]
+
+
+@pytest.mark.parametrize(
+    ("context", "decision"),
+    [("Abstract", "Decision 1"), ("Контекст", "Решение"), ("ข้อมูล (Context)", "Απόφαση (Decision)")],
+)
+def test_other_headings(read, context, decision):
+    request = record(read(f"# Queue\n\n## {context}\n\nOrders pile up.\n\n## {decision}\n\nUse one."))
+    assert (request["scenario"], request["outcome"]) == ("Queue\n\nOrders pile up.", "Use one.")
+
+
+@pytest.mark.parametrize(
+    "decision",
+    [
+        "## Decision\n\nChosen option: Option 2, because it is hosted.",
+        "## Decision\n\n**Chosen option: SQS**\n\nKafka is not hosted.",
+        "## Decision\n\nChosen option: **SQS**. Unlike Kafka, it is hosted.",
+        '## Decision\n\nChosen option: "SQS" as it is hosted',
+        "## Decision\n\nChosen option: SQS\n* hosted",
+        "## Decision\n\n### Chosen option: SQS\n\nIt is hosted.",
+        "## Chosen option: Option 2\n\nIt is hosted.",
+    ],
+)
+def test_chosen_option_is_the_outcome(read, decision):
+    request = record(read(f"# Queue\n\n## Options\n\n- Option 1: Kafka\n- Option 2: SQS\n\n{decision}\n"))
+    assert (request["outcome"], request["alternatives"]) == ("SQS", ["Kafka"])
+    assert "hosted" in request["reasoning"]
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("## Alternatives\n\n- **Kafka.** Heavy.\n\n### Comparison\n\nSee the wiki.", ["Kafka"]),
+        ("## Alternatives\n\n**Kafka**\n\n**Why rejected:** heavy", ["Kafka"]),
+        ("## Alternatives\n\n### Kafka (rejected)\n\n#### Decision\n\nNo.", ["Kafka"]),
+        ("## Alternatives\n\n| # | Name | Verdict |\n|-|-|-|\n| 1 | Kafka | No |\n| 2 | Hosted | Chosen |", ["Kafka"]),
+        ("## Option A: Kafka\n\n### Cons\n\n## Option B: SQS", ["Kafka"]),
+        ("**Alternatives considered:**\n\n- Kafka\n\nLater:\n\n- Tuning", ["Kafka"]),
+        ("## Alternatives\n\nWe did not look at others.", []),
+    ],
+)
+def test_alternatives_in_every_style(read, text, expected):
+    request = record(read(f"# Queue\n\n## Decision\n\nWe will not use Kafka, and use SQS.\n\n{text}\n"))
+    assert request["alternatives"] == expected
 
 
 @pytest.mark.parametrize("date", ["05/01/2022", "2022-02-31", "1/2/22", "March 2022", "soon"])
@@ -150,7 +251,7 @@ def test_date_in_the_name(read, name):
 
 def test_rejected_adr_is_a_decision_against_its_proposal(read):
     request = record(read(f"# Add a queue\n\nStatus: Rejected{BODY}"))
-    assert request["outcome"] == "Rejected: Add a queue\n\nThis was proposed and not adopted:\n\nUse a queue."
+    assert request["outcome"] == "Rejected: Add a queue\n\nThe proposal was not adopted. The ADR says:\n\nUse a queue."
     assert (request["stage"], request["alternatives"]) == ("decided", ["Add a queue"])
 
 
@@ -188,6 +289,8 @@ def test_top_level_headings_for_sections(read):
         ("- **Kafka**: heavy\n- **SQS**: hosted", "Rather than Kafka, we use SQS.", ["Kafka"]),
         ("- Kafka\n- SQS", "We use SQS. Kafka is too heavy.", ["Kafka"]),
         ("- Kafka\n- SQS", "We use SQS, as Kafka is too heavy.", ["Kafka"]),
+        ("- Kafka\n- SQS", "We tried Kafka and SQS. We chose SQS.", ["Kafka"]),
+        ("- Kafka\n- SQS", "Chosen option: Option B, because it is hosted.", ["Kafka"]),
         ("- SQS\n- SQS with SNS", 'Chosen option: "SQS with SNS", because it fans out.', ["SQS"]),
         ("- C++\n- C#", "Chosen option: **C#**, because we know it.", ["C++"]),
         ("| Name | Cost |\n|--|--|\n| Kafka | high |\n| SQS | low |", "Use SQS.", ["Kafka"]),
@@ -219,6 +322,8 @@ def test_long_context_continues_in_the_reasoning(read):
         ("template.md", f"# Title{BODY}", "a template"),
         ("0000-adr-template.md", f"# New ADR{BODY}", "a template"),
         ("decision-record-long-template.md", f"# New ADR{BODY}", "a template"),
+        ("adr-template-v2.md", f"---\nstatus: {{draft | replaced by [ADR](x.md)}}\n---\n# New{BODY}", "a template"),
+        ("process.md", "# Steps\n\n## Status\n\nIt has two parts.", "not an ADR: it has no number, status or decision"),
         ("0000-new.md", f"# [short title of the problem]{BODY}", "a template"),
         ("README.md", "# Decisions\n\n| ADR | Status |\n|--|--|\n| 1 | Accepted |", "an index"),
         ("09-decisions/README.md", "# All\n\n## Decisions\n\n- One", "an index"),
@@ -249,10 +354,11 @@ def test_adr_that_only_resembles_a_template_or_index_is_read(read, name, title):
         (f"# Queue\0{BODY}", "NUL"),
         (f'---\ntitle: "\\0"\n---{BODY}', "NUL"),
         (f"---\nstatus: a: b\n---\n# Queue{BODY}", "not valid YAML at line 2"),
+        (f"+++\nstatus = draft\n+++\n# Queue{BODY}", "not valid TOML"),
         (f"# Queue{BODY}" + "word " * 21_000, "100000 characters"),
         ("x" * (4 * 2**20 + 1), "larger than 4 MiB"),
     ],
-    ids=["encoding", "nul", "escaped nul", "yaml", "long text", "large file"],
+    ids=["encoding", "nul", "escaped nul", "yaml", "toml", "long text", "large file"],
 )
 def test_unreadable_file_is_a_problem(read, content, problem):
     [found] = read(content).problems

@@ -64,6 +64,11 @@ def operations(folder):
         (adr(), adr() + "\n## Supersedes\n\n- [Old](0001-old.md)\n"),
         (adr(), adr(context="This decision\nsupersedes ADR 1, which did not scale.")),
         (adr(), adr(context="ADR 1 is superseded by this decision.")),
+        (adr(), adr(context="ADR 2 supersedes ADR 1.")),
+        (adr(), adr(context="This ADR reverses and supersedes ADR 1 in its entirety.")),
+        (adr(), adr("Accepted\n\nSupersedes ADR-1: Only one queue")),
+        (adr("Superseded by ADR-2, which largely keeps it"), adr()),
+        (adr().replace("## Status", ":::note\nThis ADR has been superseded by ADR-2\n:::\n\n## Status"), adr()),
     ],
 )
 def test_full_supersession_from_either_side(read, old, new):
@@ -84,6 +89,9 @@ def test_full_supersession_from_either_side(read, old, new):
         (adr(), adr(context="This ADR supersedes ADR 1 for batch jobs."), PARTIAL),
         (adr(context="The limits below were superseded by ADR 2."), adr(), PARTIAL),
         (adr("Accepted\n\nAmended by [2](0002-new.md)"), adr(), [(NEW, "amends", OLD, True)]),
+        (adr(), adr("Accepted\n\nSupersedes: ADR-1 Phase 2"), PARTIAL),
+        (adr(), adr("Accepted\n\nSupersedes: ADR-1 (the retry limit only; the rest stands)"), PARTIAL),
+        (adr(), adr("Accepted\n\nSupersedes: ADR-1 in its choice of broker"), PARTIAL),
         (adr(), adr("Rejected\n\nSupersedes ADR-1"), PARTIAL),
         (adr(), adr("Proposed\n\nSupersedes ADR-1"), PARTIAL),
     ],
@@ -104,6 +112,7 @@ def test_partial_change_links_and_retires_neither(read, old, new, expected):
         "This one is not\nsuperseded by ADR 1.",
         "If it works, this may be superseded by ADR 1.",
         "ADR 7 supersedes ADR 1.",
+        "Superseding ADR 1 was considered.",
         "ADR 7 was accepted and later\nsuperseded by ADR 1.",
         "Kafka replaces the broker from ADR 1.",
         "```\nSupersedes ADR 1\n```",
@@ -141,6 +150,17 @@ def test_sphinx_references(read, line):
     text = "=====\nQueue\n=====\n\n{}\n\nDecision\n========\n\nUse a queue.\n"
     folder = read({"0001-old.rst": ".. _First-Queue:\n\n" + text.format(""), "0002-new.rst": text.format(line)})
     assert relations(folder) == [("0002-new.rst", "supersedes", "0001-old.rst", False)]
+
+
+def test_number_of_something_else_is_no_reference(read):
+    folder = read({OLD: adr(), NEW: adr(), "0003-c.md": adr("Accepted\n\nSupersedes: points 1 and 7 of ADR-2")})
+    assert (relations(folder), folder.warnings) == ([("0003-c.md", "supersedes", NEW, True)], [])
+
+
+@pytest.mark.parametrize("prefix", ["DR", "ADR-API"])
+def test_a_teams_own_numbering(read, prefix):
+    folder = read({f"{prefix}-001-a.md": adr(f"Superseded by {prefix}-2"), f"{prefix}-002-b.md": adr()})
+    assert relations(folder) == [(f"{prefix}-002-b.md", "supersedes", f"{prefix}-001-a.md", False)]
 
 
 def test_one_folder_for_each_adr(read):

@@ -20,6 +20,8 @@ _CHECKPOINT_BYTES = 64 << 10
 @contextmanager
 def replacing(path: Path) -> Generator[BinaryIO]:
     """The file appears whole or not at all, and only its owner may read it."""
+    if str(path) == "-":
+        raise click.BadParameter("it takes a file's name, and `-` is not standard output here", param_hint="--out")
     try:
         if path.exists() and not path.is_file():
             raise PreconditionFailed(f"{path} is not a regular file; give --out the name of one")

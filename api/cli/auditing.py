@@ -9,6 +9,7 @@ from typing import Any, BinaryIO
 
 import click
 
+from ...domain.errors import IdentityIncomplete, PreconditionFailed
 from ...formats.audit.checker import Covered, Finding
 from ...formats.audit.checkpoints import in_base64
 from ...formats.audit.reader import ExportReader
@@ -19,10 +20,11 @@ from .connection import Connection
 from .log_export import Place, current_checkpoint, every_place, write_export
 from .progress import progress_bar, progress_bars
 from .target import Target, setting, with_target
-from .terminal import note, say, say_json
+from .terminal import note, plain, say, say_json
 from .wording import whole
 
 _FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
+_WHICH_LEDGER = "check that the org, the namespace and the ledger are the ones that you mean"
 
 
 def _with_trust(command: Callable[..., Any]) -> Callable[..., Any]:
@@ -56,6 +58,10 @@ def export(target: Target, out: Path, everything: bool, kind: str) -> None:
 
     with replacing(out) as file, target.connect() as connection, progress_bar("Exporting") as bar:
         written = write_export(connection, _places(connection, everything), file, bar.show)
+        if is_empty := not any(one.size for one in written):
+            _spare_earlier_export(out, file)
+    if is_empty:
+        note(f"warning: the export holds no event; {_WHICH_LEDGER}")
     _answer(
         target,
         {"out": str(out), "namespaces": [one._asdict() for one in written]},
@@ -64,11 +70,23 @@ def export(target: Target, out: Path, everything: bool, kind: str) -> None:
     )
 
 
+def _spare_earlier_export(out: Path, empty: BinaryIO) -> None:
+    """One mistyped name in a nightly job would otherwise wipe the backup."""
+    if out.exists() and out.stat().st_size > empty.tell():
+        raise PreconditionFailed(f"there is no event to export, so {out} stays as it is; {_WHICH_LEDGER}")
+
+
 def _places(connection: Connection, everything: bool) -> list[Place]:
     if not everything:
         return [{}]
+    if places := every_place(connection):
+        return places
     # An export always has a checkpoint, so that of an empty ledger has an empty namespace's.
-    return every_place(connection) or [{}]
+    try:
+        connection.call("ledger.events", limit=1)
+    except IdentityIncomplete:  # the token is bound to no namespace, and any will do
+        return [{"namespace": "local"}]
+    return [{}]
 
 
 @click.command()
@@ -98,7 +116,10 @@ def verify(target: Target, file: Path | None, checkpoints: Sequence[Path], keys:
 
             with target.ledger() as ledger, progress_bars() as report:
                 covered, views, notes = verify_database(ledger.runner, trust, report)
-    events = _count(sum(one.size for one in covered), "event")
+    total = sum(one.size for one in covered)
+    if not total:
+        notes.append(f"There is no event here, so this shows nothing; {_WHICH_LEDGER}.")
+    events = _count(total, "event")
     _answer(
         target,
         {"ok": True, "namespaces": [_as_json(one) for one in covered], "views": views, "notes": notes},
@@ -129,8 +150,9 @@ def restore(target: Target, file: Path, checkpoints: Sequence[Path], keys: Seque
                 restore_export(ledger.log, reader, follow)
             with progress_bars() as report:
                 behind = catch_up(ledger.runner, report=report)
+            had_tokens = ledger.tokens.required()
     notes = reader.notes + [f"The view {copy.name} is behind; see `decisis status`." for copy in behind]
-    if reader.header.tokens_required:
+    if had_tokens:
         notes.append("The source had tokens, so this ledger needs one too: run `decisis token create`.")
     _answer(
         target,
@@ -157,7 +179,7 @@ def checkpoint(target: Target, out: Path | None) -> None:
     if out:
         say(f"Wrote {out}: {answer['org']}/{answer['namespace']}, {_count(answer['size'], 'event')}.")
     else:
-        say(answer["checkpoint"].rstrip("\n"))
+        click.echo(plain(answer["checkpoint"]).encode(), nl=False)  # a note is UTF-8, whatever the locale
     note(f"Verifier key: {answer['verifier_key']}")
 
 

@@ -75,7 +75,7 @@ class ExportReader:
             self.covered.append(checker.finish())
         if len(seen) != self.header.namespaces:
             raise Finding(f"the header counts {self.header.namespaces} namespaces, and the file has {len(seen)}")
-        self._trust.require_all_met()
+        self._trust.conclude(self.key, self.covered)
 
     def _next_line(self) -> Fields | None:
         for line in iter(partial(self._text.readline, LINE_LIMIT + 1), ""):
@@ -102,6 +102,8 @@ class ExportReader:
             )
         try:
             header = Header(*_fields(line, verifier_key=str, tokens_required=bool, namespaces=int))
+            if header.namespaces < 1:  # else a header alone, which nothing signs, would pass with any --key
+                raise ValueError("it counts no namespace, and even an empty ledger's export has one")
             return header, VerifierKey.parse(header.verifier_key)
         except ValueError as error:
             raise Finding(f"the header was changed: {error}") from None

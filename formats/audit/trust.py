@@ -1,9 +1,9 @@
 """What an auditor brings to a check: keys that they trust, and checkpoints that they kept."""
 
-from collections.abc import Collection
-from dataclasses import dataclass, field
+from collections.abc import Collection, Iterable
+from dataclasses import dataclass
 
-from .checker import Anchor, Finding
+from .checker import Anchor, Covered, Finding
 from .checkpoints import VerifierKey, origin_of
 
 
@@ -11,7 +11,6 @@ from .checkpoints import VerifierKey, origin_of
 class Trust:
     keys: Collection[VerifierKey] = ()
     kept: Collection[Anchor] = ()
-    _met: set[str] = field(default_factory=set[str], init=False)
 
     def weigh(self, own: VerifierKey | None) -> list[str]:
         """Check the signatures, given the ledger's own key. Returns what a pass would leave unproved."""
@@ -41,11 +40,23 @@ class Trust:
 
     def anchors(self, org: str, namespace: str) -> list[Anchor]:
         origin = origin_of(org, namespace)
-        self._met.add(origin)
         its_own = (anchor for anchor in self.kept if anchor.checkpoint.origin == origin)
         return sorted(its_own, key=lambda anchor: anchor.checkpoint.size)
 
-    def require_all_met(self) -> None:
+    def conclude(self, own: VerifierKey | None, covered: Iterable[Covered]) -> None:
+        """Given all that was read: no kept checkpoint was passed over, and no stranger's signature counted."""
+        by_origin = {origin_of(one.org, one.namespace): one for one in covered}
         for checkpoint, called in self.kept:
-            if checkpoint.size and checkpoint.origin not in self._met:
+            if checkpoint.size and checkpoint.origin not in by_origin:
                 raise Finding(f"{checkpoint.origin}, position 1: {called} covers a namespace that is not here", 1)
+        if not self.keys or own in self.keys:
+            return
+        for one in by_origin.values():
+            vouched = max((anchor.checkpoint.size for anchor in self.anchors(one.org, one.namespace)), default=0)
+            if one.signed_size > vouched:
+                raise Finding(
+                    f"{one.org}/{one.namespace}, position {vouched + 1}: from here on, only a key that you did not "
+                    f"give has signed the events: {own}. If the ledger was restored, get its new key from its "
+                    "owner and give that with --key as well",
+                    vouched + 1,
+                )

@@ -30,10 +30,12 @@ def restore_export(log: Log, reader: ExportReader, on_progress: Callable[[], Non
             raise PreconditionFailed(
                 "this ledger already has a history; restore into a new --data-dir or an empty database"
             )
+        had_tokens = reader.header.tokens_required
         for batch in _batches(reader):
             _append(log, session, batch)
+            had_tokens |= any(event.token_id for event, _ in batch)  # these are signed, and the header is not
             on_progress()
-        if reader.header.tokens_required:
+        if had_tokens:
             pin_setting(session, TOKENS_REQUIRED, "yes")
 
 

@@ -56,7 +56,7 @@ def check_log(snapshot: Snapshot, trust: Trust, advance: Callable[[int], None]) 
         tree = proofs and Tree(snapshot.session, proofs.schema, head["space"])
         check = _NamespaceCheck(snapshot, head, trust, tree, proofs.tracked if proofs else 0)
         covered.append(check.run(advance))
-    trust.require_all_met()
+    trust.conclude(pinned_key(snapshot.session), covered)
     return covered
 
 

@@ -129,6 +129,15 @@ def test_a_history_rewritten_whole_passes_alone_and_fails_against_what_the_audit
         assert "not the ledger's" in decisis("verify", forged, "--key", KEY, status=1)
 
 
+def test_a_kept_checkpoint_does_not_let_another_key_vouch_for_what_follows_it(tmp_path):
+    forged, trusting = tmp_path / "forged.jsonl", ["--checkpoint", FROZEN / "checkpoint.txt", "--key", KEY]
+    forged.write_bytes(signed_afresh(edited(12, lambda line: line["event"].update(agent="someone"))))
+    answer = decisis("verify", forged, *trusting, "--json", status=1)
+    assert (answer["position"], "a key that you did not give" in answer["finding"]) == (9, True)
+    new_key = json.loads(forged.read_bytes().splitlines()[0])["verifier_key"]
+    assert decisis("verify", forged, *trusting, "--key", new_key, "--json")["ok"]
+
+
 def test_a_kept_checkpoint_must_be_whole_and_of_this_namespace(tmp_path):
     kept, note = tmp_path / "kept.txt", (FROZEN / "checkpoint.txt").read_text()
     stranger = Ed25519PrivateKey.generate()
@@ -147,6 +156,7 @@ def test_the_header_and_the_checkpoint_line_are_checked(tmp_path):
     file = tmp_path / "export.jsonl"
     for content, problem in (
         (HEADER, "the file has 0"),
+        (HEADER.replace(b'"namespaces":1', b'"namespaces":0'), "counts no namespace"),
         (b"\n".join([HEADER, *EVENTS]), "must come before"),
         (file_of([*EVENTS, SECTION, *EVENTS]), "twice"),
         (file_of(EVENTS[:-1], section=SECTION.replace(b"\\n%d\\n" % len(EVENTS), b"\\n13\\n")), "not signed"),

@@ -71,6 +71,30 @@ def test_an_empty_ledger_exports_and_restores(ledger, tmp_path):
     assert not ledger.tokens.required()
 
 
+def test_an_export_of_nothing_says_so_and_spares_an_earlier_one(history, tmp_path):
+    settings, backup, empty = history[0].settings, tmp_path / "backup.jsonl", tmp_path / "empty.jsonl"
+    decisis("export", "--out", backup, on=settings)
+    whole = backup.read_bytes()
+    assert "stays as it is" in decisis("export", "--namespace", "lcoal", "--out", backup, on=settings, status=1)
+    assert backup.read_bytes() == whole
+    for _ in range(2):
+        assert "holds no event" in decisis("export", "--namespace", "lcoal", "--out", empty, on=settings)
+    assert "shows nothing" in decisis("verify", empty)
+    assert "not standard output" in decisis("export", "--out", "-", on=settings, status=2)
+
+
+def test_events_that_tokens_wrote_need_tokens_whatever_the_header_says(own, ledger, tmp_path):
+    source, api = own
+    file, secret = tmp_path / "export.jsonl", source.tokens.create("acme", "writer").secret
+    remote = ["--url", api.url, "--token", secret]
+    assert "holds no event" in decisis("export", "--all", "--out", file, *remote)
+    decisis("call", "memory.set", '{"memory_key": "m", "value": "v", "agent": "a", "namespace": "n"}', *remote)
+    decisis("export", "--all", "--out", file, *remote)
+    file.write_bytes(file.read_bytes().replace(b'"tokens_required":true', b'"tokens_required":false'))
+    assert "token create" in decisis("restore", file, on=ledger.settings)
+    assert ledger.tokens.required()
+
+
 def test_a_viewer_exports_and_verifies_its_own_org_over_http(own, tmp_path):
     ledger, api = own
     for org, namespace in (("acme", "a"), ("acme", "b"), ("rival", "a")):

@@ -14,11 +14,12 @@ from ..precedents.search import search
 from ..vectors.embedder import Embedder
 from ..vectors.models import Model, ModelError, Vector
 from .files import matches
-from .wording import stance
+from .wording import course
 
 SIMILAR = 0.5  # the search score from which a decision is worth showing unasked
 _MOST_GOVERNING, _MOST_SIMILAR = 500, 5
-_CANDIDATES, _MOST_ALTERNATIVES = 10, 24  # each alternative costs a call of the model
+_CANDIDATES = 100  # so that other repositories' decisions, and near copies, do not crowd out the one that matters
+_NEAREST, _MOST_ALTERNATIVES = 10, 24  # each alternative costs a call of the model
 _MOSTLY, _PLAINLY = 0.5, 0.7
 _CHARACTERS = 1_000  # of each text that is compared
 
@@ -27,6 +28,7 @@ class _Option(NamedTuple):
     decision: Row
     text: str
     named: float  # how much of what sets it apart the action says
+    instead: bool  # the action also gives up what was decided
 
 
 def check(reading: Reading, embedder: Embedder, request: CheckRequest) -> CheckAnswer:
@@ -58,16 +60,26 @@ def check(reading: Reading, embedder: Embedder, request: CheckRequest) -> CheckA
 
 def _options(action: str, decisions: list[Row]) -> list[_Option]:
     """The alternatives worth a call of the model, those that the action names first."""
-    wanted = stance(action).affirmed
+    wanted, left = course(action)
     options: list[_Option] = []
-    for decision in decisions:
-        chosen, asked = (stance(decision[text][:_CHARACTERS]).affirmed for text in ("outcome", "scenario"))
+    for rank, decision in enumerate(row for row in decisions if row["alternatives"]):
+        chosen, asked = (course(decision[text][:_CHARACTERS]).affirmed for text in ("outcome", "scenario"))
+        instead = _share(chosen - asked or chosen, left) >= _MOSTLY
         for text in decision["alternatives"]:
-            own = stance(text[:_CHARACTERS]).affirmed - chosen
+            takes, leaves = course(text[:_CHARACTERS])
+            own = takes - chosen
             own = own - asked or own
-            # Three of the words that set it apart are as good as all.
-            options.append(_Option(decision, text, min(len(own & wanted) / min(len(own) or 1, 3), 1)))
+            if own & left - leaves and not own & wanted:
+                continue  # `remove Kafka` agrees with rejecting Kafka, however alike the two read
+            named = _share(own, wanted) if takes else _share(leaves, left)
+            if named or rank < _NEAREST:
+                options.append(_Option(decision, text, named, instead))
     return sorted(options, key=lambda option: -option.named)[:_MOST_ALTERNATIVES]
+
+
+def _share(words: frozenset[str], said: frozenset[str]) -> float:
+    """Three of the words are as good as all."""
+    return min(len(words & said) / min(len(words) or 1, 3), 1)
 
 
 def _meant(model: Model, action: str, options: list[_Option]) -> list[tuple[float, _Option]]:
@@ -81,7 +93,7 @@ def _meant(model: Model, action: str, options: list[_Option]) -> list[tuple[floa
         alone = likeness(option.text)
         if option.named >= _MOSTLY or (option.named and alone >= SIMILAR):
             in_context = likeness(f"{option.decision['scenario'][:200]} {option.text}")
-            if in_context >= SIMILAR or alone >= _PLAINLY:
+            if in_context >= SIMILAR or alone >= _PLAINLY or (option.instead and option.named >= _MOSTLY):
                 found.append((max(alone, in_context), option))
         elif alone >= _PLAINLY and alone > likeness(option.decision["outcome"]):
             found.append((alone, option))

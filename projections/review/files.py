@@ -1,5 +1,6 @@
 """The active decisions and memories whose `files` cover some paths."""
 
+import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -11,6 +12,7 @@ from ..graph.patterns import anchors_of_paths, coverage
 from ..lifecycle import holds
 
 _CHARACTERS_A_TOKEN = 4
+_ABSOLUTE = re.compile(r"([A-Za-z]:|~)?[/\\]")
 
 
 class Match(NamedTuple):
@@ -22,6 +24,9 @@ class Match(NamedTuple):
 
 def matches(reading: Reading, paths: Sequence[str], repo: str, *, decisions_only: bool = False) -> list[Match]:
     """The closest first, then the newest."""
+    if absolute := next(filter(_ABSOLUTE.match, paths), None):
+        remedy = "if it is a path on your disk, give it from there instead"
+        reading.warn("absolute_path", f"{absolute!r} was read from the repository's root; {remedy}")
     rows = reading.rows(
         f"""SELECT position, files FROM {{graph}}.records r
             WHERE file_anchors && %(anchors)s::uuid[] AND (space = %(space)s AND {holds("r", "retired_at")}) IS TRUE

@@ -7,6 +7,12 @@ from ..precedents.words import stems
 
 _CLAUSE_END = re.compile(r"[,;:!?()\n]|\.(?:\s|$)|\bbut\b")
 _NEGATION = re.compile(r"\b(?:not|no|never|without|avoid|reject\w*|against|instead of|rather than)\b|n['’]t\b")
+# What stands between such a verb and the next preposition is being left behind.
+_LEAVING = re.compile(
+    r"(?<![\w-])(?:replace|swap|remove|drop|delete|retire|uninstall|abandon|stop using|get rid of|away from|off"
+    r"|from(?=(?: \S+){1,6} to\b))(?![\w-])(.*?)(?=\b(?:with|by|for|from|to|in|on|and)\b|[,;:!?()\n]|\.\s|$)"
+)
+_SO = re.compile(r"\bso\b")
 _NUMBER = re.compile(r"\d+(?:\.\d+)*")
 _SAME_ROOT = 5  # letters: the stemmer leaves `summarise` and `summary` apart
 _FILLERS = frozenset(
@@ -30,6 +36,11 @@ def stance(text: str) -> Stance:
         if after:
             denied.update(stems(" ".join(after)) or ["no"])
     return Stance(frozenset(affirmed - _FILLERS), frozenset(denied - _FILLERS))
+
+
+def course(text: str) -> Stance:
+    """The stance of an action: `replace A with B` affirms B and denies A."""
+    return stance(_LEAVING.sub(r", not \1,", _SO.sub(",", text.casefold())))
 
 
 def is_same_answer(one: str, other: str) -> bool:

@@ -46,6 +46,14 @@ def test_for_file_puts_the_closest_first_and_marks_what_it_leaves_out(api):
     assert (len(tight["rendered"]), tight["truncated"], len(tight["hits"])) == (20, True, 3)
 
 
+@pytest.mark.parametrize(
+    ("path", "warned"), [("/srv/shop/a.py", True), ("C:\\shop\\a.py", True), ("~/a.py", True), ("./a.py", False)]
+)
+def test_a_path_on_the_callers_disk_is_not_missed_in_silence(api, path, warned):
+    for answer in (api("decision.check", files=["b.py", path]), api("memory.for_file", path=path)):
+        assert [warning["code"] for warning in answer["warnings"]] == ["absolute_path"] * warned
+
+
 def test_repositories_keep_their_paths_apart(api):
     for repo in ("shop", "admin", ""):
         api.record(repo or "any", files=["README.md"], repo=repo)
@@ -74,6 +82,13 @@ def settled(shared):
         reasoning="They must be revocable",
         alternatives=["Stateless JWTs in cookies: they cannot be revoked", "A table in Postgres"],
     )
+    api.record(
+        "audit",
+        scenario="What do we do with old audit data?",
+        outcome="Archive it",
+        reasoning="The law says ten years",
+        alternatives=["Drop the audit tables"],
+    )
     return api
 
 
@@ -86,6 +101,14 @@ def settled(shared):
             "replace sessions with stateless JWT cookies",
             ["Stateless JWTs in cookies: they cannot be revoked"],
         ),
+        ("replace SQS with Kafka", ["Apache Kafka"]),
+        ("migrate from SQS to RabbitMQ", ["A RabbitMQ queue"]),
+        ("We can't use SQS so use Kafka for the queue", ["Apache Kafka"]),
+        ("drop the audit tables", ["Drop the audit tables"]),
+        ("replace Kafka with SQS in the checkout queue", []),
+        ("move the checkout queue from Kafka to SQS", []),
+        ("remove Kafka from the queue", []),
+        ("do not use Apache Kafka", []),
         ("add a dead-letter queue to SQS", []),
         ("raise the Redis session timeout", []),
         ("add an index to the Postgres orders table", []),
@@ -102,3 +125,13 @@ def test_it_says_why_and_is_silent_when_nothing_applies(settled):
     assert [row["memory_key"] for row in answer["similar"]] == ["decision:queue"]
     silent = settled("decision.check", action="fix a typo in the footer", files=["web/footer.html"])
     assert (silent["governing"], silent["similar"], silent["rejected_before"]) == ([], [], [])
+
+
+def test_other_decisions_do_not_crowd_out_a_rejection(api):
+    api.record("queue", scenario="Which queue should checkout use?", outcome="SQS", alternatives=["Kafka"], repo="shop")
+    for number in range(12):
+        said = {"scenario": f"Switch the queue of service {number} to Kafka?", "outcome": "Switch the queue to Kafka"}
+        api.record(f"other {number}", repo="blog", **said)
+    for repo in ("shop", ""):
+        answer = api("decision.check", action="switch the queue to Kafka", repo=repo)
+        assert [it["memory_key"] for it in answer["rejected_before"]] == ["decision:queue"]

@@ -5,7 +5,7 @@ import subprocess
 from collections.abc import Iterator
 from pathlib import Path
 
-from .repository import WrongCall
+from .repository import WrongCall, within
 from .terminal import note
 
 _UNTRACKED = ("--others", "--exclude-standard")
@@ -14,10 +14,7 @@ _UNTRACKED = ("--others", "--exclude-standard")
 def named_files(root: Path, paths: tuple[str, ...]) -> Iterator[str]:
     """A file need not exist yet. A folder stands for itself and for the files in it."""
     for given in filter(None, paths):
-        path = Path(os.path.normpath(Path(given).absolute()))
-        # Links are followed only if need be: the repository may be reached through one, or hold one.
-        spellings = (path, Path(os.path.realpath(path.parent), path.name), Path(os.path.realpath(path)))
-        inside = next((spelling for spelling in spellings if spelling.is_relative_to(root)), None)
+        inside = within(root, given)
         if inside is None:
             note(f"warning: {given} is outside {root}, so it is not checked")
             continue
@@ -46,6 +43,11 @@ def changed_files(root: Path, ref: str) -> list[str]:
         ) from None
     changed = _git(root, "diff", "--name-only", "-z", "--no-renames", base, "--")
     return _names(changed + _git(root, "ls-files", "-z", *_UNTRACKED))
+
+
+def removed_files(root: Path) -> list[str]:
+    """The names that the next commit takes away, by deleting or by renaming."""
+    return _names(_git(root, "diff", "--cached", "--name-only", "-z", "--no-renames", "--diff-filter=D", "--"))
 
 
 def _git(root: Path, *arguments: str) -> bytes:

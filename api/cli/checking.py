@@ -7,7 +7,7 @@ import click
 from ...contract import limits
 from ...domain.errors import Unavailable
 from .answers import Json, present, warn_if_truncated
-from .changes import changed_files, named_files
+from .changes import changed_files, named_files, removed_files
 from .connection import Connection
 from .target import Target, with_target
 from .terminal import say
@@ -20,6 +20,7 @@ _CHARACTERS_A_CALL = limits.BODY // 8  # as JSON, a character takes up to six by
 @click.command()
 @click.argument("paths", metavar="[PATH]...", nargs=-1)
 @click.option("--diff", "ref", metavar="REF", help="Check what has changed since the merge base with REF.")
+@click.option("--staged-removals", is_flag=True, help="Check the files that are staged to be deleted or renamed.")
 @click.option("--action", help="What is about to be done.")
 @click.option("--fail", is_flag=True, help="Exit with 1 if a decision governs a file or rejected the action.")
 @click.option("--repo", help="The repository that the files are in. Defaults to that of .decisis.toml.")
@@ -29,6 +30,7 @@ def check(
     target: Target,
     paths: tuple[str, ...],
     ref: str | None,
+    staged_removals: bool,
     action: str | None,
     fail: bool,
     repo: str | None,
@@ -38,10 +40,11 @@ def check(
 
     It prints nothing when nothing applies.
     """
-    if not paths and ref is None and action is None:
+    if not (paths or staged_removals) and ref is None and action is None:
         raise click.UsageError("give a PATH, --diff or --action")
     root = target.repository.root
     files = [*named_files(root, paths), *([] if ref is None else changed_files(root, ref))]
+    files += removed_files(root) if staged_removals else []
     files = [file for file in dict.fromkeys(files) if file.strip()]
     fields = {"repo": target.repository.repo if repo is None else repo, "as_of": as_of}
     if not (files or action or target.as_json):

@@ -1,5 +1,6 @@
 """The repository that a command runs in, and the defaults in its .decisis.toml."""
 
+import os
 import tomllib
 from dataclasses import dataclass
 from pathlib import Path
@@ -28,6 +29,23 @@ class Repository:
     root: Path
     namespace: str = ""
     repo: str = ""
+
+    def from_root(self, path: str) -> str:
+        """An absolute path into the repository, as the ledger spells it. Any other text stays as it is."""
+        if not Path(path).is_absolute() or "\0" in path or find_root(self.root) is None:
+            return path
+        if (inside := within(self.root, path)) is None:
+            return path
+        relative = inside.relative_to(self.root)
+        # A bare name would stand for that name in every folder.
+        return f"./{relative}" if len(relative.parts) == 1 else relative.as_posix()
+
+
+def within(root: Path, given: str) -> Path | None:
+    """Links are followed only if need be: the repository may be reached through one, or hold one."""
+    path = Path(os.path.normpath(Path(given).absolute()))
+    spellings = (path, Path(os.path.realpath(path.parent), path.name), Path(os.path.realpath(path)))
+    return next((spelling for spelling in spellings if spelling.is_relative_to(root)), None)
 
 
 def find_root(start: Path) -> Path | None:

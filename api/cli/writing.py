@@ -18,6 +18,8 @@ from .terminal import note, say, say_json
 @with_request(RecordRequest)
 def record(target: Target, fields: Json) -> None:
     """Record a decision, and print its key."""
+    if "files" in fields:
+        fields["files"] = list(map(target.repository.from_root, fields["files"]))
     ask(target, RecordRequest.op, {"repo": target.repository.repo} | fields, _draw_record)
 
 

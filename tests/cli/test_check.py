@@ -105,7 +105,20 @@ def test_against_a_server_it_loads_nothing_heavy(decisis, repository):
 
 def test_the_pre_commit_hook_runs_the_check(decisis, repository):
     [hook] = yaml.safe_load((ROOT / ".pre-commit-hooks.yaml").read_text())
-    assert "decision:queue governs" in decisis(*hook["entry"].split()[1:], "src/queue.py").stdout
+    command = [*hook["entry"].split()[1:], *hook["args"]]
+    assert decisis(*command).output == ""
+    assert "decision:queue governs src/queue.py\n" in decisis(*command, "-notes.txt", "src/queue.py").stdout
+    git("rm", "src/old.py")
+    git("mv", "src/queue.py", "moved.py")
+    assert hook["always_run"]
+    assert "decision:queue governs src/old.py, src/queue.py\n" in decisis(*command, "moved.py").stdout
+
+
+def test_an_absolute_path_is_recorded_from_the_root(decisis, repository):
+    said = ["--category", "c", "--scenario", "s", "--reasoning", "r", "--outcome", "o", "--key", "docs"]
+    entries = [repository / "README.md", repository / "docs/*.md", "/api.py", "Makefile"]
+    decisis("record", *said, *(f"--file={entry}" for entry in entries))
+    assert decisis.json("show", "docs")["decision"]["files"] == ["./README.md", "docs/*.md", "/api.py", "Makefile"]
 
 
 def test_the_documented_pre_edit_hook(decisis, repository):

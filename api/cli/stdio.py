@@ -34,7 +34,7 @@ def mcp(target: Target, mcp_prefix: str, mcp_all_tools: bool) -> None:
     log_to_stderr()
     defaults = target.identity | ({"repo": target.repository.repo} if target.repository.repo else {})
     with _performer(target) as perform:
-        serve_stdio(Toolbox(mcp_prefix, mcp_all_tools), perform, defaults, wire)
+        serve_stdio(Toolbox(mcp_prefix, mcp_all_tools), perform, defaults, target.repository.from_root, wire)
 
 
 def _claim_standard_output() -> TextIO:

@@ -73,6 +73,10 @@ class Toolbox:
         operation = self.operations[name]
         fields = input_schema(operation.request_type)["properties"]
         body = {field: _as_declared(value, fields.get(field, {})) for field, value in arguments.items()}
+        for field, declared in operation.request_type.model_fields.items():
+            # The schemas offer no null, so a model that fills in every argument says "none" with an empty text.
+            if body.get(field) == "" and not declared.is_required() and not isinstance(declared.default, str):
+                del body[field]
         key = body.pop(RETRY_KEY, body.pop("idempotency_key", None))  # Loom reads both
         if not (key is None or isinstance(key, str)):
             raise ValidationFailed.of([Problem(RETRY_KEY, "must be a string")])
@@ -107,5 +111,5 @@ def _as_declared(value: Any, schema: dict[str, Any]) -> Any:
     if wanted and isinstance(value, str):
         with suppress(ValueError, RecursionError):
             decoded: Any = json.loads(value)
-            return decoded if type(decoded) is wanted else value
+            return decoded if decoded is None or type(decoded) is wanted else value
     return value

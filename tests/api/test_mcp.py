@@ -172,3 +172,13 @@ def test_every_tool_has_sound_schemas_that_stand_alone(tool):
     assert all(isinstance(field["type"], str) for field in tool["inputSchema"]["properties"].values())
     assert not any(word in json.dumps(tool["inputSchema"]) for word in ('"anyOf"', '"null"'))
     assert not (tool["annotations"]["readOnlyHint"] and tool["annotations"]["destructiveHint"])
+
+
+def test_an_empty_text_for_an_optional_argument_is_the_same_as_none(agent, here):
+    key = agent("decision.record", **QUEUE, **here, tags="", files="null", confidence="")["memory_key"]
+    assert agent("decision.outcome", **here, memory_key=key, realized_outcome="Fine", record_id="", success="")[
+        "updated"
+    ]
+    assert len(agent("decision.precedents", **here, query="queue", as_of="", top_k="")["precedents"]) == 1
+    assert agent("decision.review", **here, code="", cursor="", memory_key="")["items"] == []
+    assert agent.refused("decision.precedents", 422, **here, query="")["message"] == "query: must not be blank"

@@ -51,7 +51,10 @@ def test_agents_share_one_ledger_with_no_server_and_take_the_defaults(new_settin
             [*flags, "--org", "acme", "--mcp-all-tools", "--mcp-prefix", "d_"], cwd=tmp_path, prefix="d_"
         ) as two,
     ):
-        one("decision.record", **said)
+        one("decision.record", **said, files=[str(tmp_path / "db"), "*.sql"])
+        [governing] = one("decision.check", files=[str(tmp_path / "db/pool.py")])["governing"]
+        assert (governing["files"], governing["matched_files"]) == (["./db", "*.sql"], ["db/pool.py"])
+        assert one("memory.for_file", path=str(tmp_path / "db/pool.py"))["total"] == 1
         one("memory.set", memory_key="k", value="v", namespace="elsewhere")
         [row] = two("decision.precedents", query="storage for purchases")["precedents"]
         assert (row["recorded_by"]["agent"], row["repo"]) == ("one", "shop-api")

@@ -7,7 +7,7 @@ from importlib import import_module
 import click
 
 from ...domain.errors import LedgerError
-from .terminal import note
+from .terminal import escape_what_the_locale_lacks, note
 
 # Each module defines a click command of the same name, or that name with `_` after it.
 COMMANDS = {
@@ -52,6 +52,7 @@ def cli() -> None:
 def main() -> None:
     # An orderly exit lets go of the embedded Postgres.
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+    escape_what_the_locale_lacks()
     cli(prog_name="decisis")
 
 

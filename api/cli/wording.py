@@ -36,6 +36,7 @@ def standing(row: dict[str, Any]) -> list[str]:
     marks = (
         row["status"] if row["status"] != "active" else "",
         "proposed" if row.get("stage") == "proposed" else "",
+        "redacted" if row.get("redacted") else "",
         row["grade"],
         _VERDICTS[row.get("success")],
     )

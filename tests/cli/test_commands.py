@@ -1,11 +1,13 @@
 import json
 import re
+import subprocess
 
 import pytest
 
 from decisis.api.cli.main import cli
 from decisis.api.table import OPERATIONS
 from tests.cli.conftest import Decisis
+from tests.processes import DECISIS
 
 SAID = ("--category", "vendor", "--scenario", "Which queue should checkout use?", "--reasoning", "Hosted")
 KEY = "decision:68a66299f7f545c0"
@@ -167,3 +169,22 @@ def test_the_repository_gives_defaults(api, tmp_path, monkeypatch):
 def test_a_repository_may_set_nothing_else(decisis, tmp_path, text, message):
     (tmp_path / ".decisis.toml").write_text(text)
     assert message in decisis("list", code=2).stderr
+
+
+def test_a_redacted_decision_is_marked(decisis, api):
+    api.record("leak")
+    api("ledger.redact", memory_key="leak", reason="It held a password")
+    for command in (["show", "leak"], ["history", "leak"], ["list"]):
+        assert "redacted" in decisis(*command).stdout
+
+
+def test_text_that_the_locale_cannot_spell_is_escaped(decisis, api):
+    api.record("a", scenario="Café 中 🚰")
+
+    def printed(*arguments):
+        environment = decisis.environment | {"PYTHONIOENCODING": "latin-1"}
+        return subprocess.run([*DECISIS, *arguments], env=environment, capture_output=True, check=True).stdout
+
+    assert b"Caf\xe9 \\u4e2d" in printed("list")
+    assert json.loads(printed("show", "a", "--json"))["decision"]["scenario"] == "Café 中 🚰"
+    assert printed("checkpoint").decode() == api("ledger.checkpoint")["checkpoint"]

@@ -1,5 +1,6 @@
 """One request for a page: who asks, about which namespace, and as of when."""
 
+import re
 from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any, NamedTuple, TypeVar, cast
@@ -17,6 +18,7 @@ from .addresses import address
 A = TypeVar("A", bound=Answer)
 
 _NAMESPACES_IN_MENU = 20
+_LOST_PLUS = re.compile(r"(:\d\d(?:\.\d+)?) (?=\d\d:\d\d$)")  # a URL reads the + of a typed offset as a space
 _STALE = "A view is still catching up, so the latest writes may be missing"
 
 
@@ -47,7 +49,7 @@ class Visit:
         self.org, self.namespace = self.segments[:2] if len(self.segments) > 1 else ("", "")
         self.section = "".join(self.segments[2:3])
         self.key = "/".join(self.segments[3:])
-        self.as_of = self.param("as_of")
+        self.as_of = _LOST_PLUS.sub(r"\1+", self.param("as_of"))
 
     def param(self, name: str) -> str:
         return self.query.get(name, "").strip()

@@ -143,7 +143,7 @@ def test_the_past_by_position_and_by_time(api, visitor):
     api.record("a", outcome="The first answer")
     time = api("ledger.events")["events"][0]["at"]
     api.record("a", outcome="Another answer")
-    for as_of in (1, time):
+    for as_of in (1, time, time.replace("Z", " 00:00")):  # the last is how a typed +00:00 arrives
         text = visitor.page("decisions", "a", as_of=as_of).text
         assert "The first answer" in text
         assert "Another" not in text

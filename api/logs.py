@@ -1,7 +1,7 @@
 """The server's log. Each line names its request, and none holds a token or users' text."""
 
 import logging
-import os
+import random
 import re
 from contextvars import ContextVar
 
@@ -12,7 +12,7 @@ _USABLE_ID = re.compile(rb"[\w.:-]{1,64}")
 
 def begin_request(given_id: bytes) -> str:
     """Name the request in this context's log lines: by the caller's id, if that is safe to print."""
-    own_id = given_id.decode() if _USABLE_ID.fullmatch(given_id) else os.urandom(8).hex()
+    own_id = given_id.decode() if _USABLE_ID.fullmatch(given_id) else random.randbytes(8).hex()
     request_id.set(own_id)
     return own_id
 

@@ -5,12 +5,13 @@ import math
 import re
 from difflib import get_close_matches
 from functools import cache
+from itertools import islice
 from typing import Any, TypeVar, cast
 
 from pydantic import ValidationError
 from pydantic_core import ErrorDetails
 
-from ..domain.errors import Malformed, Problem, ValidationFailed
+from ..domain.errors import Malformed, PayloadTooLarge, Problem, ValidationFailed
 from . import limits
 from .base import Request
 from .fields import NOT_BLANK
@@ -18,11 +19,19 @@ from .fields import NOT_BLANK
 R = TypeVar("R", bound=Request[Any])
 
 _UNSTORABLE = re.compile("[\0\ud800-\udfff]")
+# Tiny values take twenty times their size once parsed, so a large body has them counted first.
+_VALUE = re.compile(rb'"(?:[^"\\]++|\\.)*+"?|[\[{]|[^\s"\[\]{},:]++', re.DOTALL)
 _TOO_DEEP = f"nests deeper than {limits.NESTING} levels; flatten it"
 _MOST_SUGGESTIONS = 20
 
 
 def load_object(raw: bytes | str) -> dict[str, Any]:
+    if (
+        isinstance(raw, bytes)
+        and len(raw) > 2 * limits.VALUES
+        and any(islice(_VALUE.finditer(raw), limits.VALUES, None))
+    ):
+        raise PayloadTooLarge(f"it holds more than {limits.VALUES:,} JSON values and names; send less at a time")
     try:
         value = json.loads(raw)
     except RecursionError:

@@ -10,33 +10,12 @@ from hashlib import blake2b
 from typing import Any, BinaryIO, NamedTuple, TextIO
 
 from ..contract import limits
-from ..contract.base import Request
-from ..contract.decisions import OutcomeRequest, ReaffirmRequest, RecordRequest, SupersedeRequest
-from ..contract.memories import (
-    DeleteRequest,
-    LinkRequest,
-    MemorySetRequest,
-    RunBeginRequest,
-    RunCompleteRequest,
-)
+from ..contract.decisions import RecordRequest
 from ..contract.parsing import load_object, parse
-from ..domain.errors import LedgerError, Malformed, PayloadTooLarge, Problem, ValidationFailed
+from ..contract.stages import RUN, stage
+from ..contract.writes import WRITES, write_named
+from ..domain.errors import LedgerError, Malformed, PayloadTooLarge
 from ..domain.keys import derive_key
-
-WRITES: dict[str, type[Request[Any]]] = {
-    kind.op: kind
-    for kind in (
-        RecordRequest,
-        OutcomeRequest,
-        SupersedeRequest,
-        ReaffirmRequest,
-        MemorySetRequest,
-        LinkRequest,
-        DeleteRequest,
-        RunBeginRequest,
-        RunCompleteRequest,
-    )
-}
 
 _FIELDS = {op: frozenset(kind.model_fields) | {"op"} for op, kind in WRITES.items()}
 _ASCII_WORD = re.compile("[0-9A-Za-z]")
@@ -58,29 +37,53 @@ class BadLine(NamedTuple):
     message: str
 
 
+class _Read(NamedTuple):
+    fields: dict[str, Any]
+    size: int
+    digest: bytes = b""
+
+
 def read_jsonl(file: BinaryIO) -> Iterator[Line | BadLine]:
     """Each line that is not blank. Its receipt comes from what it says, and how often that was said."""
     text = io.TextIOWrapper(file, encoding="utf-8-sig", errors="surrogateescape")
     try:
         with closing(_Occurrences()) as occurrences:
-            is_first = True
-            for number, line in enumerate(_lines(text), 1):
-                if line is None:
-                    yield BadLine(number, _TOO_LONG)
-                elif not (line := line.lstrip("\ufeff").strip()):  # joined files keep their BOMs
-                    continue
-                elif is_first and (reason := _why_not_json_lines(line)):
-                    yield BadLine(number, reason)
-                    return
-                else:
-                    try:
-                        yield _read_line(number, line, occurrences)
-                    except LedgerError as refusal:
-                        yield BadLine(number, refusal.message)
-                is_first = False
+            for run in _runs(_filled_lines(text)):
+                checked = stage(_checked, stage(_decoded, run.values()))
+                for number, line in zip(run, stage(_digested, checked), strict=True):
+                    if isinstance(line, LedgerError):
+                        yield BadLine(number, line.message)
+                    else:
+                        yield _with_receipt(number, line, occurrences)
     finally:
         if not text.closed:
             text.detach()  # the file is the caller's to close
+
+
+def _runs(lines: Iterator[tuple[int, str | LedgerError]]) -> Iterator[dict[int, str | LedgerError]]:
+    """Lines by their numbers. A long line ends a run, which keeps runs small."""
+    run: dict[int, str | LedgerError] = {}
+    for number, line in lines:
+        run[number] = line
+        if len(run) == RUN or isinstance(line, LedgerError) or len(line) > limits.BODY // RUN:
+            yield run
+            run = {}
+    yield run
+
+
+def _filled_lines(text: TextIO) -> Iterator[tuple[int, str | LedgerError]]:
+    is_first = True
+    for number, line in enumerate(_lines(text), 1):
+        if line is None:
+            yield number, PayloadTooLarge(_TOO_LONG)
+        elif not (line := line.lstrip("\ufeff").strip()):  # joined files keep their BOMs
+            continue
+        elif is_first and (reason := _why_not_json_lines(line)):
+            yield number, Malformed(reason)
+            return
+        else:
+            yield number, line
+        is_first = False
 
 
 def _lines(text: TextIO) -> Iterator[str | None]:
@@ -104,29 +107,36 @@ def _why_not_json_lines(first: str) -> str | None:
     return None
 
 
-def _read_line(number: int, line: str, occurrences: "_Occurrences") -> Line:
+def _decoded(line: str) -> _Read:
     try:
         size = len(line.encode())
     except UnicodeEncodeError:
         raise Malformed(_NOT_UTF8) from None
     if size > limits.BODY:
         raise PayloadTooLarge(_TOO_LONG)
-    fields = {name: value for name, value in load_object(line).items() if value is not None}
-    op = fields.setdefault("op", RecordRequest.op)
-    if not isinstance(op, str) or op not in WRITES:
-        raise ValidationFailed.of([Problem("op", f"must be one of {', '.join(WRITES)}")])
-    request = parse(WRITES[op], fields)
+    return _Read({name: value for name, value in load_object(line).items() if value is not None}, size)
+
+
+def _checked(line: _Read) -> _Read:
+    request = parse(write_named(line.fields.setdefault("op", RecordRequest.op)), line.fields)
     if (
         isinstance(request, RecordRequest)
         and not request.memory_key
         and not (_ASCII_WORD.search(request.category) and _ASCII_WORD.search(request.scenario))
     ):
         derive_key(request.category, request.scenario)  # it refuses texts that give no key
+    return line
 
-    content = blake2b(_canonical(fields).encode(), digest_size=16).digest()
-    unknown = {name: fields.pop(name) for name in fields.keys() - _FIELDS[op]}
-    fields["receipt"] = {"slot": f"{content.hex()} {occurrences.count(content)}", "digest": "line"}
-    return Line(number, fields, unknown, size)
+
+def _digested(line: _Read) -> _Read:
+    return _Read(line.fields, line.size, blake2b(_canonical(line.fields).encode(), digest_size=16).digest())
+
+
+def _with_receipt(number: int, line: _Read, occurrences: "_Occurrences") -> Line:
+    fields = line.fields
+    unknown = {name: fields.pop(name) for name in fields.keys() - _FIELDS[fields["op"]]}
+    fields["receipt"] = {"slot": f"{line.digest.hex()} {occurrences.count(line.digest)}", "digest": "line"}
+    return Line(number, fields, unknown, line.size)
 
 
 class _Occurrences:

@@ -4,7 +4,6 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from datetime import timedelta
 
-from ..domain import keys
 from ..domain.errors import IdempotentConflict, LedgerError
 from ..domain.events import Event, Redacted
 from ..domain.streams import Stream
@@ -12,7 +11,7 @@ from ..domain.turn import Result, Turn
 from .database import Session
 from .jobs import Job, Order
 from .log import Head, Log
-from .mapper import Entry, UnreadableEvent, to_entry, to_event
+from .mapper import Entry, UnreadableEvent, to_entries, to_event
 from .marks import Receipts, Replies
 
 _TICK = timedelta(microseconds=1)
@@ -39,20 +38,15 @@ class Commit:
         self.streams: dict[str, Stream] = {}
         self._log, self._session, self._shares, self._remembered = log, session, shares, remembered
         self._unreadable: dict[str, str] = {}
-        self._events: dict[tuple[str, int], Event] = {}
+        self._events: dict[tuple[str, int], tuple[Event, int]] = {}  # each with its place in its stream
         self._redactions: list[tuple[Redacted, list[str]]] = []
 
-        orders = [(_space(order), order) for share in shares for order in share.orders]
-        self._names = {space: (order.author.org, order.author.namespace) for space, order in orders}
+        orders = [order for share in shares for order in share.orders]
+        self._names = {order.space: (order.author.org, order.author.namespace) for order in orders}
         self._now, self._heads = log.clock_and_heads(session, list(self._names))
         self._replies = Replies(session, [(share.job.retry, share.steps) for share in shares if share.job.retry])
-        self._receipts = Receipts(session, [(space, order.receipt) for space, order in orders if order.receipt])
-        self._load(
-            keys.key_id(space, key)
-            for space, order in orders
-            if not (order.receipt and self._receipts.has(space, order.receipt))
-            for key in order.command.keys_read()
-        )
+        self._receipts = Receipts(session, [(order.space, order.receipt) for order in orders if order.receipt])
+        self._load(name for order in orders if not self._was_imported(order) for name in order.stream_ids)
 
     def stream(self, stream_id: str) -> Stream:
         if stream_id not in self.streams:
@@ -62,8 +56,10 @@ class Commit:
         return self.streams[stream_id]
 
     def event_at(self, space: str, position: int) -> Event | None:
+        if (space, position) in self._events:
+            return self._events[space, position][0]
         entry = self._log.entry_at(self._session, space, position)
-        return to_event(entry) if entry else self._events.get((space, position))
+        return entry and to_event(entry)
 
     def _load(self, stream_ids: Iterable[str]) -> None:
         # A remembered stream is taken out, so that it is forgotten if this commit fails.
@@ -82,6 +78,7 @@ class Commit:
     def run(self) -> None:
         for share in self._shares:
             self._run_share(share)
+        self.entries = to_entries(list(self._events.values()))
         self._log.append(self._session, self.entries, self._names)
         self._replies.save()
         self._receipts.save()
@@ -108,9 +105,9 @@ class Commit:
             share.results.append(result)
 
     def _obey(self, order: Order) -> Result | LedgerError:
-        space = _space(order)
+        space = order.space
         head = self._heads[space]
-        if order.receipt and self._receipts.has(space, order.receipt):
+        if self._was_imported(order):
             return {"already_imported": True}
         # Each command gets a time of its own, so that `as_of` a time can stop between any two.
         at = max(self._now, head.at + _TICK)
@@ -132,9 +129,7 @@ class Commit:
         if isinstance(event, Redacted):
             self._redactions.append((event, [stream.texts[position] for position in event.positions]))
         stream.evolve(event)
-        self._events[event.space, event.position] = event
-        self.entries.append(to_entry(event, stream.length))
+        self._events[event.space, event.position] = (event, stream.length)
 
-
-def _space(order: Order) -> str:
-    return keys.space_id(order.author.org, order.author.namespace)
+    def _was_imported(self, order: Order) -> bool:
+        return order.receipt is not None and self._receipts.has(order.space, order.receipt)

@@ -4,6 +4,7 @@ from concurrent.futures import Future
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+from ..domain import keys
 from ..domain.errors import LedgerError
 from ..domain.turn import Command, Result
 from ..domain.values import Author
@@ -16,11 +17,14 @@ class Mark(NamedTuple):
     digest: str
 
 
-class Order(NamedTuple):
-    command: Command
-    author: Author
-    size: int  # roughly, in bytes
-    receipt: Mark | None = None
+class Order:
+    __slots__ = ("author", "command", "receipt", "size", "space", "stream_ids")
+
+    def __init__(self, command: Command, author: Author, size: int, receipt: Mark | None = None) -> None:
+        """`size` is roughly that of its request, in bytes."""
+        self.command, self.author, self.size, self.receipt = command, author, size, receipt
+        self.space = keys.space_id(author.org, author.namespace)
+        self.stream_ids = [keys.key_id(self.space, key) for key in command.keys_read()]
 
 
 class Done(NamedTuple):

@@ -1,6 +1,7 @@
 """Between events and the rows of the log."""
 
 import os
+from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
 
@@ -12,6 +13,7 @@ from ..domain.sealing import seal, unseal
 # The writer and every projector soon read what was just written, so small events are kept by their stored form.
 _RECENT_EVENTS, _SMALL_BYTES = 3_000, 2_000
 _recent: dict[bytes, Event] = {}
+_SALT_BYTES = 16
 
 
 @dataclass(frozen=True)
@@ -30,13 +32,20 @@ class UnreadableEvent(MapperDeserialisationError):
         super().__init__(f"the event at position {entry.position} cannot be read: {reason}")
 
 
-def to_entry(event: Event, stream_version: int, state: bytes | None = None) -> Entry:
-    """Give `state` to keep a stored form, as a restore must."""
+def to_entries(events: Sequence[tuple[Event, int]]) -> list[Entry]:
+    """Each event comes with its place in its stream."""
+    salts = os.urandom(_SALT_BYTES * len(events)).hex(" ", _SALT_BYTES).split()  # a call gives up the interpreter
+    states = [seal(event, salt) for (event, _), salt in zip(events, salts, strict=True)]
+    _remember({state: event for state, (event, _) in zip(states, events, strict=True) if len(state) <= _SMALL_BYTES})
+    return [to_entry(event, version, state) for state, (event, version) in zip(states, events, strict=True)]
+
+
+def to_entry(event: Event, stream_version: int, state: bytes) -> Entry:
     return Entry(
         originator_id=event.stream_id,
         originator_version=stream_version,
         topic=event.topic,
-        state=state or _remembered(seal(event, salt=os.urandom(16).hex()), event),
+        state=state,
         id=0,
         space=event.space,
         position=event.position,
@@ -53,10 +62,8 @@ def to_event(entry: Entry) -> Event:
         raise UnreadableEvent(entry, error) from error
 
 
-def _remembered(state: bytes, event: Event) -> bytes:
-    if len(state) <= _SMALL_BYTES:
-        if len(_recent) >= _RECENT_EVENTS:
-            for older in list(_recent)[: _RECENT_EVENTS // 4]:
-                _recent.pop(older, None)
-        _recent[state] = event
-    return state
+def _remember(events: dict[bytes, Event]) -> None:
+    _recent.update(events)
+    if len(_recent) > _RECENT_EVENTS:
+        for older in list(_recent)[: -_RECENT_EVENTS * 3 // 4]:
+            _recent.pop(older, None)

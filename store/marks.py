@@ -1,6 +1,7 @@
 """Retry keys and import receipts. They commit with the events that they stand for."""
 
 from collections.abc import Iterable, Mapping
+from functools import cache
 from typing import Any
 
 from ..domain import errors, keys
@@ -81,7 +82,8 @@ class Receipts:
         self._session = session
         self._new: dict[str, str] = {}
         self._digests: dict[str, str] = {}
-        if slots := [keys.digest(space, mark.slot) for space, mark in wanted]:
+        self._slot = cache(keys.digest)
+        if slots := [self._slot(space, mark.slot) for space, mark in wanted]:
             rows = session.rows(
                 "SELECT r.* FROM json_array_elements_text(%s::json) AS wanted, "
                 "LATERAL (SELECT * FROM decisis.receipts WHERE slot = wanted::uuid OFFSET 0) r",
@@ -90,10 +92,10 @@ class Receipts:
             self._digests = {row["slot"]: row["digest"] for row in rows}
 
     def has(self, space: str, mark: Mark) -> bool:
-        return self._digests.get(keys.digest(space, mark.slot)) == mark.digest
+        return self._digests.get(self._slot(space, mark.slot)) == mark.digest
 
     def keep(self, space: str, mark: Mark) -> None:
-        slot = keys.digest(space, mark.slot)
+        slot = self._slot(space, mark.slot)
         self._digests[slot] = self._new[slot] = mark.digest
 
     def keep_from(self, event: Event) -> None:

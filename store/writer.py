@@ -78,7 +78,7 @@ class Writer:
                 first = stop = len(job.results)
                 for order in job.orders[first : first + COMMIT_COMMANDS - commands]:
                     stop, commands, size = stop + 1, commands + 1, size + order.size
-                    keys_read += len(order.command.keys_read())
+                    keys_read += len(order.stream_ids)
                     if keys_read >= COMMIT_KEYS or size >= COMMIT_BYTES:
                         break
                 shares.append(Share(job, range(first, stop)))

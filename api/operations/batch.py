@@ -1,6 +1,7 @@
 """ledger.batch: many writes, in order, each answered on its own."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from dataclasses import replace
 from functools import partial
 from textwrap import shorten
 from typing import Any, NamedTuple
@@ -8,19 +9,27 @@ from typing import Any, NamedTuple
 from pydantic import ValidationError
 
 from ...contract import limits
+from ...contract.base import Request
 from ...contract.errors import detail_of, status_of
 from ...contract.ledger import BatchAnswer, BatchRequest, Receipt
 from ...contract.parsing import unknown_fields
+from ...contract.stages import RUN, stage
+from ...contract.writes import write_named
 from ...domain import keys
 from ...domain.errors import LedgerError, Problem, ValidationFailed
 from ...domain.turn import Result
-from ...domain.values import NOBODY
 from ...projections.budget import Budget
 from ...store.jobs import Job, Mark, Order
 from .. import dispatch
 from ..table import OPERATIONS, Call, Operation, serve
 
 _BRIEF_BYTES = 7 << 10  # the most that a brief result takes: four names, each character escaped
+
+
+class _Asked(NamedTuple):
+    operation: Operation
+    body: dict[str, Any]
+    receipt: Mark | None
 
 
 class _Step(NamedTuple):
@@ -39,8 +48,7 @@ def prepare_batch(request: BatchRequest, call: Call) -> Callable[[], BatchAnswer
     retry = dispatch.retry_mark(call, request.op)
     budget = Budget(limits.REPLY - len(request.operations) * _BRIEF_BYTES)
     # A refusal is fitted at once, since its list of problems can be many times the size of its request.
-    prepared = (_prepare(request, call, fields) for fields in request.operations)
-    steps = [step if isinstance(step, _Step) else _fitted(_error(step), budget) for step in prepared]
+    steps = [step if isinstance(step, _Step) else _fitted(_error(step), budget) for step in _prepared(request, call)]
     return partial(_run, call, retry, steps, budget)
 
 
@@ -55,37 +63,32 @@ def _run(call: Call, retry: Mark | None, steps: list[_Step | dict[str, Any]], bu
     return BatchAnswer(results=answers, position=position, truncated=budget.spent)
 
 
-def plain_write(op: object) -> Operation:
-    operation = OPERATIONS.get(op) if isinstance(op, str) else None
-    if operation is None or operation.command is None:
-        writes = ", ".join(name for name, known in OPERATIONS.items() if known.command)
-        raise ValidationFailed.of([Problem("op", f"must be one of {writes}")])
-    return operation
+def _prepared(request: BatchRequest, call: Call) -> Iterator[_Step | LedgerError]:
+    # The batch's agent writes each operation that names none, but filters none.
+    caller = replace(call.caller, agent=call.author.agent) if request.agent else call.caller
+    inherited = {name: value for name in ("user_id", "session_id") if (value := getattr(request, name))}
+
+    def unpack(fields: dict[str, Any]) -> _Asked:
+        body = inherited | {name: value for name, value in fields.items() if value is not None}
+        operation, receipt = OPERATIONS[write_named(body.pop("op", None)).op], _receipt(body.pop("receipt", None))
+        for name, own in (("org", call.author.org), ("namespace", call.author.namespace)):
+            if body.get(name) not in (None, "", own):
+                raise ValidationFailed.of([Problem(name, f"differs from the batch's, {own!r}; leave it out")])
+            body[name] = own
+        return _Asked(operation, body, receipt)
+
+    def admit(asked: _Asked) -> tuple[_Asked, Request[Any], Call]:
+        return asked, *dispatch.admit(call.ledger, asked.operation, asked.body, caller)
+
+    for first in range(0, len(request.operations), RUN):
+        yield from stage(_step, stage(admit, stage(unpack, request.operations[first : first + RUN])))
 
 
-def _prepare(request: BatchRequest, call: Call, fields: dict[str, Any]) -> _Step | LedgerError:
-    try:
-        body = {name: value for name, value in fields.items() if value is not None}
-        operation, receipt = plain_write(body.pop("op", None)), _receipt(body.pop("receipt", None))
-        for name in ("org", "namespace"):
-            inherited = getattr(call.author, name)
-            if body.get(name) not in (None, "", inherited):
-                raise ValidationFailed.of([Problem(name, f"differs from the batch's, {inherited!r}; leave it out")])
-            body[name] = inherited
-        for name in (
-            ("user_id", "session_id") if operation.request_type.filters_by_agent else ("agent", "user_id", "session_id")
-        ):
-            if value := getattr(request, name):
-                body.setdefault(name, value)
-        own, own_call = dispatch.admit(call.ledger, operation, body, call.caller)
-        author = own_call.author
-        if author.agent == NOBODY:
-            author = author._replace(agent=call.author.agent)
-        assert operation.command
-        order = Order(operation.command(own, author), author, dispatch.size_of(operation, body), receipt)
-        return _Step(operation, order, unknown_fields(operation.request_type, body))
-    except LedgerError as refusal:
-        return refusal.with_traceback(None)
+def _step(admitted: tuple[_Asked, Request[Any], Call]) -> _Step:
+    (operation, body, receipt), request, call = admitted
+    assert operation.command
+    order = Order(operation.command(request, call.author), call.author, dispatch.size_of(operation, body), receipt)
+    return _Step(operation, order, unknown_fields(operation.request_type, body))
 
 
 def _receipt(given: object) -> Mark | None:

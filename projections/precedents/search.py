@@ -9,7 +9,7 @@ from ..budget import Budget
 from ..engine.reading import Reading
 from ..graph import records
 from ..lifecycle import holds
-from ..vectors.embedder import SHORT_BACKLOG, Embedder
+from ..vectors.embedder import Embedder
 from ..vectors.models import ModelError
 from ..vectors.view import EMBED
 from . import ranking
@@ -49,8 +49,7 @@ def search(
     exact = few_qualify(reading, scope)
     try:
         vector = embedding.result()
-        if 0 < pending <= SHORT_BACKLOG:
-            embedder.wait(reading, EMBED)
+        if pending and embedder.has_passed(reading, EMBED):
             pending = embedder.pending(reading)
     except ModelError as error:
         reading.warn("words_only", f"searched by words alone: {error}")

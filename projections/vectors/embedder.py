@@ -46,22 +46,19 @@ class Embedder:
     def pending(self, reading: Reading) -> int:
         return reading.value("SELECT count FROM {vectors}.pending WHERE space = %(space)s") or 0
 
-    def waiting(self, reading: Reading, stage: int) -> int:
+    def _waiting(self, reading: Reading, stage: int) -> int:
         """How many of the reading's texts have not passed a stage, counted to just past a short backlog."""
         return reading.value(
             "SELECT count(*) FROM (SELECT FROM {vectors}.backlog WHERE space = %(space)s "
             f"AND stage <= {stage} AND position <= %(at)s LIMIT {SHORT_BACKLOG + 1}) waiting"
         )
 
-    def wait(self, reading: Reading, stage: int) -> bool:
-        return self._wait(lambda: not self.waiting(reading, stage), stage, self._patience)
-
     def has_passed(self, reading: Reading, stage: int) -> bool:
         """Whether the reading's texts are all through a stage, after waiting for a short backlog."""
-        waiting = self.waiting(reading, stage)
+        waiting = self._waiting(reading, stage)
         if not waiting or waiting > SHORT_BACKLOG or reading.copies["vectors"].error:
             return not waiting
-        return self.wait(reading, stage)
+        return self._wait(lambda: not self._waiting(reading, stage), stage, self._patience)
 
     def drain(
         self, report: Callable[[int], None] = lambda _: None, stage: int = PAIR, seconds: float = float("inf")

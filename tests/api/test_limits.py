@@ -2,11 +2,14 @@
 
 import json
 import random
+import tracemalloc
 from concurrent.futures import ThreadPoolExecutor, as_completed
 
 import pytest
 
 from decisis.api.http import endpoint
+from decisis.contract.parsing import load_object
+from decisis.domain.errors import PayloadTooLarge
 from decisis.store import writer
 from tests.api.steps import fact, link, names, pages, record, write
 from tests.conftest import eventually, running
@@ -148,6 +151,24 @@ def test_a_body_is_taken_at_its_limit_and_refused_past_it(api, step, limit, chun
     assert (refused.status_code, refused.json()["detail"]["code"]) == (413, "PAYLOAD_TOO_LARGE")
     assert api("memory.get", memory_key="g")["found"] is False
     assert send(limit).status_code == 200
+
+
+def test_a_batch_of_a_million_tiny_values_is_refused_before_they_are_built():
+    body = json.dumps({"operations": [{}] * 4_000_000}).encode()
+    tracemalloc.start()
+    try:
+        with pytest.raises(PayloadTooLarge, match="1,000,000 JSON values"):
+            load_object(body)
+        assert tracemalloc.get_traced_memory()[1] < 1_000_000
+    finally:
+        tracemalloc.stop()
+
+
+def test_only_values_count_towards_that_limit_and_not_what_texts_hold():
+    body = {"text": '\\", [{1}], ' * 500_000, "values": [-1.5] * (1_000_000 - 5)}
+    assert load_object(json.dumps(body).encode()) == body
+    with pytest.raises(PayloadTooLarge):
+        load_object(json.dumps(body | {"values": [*body["values"], None]}).encode())
 
 
 def test_a_step_of_a_batch_has_the_limit_of_a_body(api):

@@ -12,7 +12,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from decisis.api.table import OPERATIONS
-from decisis.formats.jsonl import WRITES, BadLine, read_jsonl
+from decisis.contract.writes import WRITES
+from decisis.formats.jsonl import BadLine, read_jsonl
 from tests.cli.conftest import Decisis
 from tests.conftest import eventually
 from tests.processes import DECISIS

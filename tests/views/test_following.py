@@ -15,7 +15,7 @@ from decisis.projections.engine.status import catch_up
 from decisis.projections.view import View
 from decisis.store import locks
 from decisis.store.locks import WRITE_LOCK
-from decisis.store.mapper import to_entry
+from decisis.store.mapper import to_entries
 from tests.conftest import eventually, running
 from tests.processes import decisis
 from tests.views.helpers import (
@@ -38,7 +38,7 @@ def append_without_committing(ledger, session, key, namespace):
     event = DecisionRecorded(
         **place, memory_key=f"decision:{key}", record_id=keys.record_id(space, now, 1), scenario=key
     )
-    ledger.log.append(session, [to_entry(event, 1)], {space: ("dev", namespace)})
+    ledger.log.append(session, to_entries([(event, 1)]), {space: ("dev", namespace)})
 
 
 def every_view_is_current(api):

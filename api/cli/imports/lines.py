@@ -7,7 +7,8 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from typing import Any, BinaryIO
 
 from ....contract.parsing import unknown_fields
-from ....formats.jsonl import WRITES, BadLine, Line, read_jsonl
+from ....contract.writes import WRITES
+from ....formats.jsonl import BadLine, Line, read_jsonl
 from ..answers import unknown_field
 from ..terminal import note
 from .report import Report

@@ -7,6 +7,7 @@ from .doubt import Doubt, Trail
 from .wording import is_another_question, is_same_answer
 
 SIMILARITY = 0.8  # of the two scenarios; docs/review.md has how it was chosen
+_PARAGRAPH, _PARAGRAPH_SIMILARITY = 300, 0.9  # two paragraphs reach 0.8 by sharing a topic, and no question
 MOST_PAIRS = 20_000
 _CHARACTERS = 2_000  # of each text, for judging by words
 
@@ -34,6 +35,7 @@ SELECT row_to_json(a) AS one, row_to_json(b) AS other
 FROM (SELECT * FROM {{vectors}}.twins WHERE WHICH AND similarity >= {SIMILARITY} ORDER BY similarity DESC) t,
     LATERAL {_active("t.digest")} a, LATERAL {_active("t.twin")} b
 WHERE coalesce(greatest(a.reaffirmed, b.reaffirmed), 0) < greatest(a.position, b.position)
+    AND (t.similarity >= {_PARAGRAPH_SIMILARITY} OR least(length(a.scenario), length(b.scenario)) <= {_PARAGRAPH})
     AND NOT {_linked("a", "b")} AND NOT {_linked("b", "a")}
 LIMIT {MOST_PAIRS + 1}
 """

@@ -41,6 +41,23 @@ def test_linking_superseding_or_reaffirming_clears_it(rivals, op, fields):
     assert in_conflict(rivals) == {}
 
 
+def test_long_scenarios_conflict_only_when_they_ask_the_same(api):
+    scenarios = {
+        "a": "Orders are kept in one database on a virtual machine that we patch and back up by hand. It has run out "
+        "of disk twice this year, and the last restore took a whole day. Sales are expected to triple before the "
+        "winter. We have to decide where the orders database should be hosted from now on, and who looks after it.",
+        "b": "We keep orders in a single database on a virtual machine, which we patch and back up ourselves. Its disk "
+        "has filled twice this year, and the last restore took all day. We expect sales to triple before winter. We "
+        "must decide where to host the orders database from now on, and which people will look after it.",
+        "c": "Orders are kept in one database on a virtual machine that we patch and back up by hand. Its backups are "
+        "plain files on the same disk, and nobody has tested a restore this year. The auditors will visit before the "
+        "winter. We have to decide how long backups of the orders database are kept, and whether they are encrypted.",
+    }
+    for (key, scenario), outcome in zip(scenarios.items(), ("RDS", "A larger machine", "Ten years"), strict=True):
+        api.record(key, scenario=scenario, outcome=outcome)
+    assert in_conflict(api) == {"decision:a": "decision:b", "decision:b": "decision:a"}
+
+
 def test_the_same_answer_in_other_words_is_no_conflict(api):
     api.record("a", scenario="Which database should store orders?", outcome="Use Postgres.")
     api.record("b", scenario="What database do we keep orders in?", outcome="We go with Postgres for orders")

@@ -196,6 +196,8 @@ def read_claims(outline: Outline, own_number: int | None) -> tuple[list[Claim], 
     fields = [f.statement for f in outline.fields if f.name in ("status", "relation", "links")]
     claims = [claim for passage in fields for claim in claims_in(passage, in_field=True)]
     references = [reference for passage in fields for reference in references_in(passage)]
+    for remark in re.findall(r"\(([^()]+)\)", outline.title):
+        claims += claims_in(Passage(remark), in_field=False)
     for part in (outline.opening, *outline.parts):
         for passage in part.passages:
             references += references_in(passage)

@@ -1,7 +1,7 @@
 """An ADR's fields, such as its status and date, in each way that people write them."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 from typing import cast
@@ -23,7 +23,8 @@ _NOTICE = re.compile(
     rf"|{_ENDED}(?:\s*[.:!(–—]| in favou?r of |(?: on| as of| since)? \d)|super[sc]ee?ded by\b)",
     re.I,
 )
-_UNSET = re.compile(r"(?<!:):\s*+(?:no|false|none|n/a|[–—-]|)\.?$", re.I)
+# A line of a template that was left open, or answered with no.
+_UNSET = re.compile(r"^[\w ]{1,20}:\s*+(?:no|false|none|n/a|[–—-]|)\.?$", re.I)
 _SHORT_LINE = 80
 _FRONT_MATTER_GROUPS = ("adr", "meta", "metadata", "params", "extra")
 
@@ -72,8 +73,6 @@ def _is_value_below(label: Field, line: Passage) -> bool:
 
 def _unlabelled(line: Passage) -> Iterator[Field]:
     """A date or a status that needs no label: "Accepted, 2024-05-01", or "This ADR is deprecated. See…"."""
-    if _UNSET.search(line.text):
-        return
     undated = DATE.sub("", line.text).strip()
     status, rest = status_opening(undated)
     if line.text and not undated:
@@ -84,7 +83,7 @@ def _unlabelled(line: Passage) -> Iterator[Field]:
         yield Field("banner", "", line.cut(notice.start("text")))
 
 
-def fields_in(passages: Iterable[Passage], heading: str = "") -> Iterator[Field]:
+def fields_in(passages: Sequence[Passage], heading: str = "") -> Iterator[Field]:
     """The `Label: value` lines. Under a heading that names a field, the other lines are its values."""
     default = field_named(heading)
     open_label: Field | None = None
@@ -104,14 +103,17 @@ def fields_in(passages: Iterable[Passage], heading: str = "") -> Iterator[Field]
                 found = Field(name, label, line.cut(value_start))
                 open_label = None if found.value.text else found
                 yield found
-                if name == "relation" and not found.value.text:
+                if name == "relation" and line.text == label:
                     yield from _unlabelled(line)
             elif open_label and _is_value_below(open_label, line):
                 yield Field(open_label.name, open_label.label, line)
                 open_label = None if line.kind == "paragraph" else open_label
             else:
                 open_label = None
-                yield from [Field(default, heading, line)] if default else _unlabelled(line)
+                # "Accepted:" that opens a status section is the status, with its details below.
+                is_first = default and passage is passages[0] and line.text.endswith(":")
+                if is_first or not _UNSET.match(line.text):
+                    yield from [Field(default, heading, line)] if default else _unlabelled(line)
 
 
 def _texts(value: object) -> list[str]:

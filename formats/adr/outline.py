@@ -142,7 +142,7 @@ def _split_title(heading: str) -> tuple[str, int | None, list[Field]]:
     for _ in ("a mark before the number", "a mark after it"):
         for remark in _TITLE_REMARK.finditer(title):
             said = remark[1] or remark[2] or remark[3]
-            if status_stated(said) and re.match(r"(?i)\w+ed\b|draft|obsolete|withdrawn", said):
+            if status_stated(said) and re.fullmatch(r"(?i)\w+ed( by .*)?|draft|obsolete|withdrawn", said):
                 marks.append(Field("banner", "", Passage(said)))
                 title = title.replace(remark[0], "", 1).strip()
         if number is None and (prefix := _TITLE_PREFIX.match(title)):

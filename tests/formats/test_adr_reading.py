@@ -138,6 +138,8 @@ def test_title_status_and_date_in_every_style(read, head):
         ("Accepted, replaced the nightly job", "accepted"),
         ("Accepted (proposed by the platform team)", "accepted"),
         ("Accepted\n\nRejected options are listed below.", "accepted"),
+        ("Accepted\n\nDeprecated: no\n\nRejected:", "accepted"),
+        ("Rejected:\n\n- too dear", "rejected"),
         ("Deprecated; mostly unused", "deprecated"),
         ("| Date | Status |\n|-|-|\n| 2024-01-02 | Proposed |\n| 2024-02-03 | Accepted |", "accepted"),
         ("![Rejected](no.svg)", "rejected"),
@@ -176,6 +178,11 @@ def test_status_wording(read, text, status):
 )
 def test_status_outside_its_usual_place(read, text, status):
     assert [(adr.title, adr.status) for adr in read(text).adrs] == [("Queue", status)]
+
+
+@pytest.mark.parametrize("title", ["Drop cron (deprecated in v2)", "Sessions (active)", "Deprecated APIs"])
+def test_title_that_only_resembles_a_status(read, title):
+    assert [(adr.title, adr.status) for adr in read(f"# {title}{BODY}").adrs] == [(title, "unstated")]
 
 
 @pytest.mark.parametrize(

@@ -65,6 +65,8 @@ def operations(folder):
         (adr(), adr(context="This decision\nsupersedes ADR 1, which did not scale.")),
         (adr(), adr(context="ADR 1 is superseded by this decision.")),
         (adr(), adr(context="ADR 2 supersedes ADR 1.")),
+        (adr(), adr().replace("# Queue", "# Queue (supersedes ADR-1)")),
+        (adr().replace("# Queue", "# Queue (superseded by ADR-2)"), adr()),
         (adr(), adr(context="This ADR reverses and supersedes ADR 1 in its entirety.")),
         (adr(), adr("Accepted\n\nSupersedes ADR-1: Only one queue")),
         (adr("Superseded by ADR-2, which largely keeps it"), adr()),

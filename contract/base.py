@@ -24,10 +24,10 @@ class Notice(Model):
 class Answer(Model):
     warnings: Annotated[list[Notice], about("Anything served but doubtful.")] = EMPTY
     ignored_args: list[str] = Field(
-        default_factory=list[str], exclude_if=lambda names: not names, description="Unknown fields, sorted."
+        default_factory=list, exclude_if=lambda names: not names, description="Unknown fields, sorted."
     )
     did_you_mean: dict[str, str] = Field(
-        default_factory=dict[str, str],
+        default_factory=dict,
         exclude_if=lambda names: not names,
         description="For each unknown field that is a near miss, the field meant.",
     )

@@ -1,6 +1,6 @@
 """What a stream's events add up to: the state that commands decide on."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 from .events import (
     DecisionRecorded,
@@ -26,21 +26,21 @@ class Filed:
     verdict: bool | None = None
 
 
-@dataclass(slots=True)
 class Stream:
     """Evolves in place, since a copy an event would make a long history quadratic."""
 
-    length: int = 0
-    latest: Record | None = None
-    status: Status = "active"
-    redacted: bool = False
-    superseded_by: set[str] = field(default_factory=set[str])
-    cut_links: set[tuple[str, str]] = field(default_factory=set[tuple[str, str]])
-    records: dict[str, Filed] = field(default_factory=dict[str, Filed])
-    without_outcome: set[str] = field(default_factory=set[str])
-    texts: dict[int, str] = field(default_factory=dict[int, str])  # position → its record, if it has text
-    begun: RunBegun | None = None
-    completed: RunCompleted | None = None
+    def __init__(self) -> None:
+        self.length = 0
+        self.latest: Record | None = None
+        self.status: Status = "active"
+        self.redacted = False
+        self.superseded_by: set[str] = set()
+        self.cut_links: set[tuple[str, str]] = set()
+        self.records: dict[str, Filed] = {}
+        self.without_outcome: set[str] = set()
+        self.texts: dict[int, str] = {}  # position → its record, if it has text
+        self.begun: RunBegun | None = None
+        self.completed: RunCompleted | None = None
 
     @property
     def standing(self) -> Record | None:

@@ -2,7 +2,6 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any, Protocol, TypeVar
 
@@ -23,21 +22,15 @@ class Streams(Protocol):
     def event_at(self, space: str, position: int) -> Event | None: ...
 
 
-@dataclass(slots=True)
 class Turn:
     """Collects what a command emits. Nothing evolves until the command has returned."""
 
-    streams: Streams
-    author: Author
-    at: datetime
-    position: int  # of the namespace's last event, this turn's included
-    receipt: str = ""
-    space: str = field(init=False)
-    events: list[Event] = field(default_factory=list[Event])
-    warnings: list[dict[str, str]] = field(default_factory=list[dict[str, str]])
-
-    def __post_init__(self) -> None:
-        self.space = keys.space_id(self.author.org, self.author.namespace)
+    def __init__(self, streams: Streams, author: Author, at: datetime, position: int, receipt: str = "") -> None:
+        self.streams, self.author, self.at, self.receipt = streams, author, at, receipt
+        self.position = position  # of the namespace's last event, this turn's included
+        self.space = keys.space_id(author.org, author.namespace)
+        self.events: list[Event] = []
+        self.warnings: list[dict[str, str]] = []
 
     def key(self, key: str) -> Stream:
         return self.streams.stream(keys.key_id(self.space, key))

@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING, BinaryIO, cast
 import click
 
 from ...domain.errors import ValidationFailed
+from ...formats import suffixes
 from .connection import Connection, LocalConnection
 from .imports.lines import LinesImport
 from .imports.report import Report
@@ -20,11 +21,10 @@ from .imports.sender import Sender
 from .progress import progress_bar
 from .target import Target, setting, with_target
 from .terminal import note, say, say_json
+from .wording import excerpt
 
 if TYPE_CHECKING:
     from .imports.adrs import AdrImport
-
-_ADR_SUFFIXES = (".md", ".markdown", ".mdx", ".mdown", ".rst", ".rest")
 
 
 @click.command("import")
@@ -88,7 +88,7 @@ def _rare_collections() -> Generator[None]:
 
 
 def _check(path: str, spool: BinaryIO, repo: str | None, target: Target, report: Report) -> "LinesImport | AdrImport":
-    if path != "-" and (Path(path).is_dir() or Path(path).suffix.lower() in _ADR_SUFFIXES):
+    if path != "-" and (Path(path).is_dir() or Path(path).suffix.lower() in suffixes.ADR):
         from .imports.adrs import AdrImport
 
         return AdrImport(Path(path), repo, report)
@@ -133,5 +133,8 @@ def _describe(target: Target, sources: "list[LinesImport | AdrImport]") -> None:
         for relation in adr.relations:
             if relation.newer == adr.path:
                 say(f"  {'partly ' * relation.partial}{relation.relation} {relation.older}")
+        say(f"  decided: {excerpt(adr.outcome)}")
+        for alternative in adr.alternatives:
+            say(f"  not chosen: {excerpt(alternative)}")
     counts = ", ".join(f"{count:,} {op}" for op, count in ops.items())
     return say(f"Nothing was written. The input is valid and holds {counts or 'no request'}.")

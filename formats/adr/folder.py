@@ -12,6 +12,7 @@ from ...contract.decisions import OutcomeRequest, RecordRequest, SupersedeReques
 from ...contract.memories import DeleteRequest, LinkRequest
 from ...contract.parsing import parse
 from ...domain.errors import ValidationFailed
+from .. import suffixes
 from .draft import Draft, draft_of, is_template_name
 from .exported import BLOCK, read_exported
 from .markdown import read_markdown, split_front_matter
@@ -20,8 +21,6 @@ from .plan import plan_steps
 from .relations import settle_relations
 from .restructured import read_restructured
 
-_MARKDOWN = (".md", ".markdown", ".mdx", ".mdown")
-_RESTRUCTURED = (".rst", ".rest")
 _MAX_FILE_BYTES = 4 * 2**20
 _MAX_BODY = 300_000  # More than the texts of one record can hold, so not worth parsing.
 _REQUESTS = {kind.op: kind for kind in (RecordRequest, OutcomeRequest, SupersedeRequest, LinkRequest, DeleteRequest)}
@@ -48,7 +47,7 @@ def _read_file(file: Path, path: str, repo: str, *, has_siblings: bool) -> Draft
     if is_template_name(path):
         return "a template"  # Known before it is parsed, since placeholders are seldom valid YAML.
     text = read_text(file)
-    is_markdown = file.suffix.lower() in _MARKDOWN
+    is_markdown = file.suffix.lower() in suffixes.MARKDOWN
     try:
         front_matter, body = split_front_matter(text) if is_markdown else ({}, text)
         if BLOCK in front_matter:
@@ -80,7 +79,7 @@ def _adr_files(start: Path, root: Path, folder: AdrFolder) -> Iterator[Path]:
                 pending += sorted(entry.iterdir(), reverse=True)
             except OSError as error:
                 folder.problems.append(f"{path}: it cannot be listed ({error.strerror})")
-        elif entry.is_file() and entry.suffix.lower() in _MARKDOWN + _RESTRUCTURED:
+        elif entry.is_file() and entry.suffix.lower() in suffixes.ADR:
             yield entry
         else:
             folder.left_out.append((path, "not Markdown or reStructuredText"))

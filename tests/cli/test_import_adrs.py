@@ -61,7 +61,7 @@ def test_a_step_runs_again_when_its_record_has(decisis, api, folder):
 
 def test_a_dry_run_shows_the_adrs_and_a_problem_stops_them_all(decisis, api, folder):
     shown = decisis("import", "docs/adr", "--dry-run").stdout
-    assert f"{NEW}\n  Queue (accepted, no date)\n  supersedes docs/adr/0001-queue.md\n" in shown
+    assert f"{NEW}\n  Queue (accepted, no date)\n  supersedes docs/adr/0001-queue.md\n  decided: Use " in shown
     Path("docs/adr/0003-broken.md").write_bytes(b"# Caf\xe9")
     assert "0003-broken.md: it is not UTF-8" in decisis("import", "docs/adr", code=1).stderr
     Path("empty").mkdir()
@@ -110,7 +110,9 @@ def test_madr_files_import_back_to_the_same_decisions(decisis, api):
 
 def test_a_teams_real_adrs(decisis, api, shared_data):
     folder = shared_data / "adr" / "govuk-aws"
-    assert decisis.json("import", folder)["recorded"] >= len(decisions(api)) > 30
+    first = decisis.json("import", folder)
+    assert first["recorded"] >= len(decisions(api)) > 30
+    assert first["unchanged"] == 0
     before = position(api)
     assert decisis.json("import", folder)["recorded"] == 0
     assert position(api) == before

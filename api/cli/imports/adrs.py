@@ -83,7 +83,9 @@ class AdrImport:
 
     def _take(self, step: Step, result: dict[str, Any]) -> None:
         self._results[step.slot] = result
-        self._report.take(step.source, result)
+        # A new record supersedes by itself, which leaves its own step nothing to do, or to tell.
+        if result.get("superseded") != []:
+            self._report.take(step.source, result)
 
     def _earlier_record_id(self, sender: Sender, step: Step) -> str | None:
         """The record that an earlier import made of this file."""

@@ -2,7 +2,6 @@
 
 import gc
 import socket
-import sys
 from collections.abc import Callable
 from contextlib import AbstractContextManager, ExitStack, nullcontext
 from types import FrameType
@@ -21,8 +20,6 @@ from .signals import on_stop_signals
 def work(plan: Plan, listener: socket.socket, ready: Callable[[Access], None], announce: Callable[[str], None]) -> None:
     """Serve until a signal asks to stop. Every accepted write is committed before this returns."""
     log_to_stderr()
-    # The writer and the readers give up the interpreter at each query, and should soon have it back.
-    sys.setswitchinterval(0.001)
     with ExitStack() as stack:
         ledger = stack.enter_context(
             open_ledger(plan.ledger, serving=True, single_user_allowed=plan.server.is_private, announce=announce)

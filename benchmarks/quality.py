@@ -13,12 +13,12 @@ from decisis.api.identity import DEFAULT_NAMESPACE, DEFAULT_ORG
 from decisis.api.ledger import open_ledger
 from decisis.api.settings import LedgerSettings
 from decisis.domain.keys import space_id
-from decisis.projections.engine.reading import open_reading
+from decisis.projections.engine.reading import Reading, open_reading
 from decisis.projections.precedents.candidates import Scope, nearest
 from decisis.projections.precedents.search import VIEWS
 from decisis.projections.review.conflicts import SIMILARITY
 from decisis.projections.review.wording import is_another_question
-from decisis.projections.vectors.models import DEFAULT_MODEL, Models
+from decisis.projections.vectors.models import DEFAULT_MODEL, Models, Vector
 
 PEPS = Path(__file__).parents[2] / "shared" / "data" / "peps"
 FLOORS = {"similarity": {"long": 0.455, "short": 0.38}, "authority": {"long": 0.47, "short": 0.395}}
@@ -62,6 +62,11 @@ def peps(postgres: Postgres) -> None:
     return report("importing and embedding 527 PEPs", f"{imported.seconds:.0f} s")
 
 
+def share_found(reading: Reading, vector: Vector, scope: Scope) -> float:
+    exact = nearest(reading, vector, scope, 25, exact=True)
+    return len(set(nearest(reading, vector, scope).positions) & set(exact.positions)) / 25
+
+
 def recall(postgres: Postgres, size: int = 100_000) -> None:
     database = ledger_of(postgres, size)
     [(busiest,)] = database.execute(
@@ -74,10 +79,7 @@ def recall(postgres: Postgres, size: int = 100_000) -> None:
         reading = open_reading(ledger.runner, space_id(DEFAULT_ORG, DEFAULT_NAMESPACE), VIEWS, 60)
         vectors = [ledger.embedder.model_of(reading).embed(query) for query in corpus.queries(50, seed=4)]
         for name, scope in scopes.items():
-            found = mean(
-                len(set(nearest(reading, vector, scope)) & set(nearest(reading, vector, scope, 25, exact=True))) / 25
-                for vector in vectors
-            )
+            found = mean(share_found(reading, vector, scope) for vector in vectors)
             report(
                 f"share of the exact 25 nearest found, {size:,} decisions, {name}",
                 f"{found:.3f}",

@@ -33,7 +33,6 @@ _PLANNER = {
     "plan_cache_mode": "force_generic_plan",
     # Without iterative scans, a filter would leave only those of the first ef_search vectors that pass it.
     "hnsw.iterative_scan": "relaxed_order",
-    "hnsw.ef_search": "128",
     "hnsw.max_scan_tuples": "50000",
     "hnsw.scan_mem_multiplier": "8",
 }

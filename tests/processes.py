@@ -8,7 +8,7 @@ import socket
 import subprocess
 import sys
 import tempfile
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from tests.conftest import PATIENCE, Api, eventually
@@ -39,6 +39,18 @@ def free_port():
         port = 10_000 + secrets.randbelow(10_000)
         with suppress(OSError), socket.create_server(("127.0.0.1", port)):
             return port
+
+
+@contextmanager
+def suspended(pid):
+    os.kill(pid, signal.SIGSTOP)
+    try:
+        # Until the signal has reached every thread, one of them may still take a connection.
+        eventually(lambda: all("T (stopped)" in it.read_text() for it in Path(f"/proc/{pid}/task").glob("*/status")))
+        yield
+    finally:
+        with suppress(ProcessLookupError):
+            os.kill(pid, signal.SIGCONT)
 
 
 class ServerProcess:

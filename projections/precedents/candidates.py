@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import orjson
+from numpy.typing import NDArray
 
 from ...store.database import as_array
 from ..engine.reading import Reading
@@ -38,7 +39,12 @@ SELECT term, sum(count)::bigint AS count FROM (
 ) counted GROUP BY term HAVING sum(count) > 0
 """
 
+_INDEXED = "(SELECT reltuples FROM pg_class WHERE oid = '{vectors}.embeddings'::regclass)"
+# A larger index needs a wider beam for the same recall: 72 at 10,000 vectors, and 128 at 100,000. As a condition that
+# names no row, this runs once, before the scan.
+_SET_BEAM = f"""(SELECT set_config('hnsw.ef_search', round(7.2 * greatest({_INDEXED}, 10000) ^ 0.25)::text, true))"""
 _DISTANCE = "(SELECT embedding <#> %(vector)s::halfvec FROM {vectors}.embeddings WHERE digest = e.digest)"
+_ENTRY = "LATERAL (SELECT * FROM {precedents}.entries WHERE space = %(space)s AND position = place LIMIT 1) e"
 
 
 @dataclass(frozen=True, slots=True)
@@ -81,37 +87,59 @@ def query_words(reading: Reading, query: str) -> QueryWords:
     return QueryWords(Counter(ids), identifiers, found, decisions, length / max(decisions, 1))
 
 
+class Candidates(NamedTuple):
+    """Side by side, in no order."""
+
+    positions: Integers
+    key_ids: NDArray[np.str_]
+    cosines: Floats  # NaN where there is no vector
+    lengths: Integers
+    terms: Integers  # of them all, end to end
+
+    def joined(self, more: "Candidates") -> "Candidates":
+        new = ~np.isin(more.positions, self.positions)
+        return Candidates(
+            np.append(self.positions, more.positions[new]),
+            np.append(self.key_ids, more.key_ids[new]),
+            np.append(self.cosines, more.cosines[new]),
+            np.append(self.lengths, more.lengths[new]),
+            np.append(self.terms, more.terms[np.repeat(new, more.lengths)]),
+        )
+
+
 def nearest(
     reading: Reading, vector: Vector, scope: Scope, count: int = NEAREST, *, exact: bool | None = None
-) -> list[int]:
-    """Positions of the decisions in scope that are nearest to a vector."""
-    params = scope.params | {"vector": as_text(vector)}
+) -> Candidates:
     if not (few_qualify(reading, scope) if exact is None else exact):
         # The index holds every tenant's vectors, so it is walked until enough are in scope.
         # Far from the query, where a filter may lead, it finds them out of order; so it is walked further.
         walked = count * (3 if scope.conditions else 1)
         in_scope = f"FROM {{precedents}}.entries e WHERE digest = v.digest AND {scope.check}"
         sql = f"""
-            SELECT e.position FROM (
-                SELECT digest FROM {{vectors}}.embeddings v
-                WHERE space = %(space)s AND (SELECT true {in_scope} LIMIT 1)
-                ORDER BY embedding::halfvec({len(vector)}) <#> %(vector)s::halfvec LIMIT {walked}
-            ) v, LATERAL (SELECT position {in_scope} ORDER BY position DESC LIMIT {count}) e
+            SELECT e.*, v.distance FROM (
+                SELECT digest, embedding::halfvec({len(vector)}) <#> %(vector)s::halfvec AS distance
+                FROM {{vectors}}.embeddings v
+                WHERE {_SET_BEAM} IS NOT NULL AND space = %(space)s AND (SELECT true {in_scope} LIMIT 1)
+                ORDER BY distance LIMIT {walked}
+            ) v, LATERAL (SELECT position, key_id, terms {in_scope} ORDER BY position DESC LIMIT {count}) e
             LIMIT {walked + 3 * count}"""
-        found: list[int] = reading.value(f"SELECT ARRAY({sql})", **params)
-        if len(found) >= walked:
+        found = _fetch(reading, sql, scope, vector)
+        if len(found.positions) >= walked:
             return found
     sql = f"""
-        SELECT position FROM (
-            SELECT position, {_DISTANCE} AS distance FROM {{precedents}}.entries e WHERE {scope.sql} OFFSET 0
-        ) scored WHERE distance IS NOT NULL ORDER BY distance, position DESC LIMIT {count}"""
-    return reading.value(f"SELECT ARRAY({sql})", **params)
+        SELECT e.*, distance FROM (
+            SELECT place, distance FROM (
+                SELECT position AS place, {_DISTANCE} AS distance FROM {{precedents}}.entries e
+                WHERE {scope.sql} OFFSET 0
+            ) scored WHERE distance IS NOT NULL ORDER BY distance, place DESC LIMIT {count}
+        ) chosen, {_ENTRY}"""
+    return _fetch(reading, sql, scope, vector)
 
 
 def few_qualify(reading: Reading, scope: Scope) -> bool:
     """A scan costs as much as there are rows in scope; the index, as much as there are rows outside it for each."""
     [sizes] = reading.rows(
-        "SELECT (SELECT reltuples FROM pg_class WHERE oid = '{vectors}.embeddings'::regclass) AS indexed, coalesce("
+        f"SELECT {_INDEXED} AS indexed, coalesce("
         f"(SELECT count FROM {{precedents}}.frequencies WHERE space = %(space)s AND term = {DECISIONS}), 0) AS active"
     )
     filtered = scope.conditions or reading.in_the_past
@@ -123,48 +151,32 @@ def few_qualify(reading: Reading, scope: Scope) -> bool:
     return reading.value(sql, most=break_even + 1, **scope.params) <= break_even
 
 
-class Candidates(NamedTuple):
-    """Side by side, the newest first."""
-
-    positions: list[int]
-    key_ids: list[str]
-    cosines: Floats  # NaN where there is no vector
-    lengths: Integers
-    terms: Integers  # of them all, end to end
-
-
-def gather(
-    reading: Reading,
-    scope: Scope,
-    words: QueryWords,
-    vector: Vector | None,
-    near: list[int],
-    by_words: int,
-    newest: int,
-) -> Candidates | None:
-    # One value for all the candidates, since loading a row costs Python more than scoring it.
+def by_words(
+    reading: Reading, scope: Scope, words: QueryWords, vector: Vector | None, count: int, newest: int
+) -> Candidates:
+    """About `count` decisions with the query's rarest words, and the `newest` few whatever they say."""
     sql = f"""
-        SELECT json_agg(json_build_array(position, key_id, {_DISTANCE if vector is not None else "NULL"},
-                                         cardinality(terms))) AS found,
-            string_agg(substring(array_send(terms) FROM 21), '') AS terms
-        FROM (
-            SELECT unnest(%(near)s::bigint[])
-            UNION (SELECT position FROM {{precedents}}.entries e WHERE terms && %(rare)s::int[] AND {scope.check}
-                   LIMIT {2 * by_words})
+        SELECT e.*, {"NULL::float" if vector is None else _DISTANCE} AS distance FROM (
+            (SELECT position FROM {{precedents}}.entries e WHERE terms && %(rare)s::int[] AND {scope.check}
+             LIMIT {2 * count})
             UNION (SELECT position FROM {{precedents}}.entries e WHERE {scope.sql}
                    ORDER BY position DESC LIMIT {newest})
-            ORDER BY 1 DESC
-        ) AS chosen (place), LATERAL (
-            SELECT * FROM {{precedents}}.entries WHERE space = %(space)s AND position = place LIMIT 1
-        ) e"""
-    rare, text = words.rarest(by_words), None if vector is None else as_text(vector)
-    [row] = reading.rows(sql, near=as_array(near), rare=as_array(rare), vector=text, **scope.params)
-    if row["found"] is None:
-        return None
-    positions, key_ids, distances, lengths = map(list[Any], zip(*row["found"], strict=True))
+        ) AS chosen (place), {_ENTRY}"""
+    return _fetch(reading, sql, scope, vector, rare=as_array(words.rarest(count)))
+
+
+def _fetch(reading: Reading, entries: str, scope: Scope, vector: Vector | None, **params: Any) -> Candidates:
+    # One value for all the candidates, since loading a row costs Python more than scoring it.
+    sql = f"""
+        SELECT json_agg(json_build_array(position, key_id, distance, cardinality(terms))) AS found,
+            string_agg(substring(array_send(terms) FROM 21), '') AS terms
+        FROM ({entries}) entries"""
+    [row] = reading.rows(sql, vector=None if vector is None else as_text(vector), **scope.params, **params)
+    positions, key_ids, distances, lengths = zip(*row["found"], strict=True) if row["found"] else [()] * 4
     # After its 20 bytes of header, Postgres sends an array as a length before each value.
-    held = np.frombuffer(row["terms"], dtype=">i4")[1::2]
-    return Candidates(positions, key_ids, -np.array(distances, dtype=np.float64), np.array(lengths), held)
+    held = np.frombuffer(row["terms"] or b"", dtype=">i4")[1::2]
+    cosines = -np.array(distances, np.float64)
+    return Candidates(np.array(positions, np.int64), np.array(key_ids, np.str_), cosines, np.array(lengths, int), held)
 
 
 def as_text(vector: Vector) -> str:

@@ -13,7 +13,7 @@ from ..vectors.embedder import Embedder
 from ..vectors.models import ModelError
 from ..vectors.view import EMBED
 from . import ranking
-from .candidates import Scope, few_qualify, gather, nearest, query_words
+from .candidates import Scope, by_words, few_qualify, nearest, query_words
 
 VIEWS = ("graph", "precedents", "vectors")
 _BY_WORDS, _BY_WORDS_ALONE = 150, 1_000
@@ -57,16 +57,18 @@ def search(
 
     # Without vectors to lean on, look through more words, and make up the number with the newest.
     unaided = vector is None or pending > 0
-    near = [] if vector is None else nearest(reading, vector, scope, exact=exact)
-    by_words = _BY_WORDS_ALONE if unaided else _BY_WORDS
-    candidates = gather(reading, scope, words, vector, near, by_words, newest=top_k * unaided)
-    if candidates is None:
+    count = _BY_WORDS_ALONE if unaided else _BY_WORDS
+    # The two kinds of candidate are fetched side by side.
+    worded = embedder.query_threads.submit(by_words, reading, scope, words, vector, count, top_k * unaided)
+    near = None if vector is None else nearest(reading, vector, scope, exact=exact)
+    candidates = near.joined(worded.result()) if near else worded.result()
+    if not candidates.positions.size:
         return Found([], pending, False)
 
     similarities = ranking.similarities(words, candidates.cosines, candidates.lengths, candidates.terms)
-    scores = _with_authority(reading, candidates.key_ids, similarities) if by_authority else similarities
-    order: list[int] = np.argsort(-scores, kind="stable")[:top_k].tolist()
-    best: dict[int, float] = {candidates.positions[i]: float(similarities[i]) for i in order}
+    scores = _with_authority(reading, candidates.key_ids.tolist(), similarities) if by_authority else similarities
+    order = np.lexsort((-candidates.positions, -scores))[:top_k]  # of equals, the newest first
+    best = dict[int, float](zip(candidates.positions[order].tolist(), similarities[order].tolist(), strict=True))
     budget = Budget()
     found = [
         record | {"similarity": round(min(max(best[record["position"]], 0), 1), 4)}

@@ -102,7 +102,7 @@ def find_twins(reading: Reading, digest: str, scenario: Vector) -> list[dict[str
                )
                LIMIT 1
            ) s""",
-        near=as_array(nearest(reading, scenario, Scope(), _NEIGHBOURS)),
+        near=as_array(nearest(reading, scenario, Scope(), _NEIGHBOURS).positions.tolist()),
         vector=as_text(scenario),
     )
     close = [row for row in rows if row["twin"] != digest and row["similarity"] >= TWIN_SIMILARITY]

@@ -129,6 +129,15 @@ def test_a_batch_runs_in_order_and_answers_each_step_on_its_own(api):
     assert {(event["agent"], event["session_id"]) for event in api("ledger.events")["events"]} == {("ann", "s1")}
 
 
+def test_refusals_keep_their_places_in_a_long_batch(api):
+    faults = {3: {"op": "no.such"}, 7: {"confidence": 2}, 11: {"scenario": "?", "memory_key": None}}
+    steps = [record(f"k{n}") | faults.get(n % 13, {}) for n in range(130)]
+    results = api("ledger.batch", operations=steps)["results"]
+    assert [it.get("memory_key") for it in results] == [
+        None if n % 13 in faults else f"decision:k{n}" for n in range(130)
+    ]
+
+
 def test_a_step_with_a_receipt_runs_once(api):
     step = record("a", receipt={"slot": "line 1", "digest": "abc"})
     api("ledger.batch", operations=[step, record("a", outcome="No")])

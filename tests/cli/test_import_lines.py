@@ -6,16 +6,15 @@ import subprocess
 import tracemalloc
 from pathlib import Path
 
-import psycopg
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from benchmarks.proxy import Proxy
 from decisis.api.table import OPERATIONS
 from decisis.contract.writes import WRITES
 from decisis.formats.jsonl import BadLine, read_jsonl
 from tests.cli.conftest import Decisis
-from tests.conftest import eventually
 from tests.processes import DECISIS
 
 
@@ -100,6 +99,13 @@ def test_every_bad_line_is_named_and_nothing_is_written(decisis, api):
         assert line.startswith(f"in.jsonl:{number}: {start}")
     assert named[-1].endswith(f"mend 6 problems, from: {named[0]}")
     assert api("views.status")["position"] == 0
+
+
+def test_lines_keep_their_numbers_and_order_in_a_long_file():
+    odd = {2: "", 5: "{oops", 7: decision("a", confidence=2), 11: decision("long", reasoning="x" * 50_000)}
+    read = read_jsonl(io.BytesIO(jsonl(*(odd.get(n % 61, decision("a")) for n in range(1, 200))).encode()))
+    expected = [(n, n % 61 in (5, 7)) for n in range(1, 200) if n % 61 != 2]
+    assert [(line.number, isinstance(line, BadLine)) for line in read] == expected
 
 
 def test_an_empty_input_gets_a_warning(decisis):
@@ -214,22 +220,21 @@ def test_an_interrupted_import_ends_with_each_line_recorded_once(
     monkeypatch.chdir(tmp_path)
     url = new_settings().database_url
     decisis = Decisis(database_url=url)
-    decisis("call", "views.status")
-    values = [str(number % 3) for number in range(3_000)]
+    values = [f"{'early' if number < 1_000 else 'belated'} {number % 3}" for number in range(3_000)]
     save(*({"op": "memory.set", "memory_key": "counter", "value": value} for value in values))
 
-    with psycopg.connect(url, autocommit=True) as database:
+    def interrupt(link, commit):
+        process.send_signal(stop)
+        link.server.sendall(commit)
 
-        def recorded():
-            return database.execute("SELECT count(*) FROM decisis.receipts").fetchone()[0]
+    with Proxy(url) as proxy:
+        proxy.at_commit(interrupt, after=b"belated")
+        command = [*DECISIS, "import", "in.jsonl", "--database-url", proxy.url]
+        with subprocess.Popen(command, env=decisis.environment) as process:
+            assert process.wait(120) != 0
+    resumed = decisis.json("import", "in.jsonl")
 
-        with subprocess.Popen([*DECISIS, "import", "in.jsonl"], env=decisis.environment) as process:
-            eventually(recorded)
-            process.send_signal(stop)
-        assert process.returncode != 0
-        resumed = decisis.json("import", "in.jsonl")
-
-    assert resumed["already_imported"] > 0
+    assert resumed["already_imported"] >= 1_000
     assert resumed["already_imported"] + resumed["recorded"] == len(values)
     rows = decisis.json("call", "memory.history", '{"memory_key": "counter", "limit": 1000}')["rows"]
     assert (rows[0]["version"], [row["value"] for row in rows]) == (len(values), values[::-1][:1000])

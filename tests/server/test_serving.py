@@ -22,7 +22,7 @@ from decisis.store.embedded import EmbeddedPostgres
 from tests.certificates import make_certificate
 from tests.conftest import Api, eventually
 from tests.mcp_support import over_http
-from tests.processes import ServerProcess, decisis, flags_of, free_port
+from tests.processes import ServerProcess, decisis, flags_of, free_port, suspended
 from tests.server.conftest import Rpc, open_channel
 
 linux_only = pytest.mark.skipif(sys.platform != "linux", reason="finds the workers in /proc")
@@ -110,20 +110,16 @@ def test_workers_share_ports_and_metrics_are_replaced_and_leave_with_their_paren
         assert server.api("decision.list", namespace="example")["decisions"]
         first, second = server.worker_pids
         for paused in (first, second):  # so that each worker has to take a write
-            os.kill(paused, signal.SIGSTOP)
-            Api(server.url)("run.begin", agent="a", goal="g")
-            os.kill(paused, signal.SIGCONT)
+            with suspended(paused):
+                Api(server.url)("run.begin", agent="a", goal="g")
 
         os.kill(first, signal.SIGKILL)
         workers = eventually(lambda: len(set(server.worker_pids) - {first}) == 2 and server.worker_pids)
         assert metric(server.url, "decisis_request_seconds_count", op="run.begin", status="200") == 2
         with open_channel(server.grpc) as channel:
             assert Rpc(stubs, channel).record("d").id == "decision:d"
-        os.kill(second, signal.SIGSTOP)
-        # The suspended worker may hold a view's lock for a few seconds.
-        found = eventually(lambda: Api(server.url).post("decision.get", memory_key="d").json().get("decision"))
-        assert found["decision_maker"] == "ann"
-        os.kill(second, signal.SIGCONT)
+        with suspended(second):
+            assert Api(server.url)("decision.get", memory_key="d")["decision"]["decision_maker"] == "ann"
 
         server.stop(signal.SIGKILL)
         eventually(lambda: all(map(is_gone, workers)))

@@ -8,7 +8,6 @@ import subprocess
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from dataclasses import replace
-from pathlib import Path
 
 import httpx2
 import pytest
@@ -19,7 +18,7 @@ from decisis.api.ledger import open_ledger
 from decisis.projections.engine.projector import BATCH
 from decisis.projections.engine.status import catch_up, finish_rebuilds
 from tests.conftest import Api, eventually, running
-from tests.processes import DECISIS, ServerProcess, environment, flags_of, free_port
+from tests.processes import DECISIS, ServerProcess, environment, flags_of, free_port, suspended
 from tests.views.helpers import (
     copy_of,
     fresh,
@@ -127,18 +126,6 @@ def test_the_other_server_goes_on_when_one_is_killed_in_the_middle_of_a_write(ne
             server.api.record("never")
         assert other.record("b")["position"] == 2
         assert keys_listed(other) == {"a", "b"}
-
-
-@contextmanager
-def suspended(pid):
-    os.kill(pid, signal.SIGSTOP)
-    try:
-        # Until the signal has reached every thread, one of them may still take a connection.
-        eventually(lambda: all("T (stopped)" in it.read_text() for it in Path(f"/proc/{pid}/task").glob("*/status")))
-        yield
-    finally:
-        with suppress(ProcessLookupError):
-            os.kill(pid, signal.SIGCONT)
 
 
 def test_two_workers_see_each_other_s_writes_and_outlive_the_death_of_one(new_settings):

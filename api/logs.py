@@ -8,11 +8,12 @@ from contextvars import ContextVar
 request_id: ContextVar[str] = ContextVar("request_id", default="-")
 
 _USABLE_ID = re.compile(rb"[\w.:-]{1,64}")
+_ids = random.Random()  # an id is no secret, and os.urandom would give up the interpreter at each request
 
 
 def begin_request(given_id: bytes) -> str:
     """Name the request in this context's log lines: by the caller's id, if that is safe to print."""
-    own_id = given_id.decode() if _USABLE_ID.fullmatch(given_id) else random.randbytes(8).hex()
+    own_id = given_id.decode() if _USABLE_ID.fullmatch(given_id) else _ids.randbytes(8).hex()
     request_id.set(own_id)
     return own_id
 

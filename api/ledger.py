@@ -138,7 +138,7 @@ def open_ledger(
         log, tokens = Log(database), Tokens(database)
         patience = settings.read_wait or (SERVER_PATIENCE if serving else COMMAND_PATIENCE)
         runner = Runner(log, views, serving=serving)
-        embedder = Embedder(runner, serving=serving, patience=patience)
+        embedder = Embedder(runner, patience=patience)
         gate = Gate(tokens, single_user_allowed=single_user_allowed)
         ledger = Ledger(settings, database, log, runner, embedder, tokens, gate, patience)
 

@@ -23,14 +23,13 @@ _NEW_COPY_SHARE = 3  # a new copy gains on the live one however fast the writes 
 
 
 class Embedder:
-    def __init__(self, runner: Runner, *, serving: bool, patience: float) -> None:
+    def __init__(self, runner: Runner, *, patience: float) -> None:
         self.models = Models()
         self.loop = Loop("embeddings", self._work)
         self.query_threads = futures.ThreadPoolExecutor(64, "query")
         self._runner = runner
         self._log = runner.log
         self._patience = patience
-        self._serving = serving
         self._progress = Progress()
         self._awaited_until = {EMBED: 0.0, PAIR: 0.0}
         self._dimensions: dict[int, int | None] = {}  # of each copy's vectors
@@ -104,14 +103,14 @@ class Embedder:
     def _work(self) -> float:
         started = time.monotonic()
         awaited = max((stage for stage, until in self._awaited_until.items() if until > started), default=0)
-        if not (self._serving or awaited or self._runner.awaited_builds):
+        if not (self._runner.serving or awaited or self._runner.awaited_builds):
             return POLL_SECONDS
         worked: list[int] = []
         for copy in self._copies():
             building = copy.state == "building"
-            last = PAIR if self._serving or (building and copy.id in self._runner.awaited_builds) else awaited
+            last = PAIR if self._runner.serving or (building and copy.id in self._runner.awaited_builds) else awaited
             for stage in range(EMBED, last + 1):
-                polite = self._serving and awaited < stage and self._runner.pace.busy
+                polite = self._runner.serving and awaited < stage and self._runner.pace.busy
                 count = (_POLITE_BATCH if polite else _BATCH) * (_NEW_COPY_SHARE if building else 1)
                 if self._step(copy, stage, count):
                     self._progress.announce()
@@ -119,7 +118,7 @@ class Embedder:
                     break
         if not worked:
             return POLL_SECONDS
-        return self._runner.pace.rest_since(started) if self._serving and awaited < min(worked) else 0
+        return self._runner.pace.rest_since(started) if self._runner.serving and awaited < min(worked) else 0
 
     def _step(self, copy: Copy, stage: int, count: int) -> bool:
         if not futures.wait([self.models.begin_loading(copy.setting)], timeout=0.1).done:

@@ -1,17 +1,28 @@
 """What programs are written against. Run this module to add what is new to the frozen list; never remove a line."""
 
 import inspect
+import pkgutil
+import re
+from importlib import import_module
 from pathlib import Path
 
 import click
 
 import decisis.client
+import decisis.contract
 from decisis.api.cli.main import cli
 from decisis.api.http.openapi import openapi_document
 from decisis.api.ledger import operations  # noqa: F401  (it fills the table)
 from decisis.projections.view import Tables, View
 
 FROZEN = Path(__file__).parent / "fixtures" / "interface.txt"
+ENTRY_POINTS = (
+    "decisis.api.cli.main:main",
+    "decisis.api.ledger:open_ledger",
+    "decisis.api.ledger:Ledger.call",
+    "decisis.api.ledger:Ledger.send",
+    "decisis.api.settings:LedgerSettings",
+)
 
 
 def http():
@@ -45,8 +56,32 @@ def python():
                 yield from (f"{kind.__name__}.{name}({it})" for it in inspect.signature(member).parameters)
 
 
+def offered_modules():
+    yield from ("decisis.domain.events", "decisis.domain.errors", "decisis.projections.view")
+    yield from ("decisis.formats.audit.checkpoints", "decisis.formats.audit.merkle", "decisis.api.grpc.wire")
+    yield from (f"decisis.contract.{it.name}" for it in pkgutil.iter_modules(decisis.contract.__path__))
+
+
+def import_paths():
+    for path in offered_modules():
+        module = import_module(path)
+        defined = re.findall(r"^(?:class |def )?([A-Za-z]\w*)(?=[(:]| =)", inspect.getsource(module), re.MULTILINE)
+        for name in set(defined) & vars(module).keys():
+            yield from signature_of(f"{path}:{name}", getattr(module, name))
+    for path in ENTRY_POINTS:
+        yield from signature_of(path, pkgutil.resolve_name(path))
+
+
+def signature_of(path, it):
+    yield path
+    if inspect.isfunction(it):
+        yield from (f"{path}({name})" for name in inspect.signature(it).parameters)
+    elif inspect.isclass(it):
+        yield from (f"{path}.{name}" for name in getattr(it, "model_fields", getattr(it, "__dataclass_fields__", ())))
+
+
 def interface():
-    return {*http(), *commands(cli, "decisis"), *python()}
+    return {*http(), *commands(cli, "decisis"), *python(), *import_paths()}
 
 
 def test_nothing_that_was_released_has_gone():

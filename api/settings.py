@@ -1,18 +1,12 @@
-"""How to open a ledger, and how to serve it. Each field has a flag and a DECISIS_ variable."""
+"""How to serve a ledger. Each field has a flag and a DECISIS_ variable."""
 
 import ipaddress
 from dataclasses import dataclass
 from pathlib import Path
 
+from ..application.settings import LedgerSettings
 
-@dataclass(frozen=True, slots=True)
-class LedgerSettings:
-    database_url: str | None = None  # wins over data_dir
-    data_dir: Path | None = None  # the embedded Postgres and the signing key; defaults to the user's own
-    embedding_model: str | None = None  # given, it replaces the database's; else that one stays
-    signing_key: Path | None = None
-    views: tuple[Path, ...] = ()  # files that define views of your own
-    read_wait: float | None = None  # seconds that a read gives a lagging view; the default depends on the process
+__all__ = ["LedgerSettings", "ServerSettings", "is_loopback"]
 
 
 @dataclass(frozen=True, slots=True)

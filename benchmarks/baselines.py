@@ -16,7 +16,7 @@ from fastapi import FastAPI, HTTPException
 from psycopg.conninfo import conninfo_to_dict
 from pydantic import BaseModel
 
-from decisis.domain.sealing import unseal
+from decisis.domain.serialization import deserialize
 
 
 class Decision(Aggregate):
@@ -60,7 +60,7 @@ def reads_a_second(url: str, most: int) -> float:
         recorder = PostgresApplicationRecorder(datastore, events_table_name="events")
         count, start, started = 0, 1, time.perf_counter()
         while count < most and (page := recorder.select_notifications(start, 1000)):
-            count += len([unseal(notification.state) for notification in page])
+            count += len([deserialize(notification.state) for notification in page])
             start = page[-1].id + 1
         return count / (time.perf_counter() - started)
 

@@ -15,11 +15,11 @@ from pathlib import Path
 import httpx2
 
 from benchmarks.proxy import Proxy
-from decisis.api.ledger import open_ledger
 from decisis.api.settings import LedgerSettings
+from decisis.application.bootstrap import open_ledger
 from decisis.store.embedded import EmbeddedPostgres
 
-PATIENCE = 180  # seconds; only a hang takes this long
+READ_TIMEOUT = 180  # seconds; only a hang takes this long
 DECISIS = [sys.executable, "-m", "decisis.api.cli.main"]
 ENVIRONMENT = {name: value for name, value in os.environ.items() if not name.startswith("DECISIS_")}
 
@@ -28,8 +28,8 @@ def wait_for(what: str, condition: Callable[[], object]) -> float:
     """Returns how many seconds it took."""
     began = time.monotonic()
     while not condition():
-        if time.monotonic() - began > PATIENCE:
-            raise TimeoutError(f"waited {PATIENCE} s for {what}")
+        if time.monotonic() - began > READ_TIMEOUT:
+            raise TimeoutError(f"waited {READ_TIMEOUT} s for {what}")
         time.sleep(0.02)
     return time.monotonic() - began
 

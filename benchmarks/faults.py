@@ -20,7 +20,7 @@ from pathlib import Path
 
 import httpx2
 
-from benchmarks.cluster import DECISIS, ENVIRONMENT, PATIENCE, Cluster, is_ready, start_cluster, wait_for
+from benchmarks.cluster import DECISIS, ENVIRONMENT, READ_TIMEOUT, Cluster, is_ready, start_cluster, wait_for
 from benchmarks.proxy import Link, Trap, lose_answer, lose_commit
 from benchmarks.writers import KEYS, NAMESPACES, Writer, check_log, check_view, read_log
 
@@ -149,7 +149,7 @@ class Run:
     def _verify(self) -> Iterator[str]:
         flags = ["--database-url", self._cluster.url, "--data-dir", str(self._cluster.folder)]
         command = [*DECISIS, "verify", *flags]
-        verify = subprocess.run(command, env=ENVIRONMENT, capture_output=True, text=True, timeout=5 * PATIENCE)
+        verify = subprocess.run(command, env=ENVIRONMENT, capture_output=True, text=True, timeout=5 * READ_TIMEOUT)
         self.report.counts["passes of `decisis verify`"] += verify.returncode == 0
         if verify.returncode:
             yield f"`decisis verify` failed:\n{verify.stdout}{verify.stderr}"

@@ -11,9 +11,9 @@ import psycopg
 from benchmarks import corpus
 from benchmarks.harness import WORK, Postgres, run
 from benchmarks.vector_cache import vector_cache
-from decisis.api.ledger import open_database
 from decisis.api.settings import LedgerSettings
-from decisis.projections.engine.copies import all_copies, find
+from decisis.application.bootstrap import open_database
+from decisis.projections.engine.instances import all_instances, find
 from decisis.projections.precedents.words import statement
 from decisis.projections.vectors import backlog
 from decisis.projections.vectors.view import EMBED
@@ -81,8 +81,8 @@ def ledger_of(postgres: Postgres, count: int) -> Postgres:
 def _finish_backlog(postgres: Postgres, with_vectors: bool) -> None:
     """The embedder's own steps, fed from the cache. Pairing for conflicts is skipped, as no search reads it."""
     with open_database(LedgerSettings(postgres.url)) as database, vector_cache() as cache:
-        log, copy = Log(database), find(all_copies(database), "vectors", "live")
-        assert copy
-        while with_vectors and (items := backlog.claim(log, copy, EMBED, 100)):
-            backlog.store_embeddings(log, copy, [(digest, cache.embed(statement(it))) for digest, it in items])
-        postgres.execute(f"TRUNCATE {copy.schema}.backlog, {copy.schema}.pending")
+        log, instance = Log(database), find(all_instances(database), "vectors", "live")
+        assert instance
+        while with_vectors and (items := backlog.claim(log, instance, EMBED, 100)):
+            backlog.store_embeddings(log, instance, [(digest, cache.embed(statement(it))) for digest, it in items])
+        postgres.execute(f"TRUNCATE {instance.schema}.backlog, {instance.schema}.pending")

@@ -9,15 +9,15 @@ from typing import Any
 from benchmarks import corpus
 from benchmarks.harness import Postgres, report, run, serve
 from benchmarks.ledgers import ledger_of
-from decisis.api.identity import DEFAULT_NAMESPACE, DEFAULT_ORG
-from decisis.api.ledger import open_ledger
 from decisis.api.settings import LedgerSettings
+from decisis.application.bootstrap import open_ledger
+from decisis.application.identity import DEFAULT_NAMESPACE, DEFAULT_ORG
 from decisis.domain.keys import space_id
-from decisis.projections.engine.reading import Reading, open_reading
+from decisis.projections.engine.read_context import ReadContext, open_read_context
 from decisis.projections.precedents.candidates import Scope, nearest
 from decisis.projections.precedents.search import VIEWS
 from decisis.projections.review.conflicts import SIMILARITY
-from decisis.projections.review.wording import is_another_question
+from decisis.projections.review.stance import is_another_question
 from decisis.projections.vectors.models import DEFAULT_MODEL, Models, Vector
 
 PEPS = Path(__file__).parents[2] / "shared" / "data" / "peps"
@@ -62,9 +62,9 @@ def peps(postgres: Postgres) -> None:
     return report("importing and embedding 527 PEPs", f"{imported.seconds:.0f} s")
 
 
-def share_found(reading: Reading, vector: Vector, scope: Scope) -> float:
-    exact = nearest(reading, vector, scope, 25, exact=True)
-    return len(set(nearest(reading, vector, scope).positions) & set(exact.positions)) / 25
+def share_found(read_context: ReadContext, vector: Vector, scope: Scope) -> float:
+    exact = nearest(read_context, vector, scope, 25, exact=True)
+    return len(set(nearest(read_context, vector, scope).positions) & set(exact.positions)) / 25
 
 
 def recall(postgres: Postgres, size: int = 100_000) -> None:
@@ -76,10 +76,10 @@ def recall(postgres: Postgres, size: int = 100_000) -> None:
     scopes = {"no filter": Scope(), "the busiest agent": Scope(agent=busiest)}
     scopes |= {f"category number {n + 1} by size": Scope(corpus.CATEGORIES[n]) for n in (0, 1, 3, 9)}
     with open_ledger(LedgerSettings(database.url)) as ledger:
-        reading = open_reading(ledger.runner, space_id(DEFAULT_ORG, DEFAULT_NAMESPACE), VIEWS, 60)
-        vectors = [ledger.embedder.model_of(reading).embed(query) for query in corpus.queries(50, seed=4)]
+        read_context = open_read_context(ledger.runner, space_id(DEFAULT_ORG, DEFAULT_NAMESPACE), VIEWS, 60)
+        vectors = [ledger.embedder.model_of(read_context).embed(query) for query in corpus.queries(50, seed=4)]
         for name, scope in scopes.items():
-            found = mean(share_found(reading, vector, scope) for vector in vectors)
+            found = mean(share_found(read_context, vector, scope) for vector in vectors)
             report(
                 f"share of the exact 25 nearest found, {size:,} decisions, {name}",
                 f"{found:.3f}",

@@ -4,11 +4,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from . import keys
+from .commands import Command, CommandContext, Result, guard_write
 from .errors import NotFound, Problem, ValidationFailed
 from .events import Deleted, LinkContent, LinkCut, Linked, MemoryContent, MemorySet, Record
-from .sameness import says_the_same
-from .streams import Stream
-from .turn import Command, Result, Turn, guard_write
+from .repeats import says_the_same
+from .streams import StreamState
 from .values import Kind
 
 
@@ -21,12 +21,12 @@ class SetMemory(Command):
     def keys_read(self) -> Sequence[str]:
         return [self.key]
 
-    def decide(self, turn: Turn) -> Result:
-        stream = turn.key(self.key)
+    def decide(self, context: CommandContext) -> Result:
+        stream = context.key(self.key)
         _guard_kind(stream, "memory", "memory_key")
         guard_write(stream, self.expected_record_id)
         same = _repeated(stream, self.content)
-        record = same or turn.emit_record(MemorySet, self.key, stream, vars(self.content))
+        record = same or context.emit_record(MemorySet, self.key, stream, vars(self.content))
         return {
             "memory_key": self.key,
             "memory_id": record.record_id,
@@ -44,11 +44,11 @@ class Delete(Command):
     def keys_read(self) -> Sequence[str]:
         return keys.spellings(self.key)
 
-    def decide(self, turn: Turn) -> Result:
-        stream = turn.resolve(self.key)
+    def decide(self, context: CommandContext) -> Result:
+        stream = context.resolve(self.key)
         if record := stream.standing:
             guard_write(stream, self.expected_record_id)
-            turn.emit_about(Deleted, record, reason=self.reason)
+            context.emit_about(Deleted, record, reason=self.reason)
         return {"memory_key": record.memory_key if record else self.key, "deleted": record is not None}
 
 
@@ -63,61 +63,61 @@ class LinkKeys(Command):
         link = self.content
         return [self._id(link), *keys.spellings(link.from_key), *keys.spellings(link.to_key)]
 
-    def decide(self, turn: Turn) -> Result:
-        start = self._end(turn, "from_key", self.content.from_key)
-        end = self._end(turn, "to_key", self.content.to_key)
+    def decide(self, context: CommandContext) -> Result:
+        start = self._end(context, "from_key", self.content.from_key)
+        end = self._end(context, "to_key", self.content.to_key)
         if start is end:
             raise ValidationFailed.of([Problem("to_key", "is the same as from_key; a link joins two keys")])
         link = self.content.model_copy(update={"from_key": start.memory_key, "to_key": end.memory_key})
         edge_id = self._id(link)
-        stream = turn.key(edge_id)
+        stream = context.key(edge_id)
         _guard_kind(stream, "link", "edge_id")
         if isinstance(stream.latest, Linked) and _ends(stream.latest) != _ends(link):
             raise ValidationFailed.of([Problem("edge_id", f"{edge_id!r} names another link; pick a new id")])
 
         if self.tombstone:
-            _remove(turn, stream, link)
+            _remove(context, stream, link)
         else:
             guard_write(stream, self.expected_record_id)
             if not _repeated(stream, link):
                 seen = {"from_record_id": start.record_id, "to_record_id": end.record_id}
-                turn.emit_record(Linked, edge_id, stream, vars(link) | seen)
+                context.emit_record(Linked, edge_id, stream, vars(link) | seen)
         ends = link.model_dump(include={"from_key", "to_key", "relation"})
         return {"linked": not self.tombstone, "edge_id": edge_id, **ends}
 
     def _id(self, link: LinkContent) -> str:
         return self.edge_id or keys.default_edge_id(*_ends(link))
 
-    def _end(self, turn: Turn, field: str, name: str) -> Record:
-        stream = turn.resolve(name)
+    def _end(self, context: CommandContext, field: str, name: str) -> Record:
+        stream = context.resolve(name)
         record = stream.latest if self.tombstone else stream.standing
         if record is None or record.kind == "link":
             raise NotFound(f"{field} {name!r} is no existing memory or decision; record it first")
         return record
 
 
-def _remove(turn: Turn, stream: Stream, link: LinkContent) -> None:
+def _remove(context: CommandContext, stream: StreamState, link: LinkContent) -> None:
     if stream.standing:
-        turn.emit_about(Deleted, stream.standing)
-    effect = turn.key(link.to_key)
+        context.emit_about(Deleted, stream.standing)
+    effect = context.key(link.to_key)
     if effect.decision:
         made = {(own.memory_key, own.relation) for own in effect.decision.links} - effect.cut_links
         if (link.from_key, link.relation) in made:
-            turn.emit_about(LinkCut, effect.decision, from_key=link.from_key, relation=link.relation)
-    if not turn.events:
-        turn.warn("no_such_link", "there was no such link to remove; one made with an edge_id needs that id")
+            context.emit_about(LinkCut, effect.decision, from_key=link.from_key, relation=link.relation)
+    if not context.events:
+        context.warn("no_such_link", "there was no such link to remove; one made with an edge_id needs that id")
 
 
 def _ends(link: LinkContent) -> tuple[str, str, str]:
     return link.from_key, link.relation, link.to_key
 
 
-def _repeated(stream: Stream, content: MemoryContent | LinkContent) -> Record | None:
+def _repeated(stream: StreamState, content: MemoryContent | LinkContent) -> Record | None:
     record = stream.standing
     return record if record and not stream.redacted and says_the_same(content, record) else None
 
 
-def _guard_kind(stream: Stream, kind: Kind, field: str) -> None:
+def _guard_kind(stream: StreamState, kind: Kind, field: str) -> None:
     if stream.latest and stream.latest.kind != kind:
         taken = f"{stream.latest.memory_key!r} names a {stream.latest.kind}; pick another"
         raise ValidationFailed.of([Problem(field, taken)])

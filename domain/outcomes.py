@@ -3,10 +3,10 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from .commands import Command, CommandContext, Result, guard_write
 from .errors import NotFound
 from .events import DecisionRecorded, OutcomeRealized, Reaffirmed
-from .streams import Stream
-from .turn import Command, Result, Turn, guard_write
+from .streams import StreamState
 
 
 @dataclass(frozen=True, slots=True)
@@ -21,8 +21,8 @@ class RealizeOutcome(Command):
     def keys_read(self) -> Sequence[str]:
         return [self.key]
 
-    def decide(self, turn: Turn) -> Result:
-        stream = turn.key(self.key)
+    def decide(self, context: CommandContext) -> Result:
+        stream = context.key(self.key)
         record_id = self.record_id or _active_decision(self.key, stream).record_id
         filed = stream.records.get(record_id)
         if filed is None or stream.status == "deleted":
@@ -31,7 +31,7 @@ class RealizeOutcome(Command):
             raise NotFound(f"{self.key} was not written by agent {self.written_by!r}; leave agent out to match any")
         guard_write(stream, self.expected_record_id)
 
-        run = turn.run(filed.run_id).completed if filed.run_id and self.success is not None else None
+        run = context.run(filed.run_id).completed if filed.run_id and self.success is not None else None
         credited = run.memories_used if run else ()
         fields = {
             "memory_key": self.key,
@@ -41,9 +41,9 @@ class RealizeOutcome(Command):
             "verdict": filed.verdict if self.success is None else self.success,
             "credited": credited,
         }
-        turn.emit(OutcomeRealized, fields)
+        context.emit(OutcomeRealized, fields)
         if self.record_id is None and any(other != record_id for other in stream.without_outcome):
-            turn.warn(
+            context.warn(
                 "earlier_record_without_outcome",
                 "this went to the latest record, and an earlier one has no outcome; give record_id to pick",
             )
@@ -59,15 +59,15 @@ class Reaffirm(Command):
     def keys_read(self) -> Sequence[str]:
         return [self.key]
 
-    def decide(self, turn: Turn) -> Result:
-        stream = turn.key(self.key)
+    def decide(self, context: CommandContext) -> Result:
+        stream = context.key(self.key)
         record = _active_decision(self.key, stream)
         guard_write(stream, self.expected_record_id)
-        turn.emit_about(Reaffirmed, record, note=self.note)
+        context.emit_about(Reaffirmed, record, note=self.note)
         return {"memory_key": self.key, "record_id": record.record_id}
 
 
-def _active_decision(key: str, stream: Stream) -> DecisionRecorded:
+def _active_decision(key: str, stream: StreamState) -> DecisionRecorded:
     if stream.decision is None:
         raise NotFound(f"memory_key {key} is no decision in this namespace; decision.list shows those there are")
     if stream.status != "active":

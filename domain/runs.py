@@ -4,9 +4,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import timedelta
 
+from .commands import Command, CommandContext, Result
 from .errors import NotFound, PreconditionFailed
 from .events import RunBegun, RunCompleted
-from .turn import Command, Result, Turn
 from .values import RunEnding
 
 
@@ -18,11 +18,11 @@ class BeginRun(Command):
     def keys_read(self) -> Sequence[str]:
         return ()
 
-    def decide(self, turn: Turn) -> Result:
-        run = turn.run(self.run_id)
+    def decide(self, context: CommandContext) -> Result:
+        run = context.run(self.run_id)
         if run.begun:
-            turn.warn("run_exists", f"run {self.run_id} had begun already, and keeps its first goal")
-        begun = run.begun or turn.emit(RunBegun, {"run_id": self.run_id, "goal": self.goal})
+            context.warn("run_exists", f"run {self.run_id} had begun already, and keeps its first goal")
+        begun = run.begun or context.emit(RunBegun, {"run_id": self.run_id, "goal": self.goal})
         status = run.completed.status if run.completed else "active"
         return {"run_id": self.run_id, "status": status, "started_at": begun.at}
 
@@ -36,14 +36,14 @@ class CompleteRun(Command):
     def keys_read(self) -> Sequence[str]:
         return ()
 
-    def decide(self, turn: Turn) -> Result:
-        run = turn.run(self.run_id)
+    def decide(self, context: CommandContext) -> Result:
+        run = context.run(self.run_id)
         if run.begun is None:
             raise NotFound(f"run_id {self.run_id!r} has not begun; call run.begin first")
         end = run.completed
         if end is None:
             fields = {"run_id": self.run_id, "status": self.status, "memories_used": self.memories_used}
-            end = turn.emit(RunCompleted, fields)
+            end = context.emit(RunCompleted, fields)
         elif (end.status, set(end.memories_used)) != (self.status, set(self.memories_used)):
             raise PreconditionFailed(f"run {self.run_id} has ended already, as {end.status}; begin another")
         duration = (end.at - run.begun.at) // timedelta(milliseconds=1)

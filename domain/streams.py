@@ -18,7 +18,7 @@ from .values import Status
 
 
 @dataclass(slots=True)
-class Filed:
+class RecordState:
     """What an outcome needs to know of a decision's record, however old."""
 
     agent: str
@@ -26,7 +26,7 @@ class Filed:
     verdict: bool | None = None
 
 
-class Stream:
+class StreamState:
     """Evolves in place, since a copy an event would make a long history quadratic."""
 
     def __init__(self) -> None:
@@ -36,7 +36,7 @@ class Stream:
         self.redacted = False
         self.superseded_by: set[str] = set()
         self.cut_links: set[tuple[str, str]] = set()
-        self.records: dict[str, Filed] = {}
+        self.records: dict[str, RecordState] = {}
         self.without_outcome: set[str] = set()
         self.texts: dict[int, str] = {}  # position → its record, if it has text
         self.begun: RunBegun | None = None
@@ -86,5 +86,5 @@ class Stream:
         self.superseded_by.clear()
         self.cut_links.clear()
         if isinstance(record, DecisionRecorded):
-            self.records[record.record_id] = Filed(record.agent, record.run_id)
+            self.records[record.record_id] = RecordState(record.agent, record.run_id)
             self.without_outcome.add(record.record_id)

@@ -2,21 +2,21 @@
 
 from ..contract.fields import MAX_POSITION
 from ..domain.errors import Problem, ValidationFailed
-from .engine.reading import Reading
+from .engine.read_context import ReadContext
 
 
-def next_cursor(reading: Reading, last_position: int) -> str:
-    return f"{reading.position}-{last_position}"
+def next_cursor(context: ReadContext, last_position: int) -> str:
+    return f"{context.position}-{last_position}"
 
 
-def resume(reading: Reading, cursor: str) -> int | None:
+def resume(context: ReadContext, cursor: str) -> int | None:
     """Move the reading to where the first page stood, and return the last position handed out."""
     if not cursor:
         return None
     parts = cursor.split("-")
     if len(parts) != 2 or not all(part.isdecimal() and int(part) <= MAX_POSITION for part in parts):
         raise bad_cursor()
-    reading.position = min(reading.position, int(parts[0]))
+    context.position = min(context.position, int(parts[0]))
     return int(parts[1])
 
 

@@ -59,5 +59,5 @@ class View:
         """Upkeep for when the projector has gone idle. It changes no row."""
 
     @cached_property
-    def shape(self) -> str:
+    def schema_hash(self) -> str:
         return digest(*re.sub(r"--.*", "", self.tables).split())

@@ -9,7 +9,7 @@ from eventsourcing.postgres import PostgresProcessRecorder
 from psycopg import Cursor
 from psycopg.rows import DictRow, tuple_row
 
-from ..domain.sealing import SEPARATOR
+from ..domain.serialization import SEPARATOR
 from .database import Database, Params, Session, as_json
 from .locks import DURABLY, WRITE_LOCK, lock_statement
 from .mapper import Entry

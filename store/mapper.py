@@ -8,7 +8,7 @@ from datetime import datetime
 from eventsourcing.persistence import MapperDeserialisationError, Notification
 
 from ..domain.events import Event
-from ..domain.sealing import seal, unseal
+from ..domain.serialization import deserialize, serialize
 
 # The writer and every projector soon read what was just written, so small events are kept by their stored form.
 _RECENT_EVENTS, _SMALL_BYTES = 3_000, 2_000
@@ -35,7 +35,7 @@ class UnreadableEvent(MapperDeserialisationError):
 def to_entries(events: Sequence[tuple[Event, int]]) -> list[Entry]:
     """Each event comes with its place in its stream."""
     salts = os.urandom(_SALT_BYTES * len(events)).hex(" ", _SALT_BYTES).split()  # a call gives up the interpreter
-    states = [seal(event, salt) for (event, _), salt in zip(events, salts, strict=True)]
+    states = [serialize(event, salt) for (event, _), salt in zip(events, salts, strict=True)]
     _remember({state: event for state, (event, _) in zip(states, events, strict=True) if len(state) <= _SMALL_BYTES})
     return [to_entry(event, version, state) for state, (event, version) in zip(states, events, strict=True)]
 
@@ -57,7 +57,7 @@ def to_event(entry: Entry) -> Event:
     if event := _recent.get(entry.state):
         return event
     try:
-        return unseal(entry.state)
+        return deserialize(entry.state)
     except (ValueError, KeyError, TypeError, AttributeError) as error:
         raise UnreadableEvent(entry, error) from error
 

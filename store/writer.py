@@ -10,13 +10,13 @@ from concurrent.futures import Future
 from psycopg.errors import LockNotAvailable
 
 from ..domain.errors import LedgerError, RateLimited, Unavailable
-from ..domain.streams import Stream
-from .commit import Commit, Share
+from ..domain.streams import StreamState
 from .database import ConnectionLost
-from .jobs import Done, Job
+from .group_commit import GroupCommit, SubmissionSlice
+from .idempotency import forget_old_replies
 from .locks import WRITE_LOCK, evicting
 from .log import Log
-from .marks import forget_old_replies
+from .submissions import Submission, SubmissionResult
 
 logger = logging.getLogger(__name__)
 
@@ -32,12 +32,12 @@ class Writer:
         """`on_commit` is told how many commands each commit held."""
         self._log = log
         self._on_commit = on_commit
-        self._queue: deque[Job] = deque()
+        self._queue: deque[Submission] = deque()
         self._queued_commands = self._queued_bytes = 0
         self._changed = threading.Condition()
         self._stopping = False
         self._thread = threading.Thread(target=self._work, name="writer", daemon=True)
-        self._remembered: dict[str, Stream] = {}  # long streams, so that only their new events are read
+        self._remembered: dict[str, StreamState] = {}  # long streams, so that only their new events are read
         self._next_sweep = 0.0
 
     def start(self) -> None:
@@ -50,62 +50,65 @@ class Writer:
             self._changed.notify()
         self._thread.join()
 
-    def submit(self, job: Job) -> Future[Done]:
-        size = sum(order.size for order in job.orders)
+    def submit(self, submission: Submission) -> Future[SubmissionResult]:
+        size = sum(envelope.size for envelope in submission.envelopes)
         with self._changed:
             if self._stopping:
                 raise Unavailable("the server is stopping; try again shortly")
-            if self._queued_commands + len(job.orders) > QUEUE_COMMANDS or self._queued_bytes + size > QUEUE_BYTES:
+            if (
+                self._queued_commands + len(submission.envelopes) > QUEUE_COMMANDS
+                or self._queued_bytes + size > QUEUE_BYTES
+            ):
                 raise RateLimited("the write queue is full; wait a moment and send it again")
-            job.future.set_running_or_notify_cancel()  # once accepted, a caller that leaves cannot cancel it
-            self._queued_commands += len(job.orders)
+            submission.future.set_running_or_notify_cancel()  # once accepted, a caller that leaves cannot cancel it
+            self._queued_commands += len(submission.envelopes)
             self._queued_bytes += size
-            self._queue.append(job)
+            self._queue.append(submission)
             self._changed.notify()
-        return job.future
+        return submission.future
 
     def _work(self) -> None:
-        while shares := self._take():
-            self._process(shares)
+        while slices := self._take():
+            self._process(slices)
 
-    def _take(self) -> list[Share]:
-        shares: list[Share] = []
+    def _take(self) -> list[SubmissionSlice]:
+        slices: list[SubmissionSlice] = []
         commands = keys_read = size = 0
         with self._changed:
             self._changed.wait_for(lambda: self._queue or self._stopping)
             while self._queue and commands < COMMIT_COMMANDS and keys_read < COMMIT_KEYS and size < COMMIT_BYTES:
-                job = self._queue.popleft()
-                first = stop = len(job.results)
-                for order in job.orders[first : first + COMMIT_COMMANDS - commands]:
-                    stop, commands, size = stop + 1, commands + 1, size + order.size
-                    keys_read += len(order.stream_ids)
+                submission = self._queue.popleft()
+                first = stop = len(submission.results)
+                for envelope in submission.envelopes[first : first + COMMIT_COMMANDS - commands]:
+                    stop, commands, size = stop + 1, commands + 1, size + envelope.size
+                    keys_read += len(envelope.stream_ids)
                     if keys_read >= COMMIT_KEYS or size >= COMMIT_BYTES:
                         break
-                shares.append(Share(job, range(first, stop)))
-        return shares
+                slices.append(SubmissionSlice(submission, range(first, stop)))
+        return slices
 
-    def _process(self, shares: list[Share]) -> None:
+    def _process(self, slices: list[SubmissionSlice]) -> None:
         try:
-            shares = self._commit(shares)
+            slices = self._commit(slices)
         except Unavailable as error:
             self._remembered.clear()  # the database may come back from an older backup
-            for share in shares:
-                self._finish(share.job, Unavailable(f"{error.message}. The write may or may not be recorded"))
+            for part in slices:
+                self._finish(part.submission, Unavailable(f"{error.message}. The write may or may not be recorded"))
         except Exception as error:
-            if len(shares) > 1:  # find the culprit, and spare the others
-                for share in shares:
-                    self._process([share])
+            if len(slices) > 1:  # find the culprit, and spare the others
+                for part in slices:
+                    self._process([part])
             else:
                 logger.exception("a write failed")
-                self._finish(shares[0].job, LedgerError(f"the write failed: {type(error).__name__}"))
+                self._finish(slices[0].submission, LedgerError(f"the write failed: {type(error).__name__}"))
         else:
-            self._on_commit(sum(len(share.steps) for share in shares))
-            for share in shares:
-                self._advance(share)
+            self._on_commit(sum(len(part.steps) for part in slices))
+            for part in slices:
+                self._advance(part)
             self._sweep()
 
-    def _commit(self, shares: list[Share]) -> list[Share]:
-        in_doubt: tuple[Commit, list[Share]] | None = None
+    def _commit(self, slices: list[SubmissionSlice]) -> list[SubmissionSlice]:
+        in_doubt: tuple[GroupCommit, list[SubmissionSlice]] | None = None
         for attempts_left in reversed(range(_ATTEMPTS)):
             try:
                 with evicting(self._log.database, WRITE_LOCK) as session:
@@ -113,10 +116,10 @@ class Writer:
                     # With the lock in hand, the earlier try has either committed or never will.
                     if in_doubt and self._log.holds(session, in_doubt[0].entries[-1]):
                         return in_doubt[1]
-                    shares = [Share(share.job, share.steps) for share in shares]
-                    commit = Commit(self._log, session, shares, self._remembered)
+                    slices = [SubmissionSlice(part.submission, part.steps) for part in slices]
+                    commit = GroupCommit(self._log, session, slices, self._remembered)
                     commit.run()
-                    in_doubt = (commit, shares) if commit.entries else None
+                    in_doubt = (commit, slices) if commit.entries else None
             except Unavailable as error:
                 self._remembered.clear()
                 # The first wait that times out has evicted a stalled holder, so one more is worth it.
@@ -126,31 +129,33 @@ class Writer:
             else:
                 self._remember(commit.streams)
                 break
-        return shares
+        return slices
 
-    def _remember(self, streams: dict[str, Stream]) -> None:
+    def _remember(self, streams: dict[str, StreamState]) -> None:
         self._remembered |= {name: stream for name, stream in streams.items() if stream.length >= _LONG_STREAM}
         while len(self._remembered) > _REMEMBERED_STREAMS:
             del self._remembered[next(iter(self._remembered))]
 
-    def _advance(self, share: Share) -> None:
-        job = share.job
-        job.results += share.results
-        job.replays += share.replays
-        if share.conflict or len(job.results) == len(job.orders):
-            self._finish(job, share.conflict)
+    def _advance(self, part: SubmissionSlice) -> None:
+        submission = part.submission
+        submission.results += part.results
+        submission.replays += part.replays
+        if part.conflict or len(submission.results) == len(submission.envelopes):
+            self._finish(submission, part.conflict)
         else:
             with self._changed:
-                self._queue.append(job)  # at the back, so that a long batch does not starve the rest
+                self._queue.append(submission)  # at the back, so that a long batch does not starve the rest
 
-    def _finish(self, job: Job, error: LedgerError | None) -> None:
+    def _finish(self, submission: Submission, error: LedgerError | None) -> None:
         with self._changed:
-            self._queued_commands -= len(job.orders)
-            self._queued_bytes -= sum(order.size for order in job.orders)
+            self._queued_commands -= len(submission.envelopes)
+            self._queued_bytes -= sum(envelope.size for envelope in submission.envelopes)
         if error:
-            job.future.set_exception(error)
+            submission.future.set_exception(error)
         else:
-            job.future.set_result(Done(job.results, replayed=job.replays == len(job.orders)))
+            submission.future.set_result(
+                SubmissionResult(submission.results, replayed=submission.replays == len(submission.envelopes))
+            )
 
     def _sweep(self) -> None:
         if time.monotonic() >= self._next_sweep:

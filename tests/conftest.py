@@ -17,12 +17,12 @@ import uvicorn
 from psycopg.conninfo import make_conninfo
 
 from decisis.api.http.app import create_app
-from decisis.api.ledger import open_ledger
 from decisis.api.settings import LedgerSettings, ServerSettings
+from decisis.application.bootstrap import open_ledger
 from decisis.store.embedded import EmbeddedPostgres
 
 SHARED_DATA = Path(__file__).parents[2] / "shared" / "data"
-PATIENCE = 60  # how long reads wait for views and vectors, so that a busy machine makes no answer stale
+READ_TIMEOUT = 60  # how long reads wait for views and vectors, so that a busy machine makes no answer stale
 
 # Hypothesis would otherwise fail a test whose examples a busy machine is slow to make or to run.
 hypothesis.settings.register_profile("untimed", deadline=None, suppress_health_check=[hypothesis.HealthCheck.too_slow])
@@ -78,7 +78,7 @@ def serving(ledger, settings=None):
 @contextmanager
 def running(settings):
     """A serving ledger and an Api on it. A test that wants a stale answer lowers `ledger.patience`."""
-    patient = replace(settings, read_wait=PATIENCE)
+    patient = replace(settings, read_wait=READ_TIMEOUT)
     with open_ledger(patient, serving=True, single_user_allowed=True) as ledger, serving(ledger) as url:
         yield ledger, Api(url)
 

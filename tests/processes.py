@@ -11,7 +11,7 @@ import tempfile
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from tests.conftest import PATIENCE, Api, eventually
+from tests.conftest import READ_TIMEOUT, Api, eventually
 
 DECISIS = [sys.executable, "-m", "decisis.api.cli.main"]
 
@@ -19,7 +19,7 @@ DECISIS = [sys.executable, "-m", "decisis.api.cli.main"]
 def environment(**variables):
     """Without the developer's own DECISIS_ settings, and with reads that wait as long as those of `running` do."""
     inherited = {name: value for name, value in os.environ.items() if not name.startswith("DECISIS_")}
-    return inherited | {"DECISIS_READ_WAIT": str(PATIENCE)} | variables
+    return inherited | {"DECISIS_READ_WAIT": str(READ_TIMEOUT)} | variables
 
 
 def flags_of(settings):

@@ -12,7 +12,6 @@ import decisis.client
 import decisis.contract
 from decisis.api.cli.main import cli
 from decisis.api.http.openapi import openapi_document
-from decisis.api.ledger import operations  # noqa: F401  (it fills the table)
 from decisis.projections.view import Tables, View
 
 FROZEN = Path(__file__).parent / "fixtures" / "interface.txt"

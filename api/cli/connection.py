@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, Protocol, Self
 import click
 
 if TYPE_CHECKING:
-    from ..ledger import Ledger
+    from ...application.ledger import Ledger
 
 
 class Connection(Protocol):

@@ -3,6 +3,7 @@
 import signal
 import sys
 from importlib import import_module
+from importlib.util import find_spec
 
 import click
 
@@ -11,28 +12,34 @@ from .terminal import escape_what_the_locale_lacks, note
 
 # Each module defines a click command of the same name, or that name with `_` after it.
 COMMANDS = {
-    "serving": ("serve", "stop"),
-    "writing": ("record", "outcome", "reaffirm", "call"),
-    "reading": ("precedents", "chain", "show", "history", "list"),
-    "checking": ("check",),
-    "reviewing": ("review", "impact", "calibration"),
-    "importing": ("import",),
-    "auditing": ("export", "restore", "verify", "checkpoint", "redact"),
-    "operating": ("status", "rebuild"),
-    "tokens": ("token",),
-    "stdio": ("mcp",),
+    "init": ("init",),
+    "serve": ("serve", "stop"),
+    "write": ("record", "outcome", "reaffirm", "call"),
+    "read": ("precedents", "chain", "show", "history", "list"),
+    "check": ("check",),
+    "context": ("context",),
+    "hook": ("hook",),
+    "review": ("review", "impact", "calibration"),
+    "import_": ("import",),
+    "audit": ("export", "restore", "verify", "checkpoint", "redact"),
+    "evidence": ("audit",),
+    "webhook": ("webhook",),
+    "views": ("status", "rebuild"),
+    "database": ("database",),
+    "token": ("token",),
+    "mcp": ("mcp",),
 }
 _MODULES = {name: module for module, names in COMMANDS.items() for name in names}
 
 
 class _LazyGroup(click.Group):
     def list_commands(self, ctx: click.Context) -> list[str]:
-        return list(_MODULES)
+        return [name for name, module in _MODULES.items() if find_spec(f".commands.{module}", __package__)]
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name not in _MODULES:
             return None
-        names = vars(import_module(f".{_MODULES[cmd_name]}", __package__))
+        names = vars(import_module(f".commands.{_MODULES[cmd_name]}", __package__))
         return names.get(cmd_name + "_") or names[cmd_name]
 
     def invoke(self, ctx: click.Context) -> object:

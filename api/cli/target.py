@@ -15,7 +15,7 @@ from .repository import Repository, current_repository
 from .terminal import note
 
 if TYPE_CHECKING:
-    from ..ledger import Ledger
+    from ...application.ledger import Ledger
     from .connection import Connection
 
 Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]
@@ -94,7 +94,7 @@ class Target:
     @contextmanager
     def ledger(self) -> Generator["Ledger"]:
         """For work that needs the database itself."""
-        from ..ledger import open_ledger
+        from ...application.bootstrap import open_ledger
 
         if self.url:
             raise click.UsageError("this needs the database itself: give --data-dir or --database-url, not --url")

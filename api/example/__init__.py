@@ -3,12 +3,12 @@
 from importlib.resources import files
 from typing import Any
 
+from ...application.identity import DEFAULT_ORG
+from ...application.ledger import Ledger
 from ...contract.errors import error_from
 from ...contract.ledger import BatchRequest
 from ...contract.parsing import load_object
 from ...domain.keys import digest
-from ..identity import DEFAULT_ORG
-from ..ledger import Ledger
 
 EXAMPLE_ORG = DEFAULT_ORG
 EXAMPLE_NAMESPACE = "example"

@@ -8,7 +8,7 @@ from itertools import takewhile
 from typing import Literal, NamedTuple
 
 from ...contract.rows import MemoryRow, RecordRow
-from .wording import percent, second, spaced
+from .labels import percent, second, spaced
 
 _TOKENS = re.compile(r"\w+|\W")
 _WORDS = re.compile(r"\w+\s*|\W\s*")

@@ -8,7 +8,7 @@ from importlib.resources import files
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from starlette.responses import HTMLResponse, Response
 
-from . import wording
+from . import labels
 from .addresses import address
 from .visit import Page, Visit
 
@@ -22,7 +22,7 @@ _TEMPLATES = Environment(
     trim_blocks=True,
     lstrip_blocks=True,
 )
-_TEMPLATES.filters.update(wording.FILTERS)  # pyright: ignore[reportUnknownMemberType]
+_TEMPLATES.filters.update(labels.FILTERS)  # pyright: ignore[reportUnknownMemberType]
 
 
 def render(visit: Visit, page: Page) -> Response:
@@ -32,7 +32,7 @@ def render(visit: Visit, page: Page) -> Response:
         "address": address,
         "asset": _asset_address,
         "nonce": secrets.token_urlsafe(12),
-        "wording": wording,
+        "labels": labels,
     }
     return HTMLResponse(_TEMPLATES.get_template(page.template).render(everywhere | page.values), page.status)
 

@@ -5,7 +5,7 @@ from typing import Any
 from starlette.routing import BaseRoute, Match, NoMatchFound
 from starlette.types import Receive, Scope, Send
 
-from ..ledger import Ledger
+from ...application.ledger import Ledger
 from .addresses import ROOT
 
 

@@ -16,7 +16,7 @@ def secret_of(request: Request) -> str | None:
 
 def sign_in(visit: Visit, request: Request) -> Page | Response:
     onward = RedirectResponse(own_page(visit.param("next")), 303)
-    if visit.ledger.gate.is_single_user():
+    if visit.ledger.authenticator.is_single_user():
         return onward
     if request.method != "POST":
         return Page("sign_in.html", {"problem": ""})
@@ -24,7 +24,7 @@ def sign_in(visit: Visit, request: Request) -> Page | Response:
     if not secret:
         return Page("sign_in.html", {"problem": "paste a token into the field"}, 401)
     try:
-        visit.ledger.gate.admit(secret)
+        visit.ledger.authenticator.admit(secret)
     except AuthInvalid as error:
         return Page("sign_in.html", {"problem": error.message}, 401)
     # Behind a proxy that ends TLS, only the Origin tells what the browser uses.

@@ -8,9 +8,9 @@ from starlette.requests import ClientDisconnect, Request
 from starlette.responses import RedirectResponse, Response
 from starlette.types import Receive, Scope, Send
 
+from ...application.ledger import Ledger
 from ...contract.errors import status_of
 from ...domain.errors import AuthInvalid, LedgerError, NotFound
-from ..ledger import Ledger
 from ..logs import request_id
 from . import session
 from .addresses import address, segments_of
@@ -87,7 +87,7 @@ def _visit(visit: Visit, request: Request) -> Page | Response:
         case _:
             pass
     try:
-        visit.caller = visit.ledger.gate.admit(session.secret_of(request))
+        visit.caller = visit.ledger.authenticator.admit(session.secret_of(request))
     except AuthInvalid:
         if method == "GET":
             return RedirectResponse(address(session.SIGN_IN, next=visit.here()), 303)

@@ -5,14 +5,14 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any, NamedTuple, TypeVar, cast
 
+from ...application.identity import Caller, check_role
+from ...application.ledger import Ledger
 from ...contract.base import Answer, Read, ReadAnswer, Request
 from ...contract.decisions import OutcomeRequest
 from ...contract.fields import MAX_POSITION
 from ...contract.ledger import EventsRequest, NamespacesAnswer, NamespacesRequest
 from ...domain.errors import AuthInsufficient, Problem, ValidationFailed
 from ...domain.keys import DECISION_PREFIX
-from ..identity import Caller, check_role
-from ..ledger import Ledger
 from .addresses import address
 
 A = TypeVar("A", bound=Answer)

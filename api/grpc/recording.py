@@ -6,24 +6,24 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 from uuid import uuid4
 
+from ...application.dispatch import result_of, submission_for
+from ...application.handlers.decisions import record_command
+from ...application.identity import Caller, check_role, identify
+from ...application.registry import RequestContext
 from ...contract.decisions import RecordRequest
 from ...contract.fields import parse_instant
 from ...contract.parsing import parse
+from ...domain.commands import CommandContext, Result
 from ...domain.errors import Problem, ValidationFailed
 from ...domain.events import DecisionRecorded
 from ...domain.recording import RecordDecision
-from ...domain.streams import Stream
-from ...domain.turn import Result, Turn
+from ...domain.streams import StreamState
 from ...domain.values import NOBODY
 from ...store.database import Row
-from ..dispatch import job_for, result_of
-from ..identity import Caller, check_role, identify
-from ..operations.decisions import record_command
-from ..table import Call
-from .showing import NAMES
+from .messages import NAMES
 
 if TYPE_CHECKING:
-    from ..ledger import Ledger
+    from ...application.ledger import Ledger
 
 _DEFAULTS = {"source": "decision-ledger", "producer": "human", "grade": "verified"}
 _RFC_3339 = re.compile(r"\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(\.\d{1,30})?(Z|[+-]\d\d:[0-5]\d)", re.A | re.I)
@@ -33,18 +33,18 @@ _RFC_3339 = re.compile(r"\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(\.\d{1,30})?(Z|[+-]\d\d:
 class _RecordAndShow(RecordDecision):
     """Answers from the streams that it decided on, so the answer to a write never waits for a view."""
 
-    def decide(self, turn: Turn) -> Result:
-        RecordDecision.decide(self, turn)
-        stream = turn.key(self.key)
-        record = turn.events[0] if turn.events else stream.decision
+    def decide(self, context: CommandContext) -> Result:
+        RecordDecision.decide(self, context)
+        stream = context.key(self.key)
+        record = context.events[0] if context.events else stream.decision
         assert isinstance(record, DecisionRecorded)
-        cut = () if turn.events else stream.cut_links
+        cut = () if context.events else stream.cut_links
         links = (link for link in record.links if (link.memory_key, link.relation) not in cut)
-        premises = [_premise(turn.key(link.memory_key)) for link in links]
+        premises = [_premise(context.key(link.memory_key)) for link in links]
         return {"shown": vars(record) | {"valid_at": record.valid_at or record.at, "premises": premises}}
 
 
-def _premise(stream: Stream) -> Row:
+def _premise(stream: StreamState) -> Row:
     assert stream.latest
     row = vars(stream.latest) | {"kind": stream.latest.kind, "deleted": stream.status == "deleted"}
     row["content"] = row.get("reasoning") or row.get("value")
@@ -60,9 +60,9 @@ def record(ledger: "Ledger", message: Any, caller: Caller, identity: dict[str, s
     plain = record_command(request, author)
     content = plain.content.model_copy(update={"valid_at_as_written": at})
     command = _RecordAndShow(plain.key, content, None, tuple(problems))
-    call = Call(ledger, caller, author, {})
-    done = ledger.writer.submit(job_for(call, request.op, command, message.ByteSize())).result()
-    return result_of(call, done)["shown"]
+    request_context = RequestContext(ledger, caller, author, {})
+    done = ledger.writer.submit(submission_for(request_context, request.op, command, message.ByteSize())).result()
+    return result_of(request_context, done)["shown"]
 
 
 def _body(message: Any, at: str, problems: list[Problem]) -> dict[str, Any]:

@@ -13,11 +13,11 @@ from google.protobuf.message import DecodeError
 from grpc_health.v1 import health, health_pb2, health_pb2_grpc
 from grpc_reflection.v1alpha import reflection
 
+from ...application.identity import bearer
+from ...application.ledger import Ledger
 from ...contract import limits
 from ...contract.errors import status_of
 from ...domain.errors import LedgerError, Malformed, PreconditionFailed, Unavailable
-from ..identity import bearer
-from ..ledger import Ledger
 from ..logs import begin_request
 from ..server.plan import GRACE_SECONDS
 from ..server.ports import address
@@ -120,7 +120,7 @@ class _Method:
         return answer
 
     def _answer(self, raw: bytes, metadata: dict[str, str], trailers: list[tuple[str, str]]) -> bytes:
-        caller = self._ledger.gate.admit(bearer(metadata.get("authorization")))
+        caller = self._ledger.authenticator.admit(bearer(metadata.get("authorization")))
         try:
             message = self._request_type.FromString(raw)
         except DecodeError:

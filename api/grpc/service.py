@@ -3,19 +3,19 @@
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
+from ...application.identity import Caller, check_role, identify
 from ...contract.base import Answer, Request
 from ...contract.fields import Key, Word
 from ...contract.parsing import parse
 from ...domain.errors import NotFound, Unavailable, ValidationFailed
 from ...domain.keys import decision_key, space_id
-from ...projections.engine.reading import Reading
-from ...projections.graph import grounds
-from ..identity import Caller, check_role, identify
+from ...projections.engine.read_context import ReadContext
+from ...projections.graph import premises
+from .messages import decision_message
 from .recording import record
-from .showing import decision_message
 
 if TYPE_CHECKING:
-    from ..ledger import Ledger
+    from ...application.ledger import Ledger
 
 DEFAULT_DEPTH, MOST_DEPTH = 5, 32
 DEFAULT_LIMIT, MOST_LIMIT = 20, 1_000
@@ -56,7 +56,7 @@ def record_decision(asker: Asker, message: Any) -> Served:
 def decision_chain(asker: Asker, message: Any) -> Served:
     query, space = _admit(asker, _ChainQuery, id=message.id)
     root, depth = decision_key(query.id), _bounded(message.max_depth, DEFAULT_DEPTH, MOST_DEPTH)
-    found = _read(asker, space, lambda reading: grounds.grounds_of(reading, root, depth))
+    found = _read(asker, space, lambda read_context: premises.premise_chain(read_context, root, depth))
     if not found.decisions:
         raise NotFound(f"there is no decision {root!r} in this namespace; check the id and x-namespace")
     return _served(found, root=root, depth=found.depth)
@@ -69,8 +69,8 @@ def precedents(asker: Asker, message: Any) -> Served:
     found = _read(
         asker,
         space,
-        lambda reading: grounds.newest(
-            reading,
+        lambda read_context: premises.newest(
+            read_context,
             category=query.kind,
             subject=query.subject or "",
             exclude=decision_key(query.exclude) if query.exclude else "",
@@ -94,17 +94,17 @@ def _admit(asker: Asker, query_type: type[Q], **texts: str) -> tuple[Q, str]:
     return query, space_id(author.org, author.namespace)
 
 
-def _read(asker: Asker, space: str, query: Callable[[Reading], grounds.Found]) -> grounds.Found:
-    def if_current(reading: Reading) -> grounds.Found:
-        if reading.stale:  # these answers have no field that could say so
+def _read(asker: Asker, space: str, query: Callable[[ReadContext], premises.Found]) -> premises.Found:
+    def if_current(read_context: ReadContext) -> premises.Found:
+        if read_context.stale:  # these answers have no field that could say so
             raise Unavailable("the view is behind the log; try again shortly, or see `decisis status`")
-        return query(reading)
+        return query(read_context)
 
     ledger = asker.ledger
     return ledger.read_threads.submit(ledger.read, space, ["graph"], if_current).result()
 
 
-def _served(found: grounds.Found, **fields: Any) -> Served:
+def _served(found: premises.Found, **fields: Any) -> Served:
     shown = [decision_message(row, found.text_limit) for row in found.decisions]
     fields |= {"decisions": [decision for decision, _ in shown], "truncated": found.truncated}
     return Served(fields, any(cut for _, cut in shown))

@@ -7,9 +7,9 @@ from starlette.responses import Response
 from starlette.routing import Route
 from starlette.types import ASGIApp, Receive, Scope, Send
 
+from ...application.ledger import Ledger
 from ...domain.errors import NotFound, ValidationFailed
 from ..explorer.route import ExplorerRoute
-from ..ledger import Ledger
 from ..mcp.endpoint import mcp_routes
 from ..reference.page import reference_routes
 from ..settings import ServerSettings

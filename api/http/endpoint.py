@@ -9,14 +9,14 @@ from starlette.requests import ClientDisconnect, Request
 from starlette.responses import Response
 from starlette.types import Receive, Scope, Send
 
+from ...application.dispatch import Pending
+from ...application.identity import Caller, bearer
+from ...application.ledger import Ledger, operation_named
+from ...application.registry import Operation
 from ...contract import limits
 from ...contract.parsing import load_object
 from ...domain.errors import LedgerError, Malformed, RateLimited
-from ..dispatch import Pending, operation_named
-from ..identity import Caller, bearer
-from ..ledger import Ledger
 from ..mcp.peer import SESSION_HEADER, Peer
-from ..table import Operation
 from .responses import JSON, answer_response, error_response, read_body
 
 PREFIX = "/v1/"
@@ -80,7 +80,7 @@ class OperationEndpoint:
                 pending = await asyncio.to_thread(self._start, operation, raw, caller)
             else:
                 pending = self._start(operation, raw, caller)
-            return answer_response(await pending.arrive())
+            return answer_response(await pending.wait_async())
 
     def _start(self, operation: Operation, raw: bytes, caller: Caller) -> Pending:
         return self._ledger.start(operation, load_object(raw or b"{}"), caller, len(raw))

@@ -4,9 +4,9 @@ from starlette.requests import Request
 from starlette.responses import JSONResponse, Response
 from starlette.routing import Route
 
+from ...application.ledger import Ledger
 from ...domain.errors import Unavailable
-from ...projections.engine.copies import all_copies, serving
-from ..ledger import Ledger
+from ...projections.engine.instances import all_instances, serving
 from .openapi import openapi_document
 from .responses import error_response
 
@@ -17,9 +17,9 @@ def health_routes(ledger: Ledger) -> list[Route]:
 
     def readyz(_: Request) -> Response:
         try:
-            copies = all_copies(ledger.database)
+            instances = all_instances(ledger.database)
             if upgrading := [
-                view.name for view in ledger.runner.views.values() if serving(copies, view).state != "live"
+                view.name for view in ledger.runner.views.values() if serving(instances, view).state != "live"
             ]:
                 raise Unavailable(f"building the new version of {', '.join(upgrading)}; see `decisis status`")
         except Unavailable as error:

@@ -12,11 +12,11 @@ from starlette.requests import Request
 from starlette.responses import Response
 from starlette.routing import Route
 
+from ...application.ledger import Ledger
+from ...application.traffic import Way
 from ...domain.errors import Unavailable
-from ...projections.engine.copies import all_copies
-from ..ledger import Ledger
+from ...projections.engine.instances import all_instances
 from ..server.plan import METRICS_FOLDER
-from ..traffic import Way
 
 _SECONDS = (0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 10)
 _COMMANDS = (1, 2, 4, 8, 16, 32, 64, 128, 256, 500)
@@ -73,10 +73,10 @@ class _DatabaseGauges(Collector):
         lag = GaugeMetricFamily("decisis_view_lag_events", "Events that a view has yet to take.", labels=labels)
         stopped = GaugeMetricFamily("decisis_view_stopped", "1 if a view stopped at an error.", labels=labels)
         backlog = GaugeMetricFamily("decisis_embedding_backlog", "Decisions that wait to be embedded.", labels=["copy"])
-        copies, last_id = all_copies(database), self._ledger.runner.last_id()
-        for copy in (copy for copy in copies if copy.state != "retired"):
-            lag.add_metric([copy.name, copy.state], max(last_id - copy.tracked, 0))
-            stopped.add_metric([copy.name, copy.state], int(copy.error is not None))
+        instances, last_id = all_instances(database), self._ledger.runner.last_id()
+        for instance in (instance for instance in instances if instance.state != "retired"):
+            lag.add_metric([instance.name, instance.state], max(last_id - instance.last_notification_id, 0))
+            stopped.add_metric([instance.name, instance.state], int(instance.error is not None))
         for state, waiting in self._ledger.pending_embeddings().items():
             backlog.add_metric([state], waiting)
         return [lag, stopped, backlog]

@@ -6,9 +6,10 @@ from typing import Any
 
 from pydantic.json_schema import JsonSchemaMode, models_json_schema
 
+from ...application.handlers import OPERATIONS
+from ...application.registry import Operation
 from ...contract.base import Model, Write
 from ...contract.errors import STATUSES, ErrorBody
-from ..table import OPERATIONS, Operation
 from .responses import JSON
 
 _RETRY_KEY = {

@@ -7,9 +7,9 @@ import orjson
 from starlette.requests import Request
 from starlette.responses import Response
 
+from ...application.dispatch import Reply
 from ...contract.errors import detail_of, status_of
 from ...domain.errors import LedgerError, PayloadTooLarge
-from ..dispatch import Reply
 
 logger = logging.getLogger(__name__)
 

@@ -9,15 +9,15 @@ from starlette.requests import ClientDisconnect, Request
 from starlette.routing import Route
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
+from ...application.identity import bearer
+from ...application.ledger import Ledger
 from ...contract import limits
 from ...domain.errors import LedgerError
 from ..http.endpoint import InFlight
 from ..http.responses import error_response, read_body
-from ..identity import bearer
-from ..ledger import Ledger
 from ..settings import ServerSettings
+from .local import perform
 from .peer import SESSION_HEADER, Peer
-from .performing import perform
 from .tools import Toolbox
 
 _BODY_LIMIT = limits.BATCH_BODY + (64 << 10)  # with the envelope; each operation then applies its own

@@ -7,8 +7,8 @@ from dataclasses import replace
 from typing import NamedTuple, Self
 from uuid import uuid4
 
+from ...application.identity import Caller
 from ...contract import limits
-from ..identity import Caller
 
 SESSION_HEADER = "mcp-session-id"
 

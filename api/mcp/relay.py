@@ -7,8 +7,8 @@ import httpx2
 
 from ...client.wire import Exchange, Server
 from ...domain.keys import digest
+from .local import Performed
 from .peer import SESSION_HEADER
-from .performing import Performed
 from .tools import ToolCall
 
 _FITS_A_HEADER = re.compile("[!-~]+")

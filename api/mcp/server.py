@@ -14,8 +14,8 @@ from starlette.types import ASGIApp, Receive, Scope, Send
 from ...contract.errors import detail_of, status_of
 from ...domain.errors import LedgerError
 from ..logs import request_id
+from .local import Performed
 from .peer import Peer
-from .performing import Performed
 from .tools import Toolbox, ToolCall
 
 logger = logging.getLogger(__name__)

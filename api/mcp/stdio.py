@@ -9,8 +9,8 @@ from typing import Any, TextIO, cast
 import anyio
 from mcp.server.stdio import stdio_server
 
+from .local import Performed
 from .peer import Peer
-from .performing import Performed
 from .server import create_server
 from .tools import Toolbox, ToolCall
 

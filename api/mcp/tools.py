@@ -7,9 +7,10 @@ from difflib import get_close_matches
 from functools import cached_property
 from typing import Any, NamedTuple
 
+from ...application.handlers import OPERATIONS
+from ...application.registry import Operation
 from ...contract import limits
 from ...domain.errors import NotFound, Problem, ValidationFailed
-from ..table import OPERATIONS, Operation
 from .peer import Peer
 from .schemas import RETRY_KEY, input_schema, output_schema
 

@@ -5,10 +5,10 @@ from typing import Any
 
 from pydantic.json_schema import JsonSchemaMode
 
+from ...application.handlers import OPERATIONS
+from ...application.registry import Operation
 from ...contract.base import Answer, Model, Read, ReadAnswer, Request, WithProvenance, Write, WriteAnswer
 from ...contract.rows import DecisionRow, Graded
-from .. import operations as operations  # importing them fills the table
-from ..table import OPERATIONS, Operation
 
 Schema = dict[str, Any]
 

@@ -8,10 +8,11 @@ from types import FrameType
 
 import uvicorn
 
+from ...application.bootstrap import open_ledger
+from ...application.ledger import Ledger
 from ..example import load_example
 from ..grpc.server import GrpcServer
 from ..http.app import create_app
-from ..ledger import Ledger, open_ledger
 from ..logs import log_to_stderr
 from .plan import GRACE_SECONDS, Access, Plan
 from .signals import on_stop_signals
@@ -26,7 +27,7 @@ def work(plan: Plan, listener: socket.socket, ready: Callable[[Access], None], a
         )
         if plan.example:
             load_example(ledger)
-        access = Access(ledger.gate.is_single_user(), bool(ledger.tokens.all()))
+        access = Access(ledger.authenticator.is_single_user(), bool(ledger.tokens.all()))
         grpc = GrpcServer(ledger, plan.server, listener.getsockname()[0]) if plan.server.grpc_port else None
         server = _Server(ledger, plan, grpc, lambda: ready(access))
         on_stop_signals(server.handle_exit)

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from heapq import merge
 from typing import Any, NamedTuple
 
-from ...domain.sealing import text_digest
+from ...domain.serialization import text_digest
 from .checkpoints import Checkpoint, origin_of
 from .leaves import Fields, canonical
 from .merkle import Frontier, leaf_hash

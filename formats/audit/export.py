@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import orjson
 
-from ...domain.sealing import SEPARATOR
+from ...domain.serialization import SEPARATOR
 from .checkpoints import in_base64
 
 FORMAT, VERSION = "decisis-export", 1

@@ -6,7 +6,7 @@ from typing import Any, cast
 import orjson
 import rfc8785
 
-from ...domain.sealing import SEPARATOR
+from ...domain.serialization import SEPARATOR
 
 Fields = dict[str, Any]
 

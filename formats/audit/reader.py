@@ -9,7 +9,7 @@ from typing import Any, BinaryIO, NamedTuple
 import orjson
 
 from ...domain.errors import PreconditionFailed, ValidationFailed
-from ...domain.sealing import SEPARATOR
+from ...domain.serialization import SEPARATOR
 from .checker import Anchor, Covered, Finding, LogChecker
 from .checkpoints import Checkpoint, VerifierKey
 from .export import FORMAT, LINE_LIMIT, VERSION, Header

@@ -8,7 +8,7 @@ from ...store.locks import briefly
 from ...store.log import Log
 from ..view import Tables, View
 from .background import Loop, Pace, Progress
-from .copies import Copy, all_copies, drop_retired, find, go_live
+from .instances import ViewInstance, all_instances, drop_retired, find, go_live
 from .projector import BATCH, Projector
 
 POLL_SECONDS = 0.5  # no LISTEN: a pooler may swallow it, and a read that needs a view wakes it anyway
@@ -37,14 +37,14 @@ class Runner:
     def loops(self) -> list[Loop]:
         return [*self._followers.values(), self._builder]
 
-    def hurry(self, copies: Iterable[Copy]) -> None:
+    def wake(self, instances: Iterable[ViewInstance]) -> None:
         """Someone is waiting for these."""
-        for copy in copies:
-            if copy.name in self.views:
-                self._wanted.add(copy.name)
-                if copy.state == "building":
-                    self.awaited_builds.add(copy.id)
-                (self._followers[copy.name] if copy.state == "live" else self._builder).wake()
+        for instance in instances:
+            if instance.name in self.views:
+                self._wanted.add(instance.name)
+                if instance.state == "building":
+                    self.awaited_builds.add(instance.id)
+                (self._followers[instance.name] if instance.state == "live" else self._builder).wake()
 
     def note_commit(self) -> None:
         for name in self._wanted - self._untidy:
@@ -57,56 +57,59 @@ class Runner:
         if name not in self._wanted:
             return 3600
         view = self.views[name]
-        copy, last_id = find(all_copies(self.log.database), name, "live"), self.last_id()
-        if copy is None or not copy.writable_by(view):
+        instance, last_id = find(all_instances(self.log.database), name, "live"), self.last_id()
+        if instance is None or not instance.writable_by(view):
             return POLL_SECONDS
-        if copy.tracked >= last_id:
-            self._tidy(view, copy)
+        if instance.last_notification_id >= last_id:
+            self._tidy(view, instance)
             return POLL_SECONDS
-        reached = self._projectors[name].step(copy)
+        reached = self._projectors[name].step(instance)
         self._untidy.add(name)
         self.progress.announce()
-        if reached == copy.tracked:
+        if reached == instance.last_notification_id:
             return POLL_SECONDS
         return GATHER_SECONDS if reached >= last_id else 0
 
-    def _tidy(self, view: View, copy: Copy) -> None:
+    def _tidy(self, view: View, instance: ViewInstance) -> None:
         if view.name in self._untidy:
             self._untidy.discard(view.name)
             with briefly(self.log.database) as session:
-                view.tidy(Tables.of(session, copy.schema))
+                view.tidy(Tables.of(session, instance.schema))
 
     def _build(self) -> float:
-        copies = all_copies(self.log.database)
-        drop_retired(self.log.database, copies)
+        instances = all_instances(self.log.database)
+        drop_retired(self.log.database, instances)
         pause = POLL_SECONDS
         for name in set(self._wanted):
             view = self.views[name]
-            if (copy := find(copies, name, "building")) and copy.writable_by(view):
-                live = find(copies, name, "live")
+            if (instance := find(instances, name, "building")) and instance.writable_by(view):
+                live = find(instances, name, "live")
                 awaited = live is None or not live.readable_by(view)
-                pause = min(pause, self._build_step(view, copy, polite=self.serving and not awaited))
+                pause = min(pause, self._build_step(view, instance, polite=self.serving and not awaited))
         return pause
 
-    def _build_step(self, view: View, copy: Copy, polite: bool) -> float:
-        if polite and self._left_at.setdefault(copy.id, copy.tracked) != copy.tracked:
-            self._left_at[copy.id] = copy.tracked
+    def _build_step(self, view: View, instance: ViewInstance, polite: bool) -> float:
+        if (
+            polite
+            and self._left_at.setdefault(instance.id, instance.last_notification_id) != instance.last_notification_id
+        ):
+            self._left_at[instance.id] = instance.last_notification_id
             return POLL_SECONDS  # another process is building it
         started, last_id = time.monotonic(), self.last_id()
         # A polite batch still has to outrun the writes, or the rebuild would never end.
-        arrived = last_id - self._log_was_at.get(copy.id, last_id)
+        arrived = last_id - self._log_was_at.get(instance.id, last_id)
         limit = min(_POLITE_BATCH + 2 * arrived, BATCH) if polite and self.pace.busy else BATCH
-        reached = self._projectors[view.name].step(copy, limit)
-        self._left_at[copy.id], self._log_was_at[copy.id] = reached, last_id
-        if reached >= last_id and self._is_ready(view, copy):
-            go_live(self.log.database, copy)
-        elif reached == copy.tracked:
+        reached = self._projectors[view.name].step(instance, limit)
+        self._left_at[instance.id], self._log_was_at[instance.id] = reached, last_id
+        if reached >= last_id and self._is_ready(view, instance):
+            go_live(self.log.database, instance)
+        elif reached == instance.last_notification_id:
             return POLL_SECONDS
         self.progress.announce()
         return self.pace.rest_since(started) if polite else 0
 
-    def _is_ready(self, view: View, copy: Copy) -> bool:
+    def _is_ready(self, view: View, instance: ViewInstance) -> bool:
         with briefly(self.log.database) as session:
-            tables = Tables.of(session, copy.schema)
+            tables = Tables.of(session, instance.schema)
             view.tidy(tables)
             return view.is_ready(tables)

@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from ...contract.ledger import ViewRow
 from ...domain.errors import PreconditionFailed
 from ...store.database import Database
-from .copies import Copy, all_copies, drop_retired, find, position_reached
+from .instances import ViewInstance, all_instances, drop_retired, find, position_reached
 from .runner import Runner
 
 # Told a view's name, how many events it has taken, and how many there are.
@@ -14,11 +14,11 @@ Report = Callable[[str, int, int], None]
 
 def view_rows(database: Database, space: str) -> tuple[int, list[ViewRow]]:
     """In the namespace's own positions, which show nothing of other tenants."""
-    copies = all_copies(database)
+    instances = all_instances(database)
     head = database.value("SELECT position FROM decisis.heads WHERE space = %s", [space]) or 0
     rows: list[ViewRow] = []
-    for live in (copy for copy in copies if copy.state == "live"):
-        building = find(copies, live.name, "building")
+    for live in (instance for instance in instances if instance.state == "live"):
+        building = find(instances, live.name, "building")
         position = position_reached(database, space, head, live)
         rows.append(
             ViewRow(
@@ -33,27 +33,31 @@ def view_rows(database: Database, space: str) -> tuple[int, list[ViewRow]]:
     return head, sorted(rows, key=lambda row: row.name)
 
 
-def _error(copy: Copy, space: str) -> str | None:
-    if copy.error and copy.error_space not in (None, space):
+def _error(instance: ViewInstance, space: str) -> str | None:
+    if instance.error and instance.error_space not in (None, space):
         return "stopped at an event of another namespace; the server's log has more"
-    return copy.error
+    return instance.error
 
 
 def catch_up(
     runner: Runner, names: Sequence[str] = (), seconds: float = float("inf"), report: Report | None = None
-) -> list[Copy]:
+) -> list[ViewInstance]:
     """Wait for the live copies to take every event there is now. Returns those that did not."""
     target = runner.last_id()
-    behind: list[Copy] = []
+    behind: list[ViewInstance] = []
 
     def done() -> bool:
-        live = [c for c in all_copies(runner.log.database) if c.state == "live" and c.name in (names or runner.views)]
-        for copy in live:
+        live = [
+            c for c in all_instances(runner.log.database) if c.state == "live" and c.name in (names or runner.views)
+        ]
+        for instance in live:
             if report:
-                report(copy.name, min(copy.tracked, target), target)
-        behind[:] = [copy for copy in live if copy.tracked < target]
-        runner.hurry(behind)
-        return not any(copy.writable_by(runner.views[copy.name]) and not copy.error_space for copy in behind)
+                report(instance.name, min(instance.last_notification_id, target), target)
+        behind[:] = [instance for instance in live if instance.last_notification_id < target]
+        runner.wake(behind)
+        return not any(
+            instance.writable_by(runner.views[instance.name]) and not instance.error_space for instance in behind
+        )
 
     runner.progress.wait_until(done, seconds)
     return behind
@@ -64,21 +68,23 @@ def finish_rebuilds(runner: Runner, names: Sequence[str], report: Report | None 
     database = runner.log.database
 
     def done() -> bool:
-        copies, target = all_copies(database), runner.last_id()
-        building = [copy for copy in copies if copy.state == "building" and copy.name in names]
+        instances, target = all_instances(database), runner.last_id()
+        building = [instance for instance in instances if instance.state == "building" and instance.name in names]
         for name in names:
-            if report and (copy := find(building, name, "building") or find(copies, name, "live")):
-                report(name, min(copy.tracked, target), target)
-        runner.hurry(building)
-        if building and all(copy.error for copy in building):
-            stopped = "; ".join(f"{copy.name}: {copy.error}{_where(database, copy)}" for copy in building)
+            if report and (instance := find(building, name, "building") or find(instances, name, "live")):
+                report(name, min(instance.last_notification_id, target), target)
+        runner.wake(building)
+        if building and all(instance.error for instance in building):
+            stopped = "; ".join(
+                f"{instance.name}: {instance.error}{_where(database, instance)}" for instance in building
+            )
             raise PreconditionFailed(f"the rebuild has stopped, and the old view keeps serving. {stopped}")
         return not building
 
     runner.progress.wait_until(done, float("inf"), poll=0.2)
-    drop_retired(database, all_copies(database))
+    drop_retired(database, all_instances(database))
 
 
-def _where(database: Database, copy: Copy) -> str:
+def _where(database: Database, instance: ViewInstance) -> str:
     sql = "SELECT format(' (in %%s/%%s)', org, namespace) FROM decisis.heads WHERE space = %s"
-    return database.value(sql, [copy.error_space]) or ""
+    return database.value(sql, [instance.error_space]) or ""

@@ -6,7 +6,7 @@ from ...contract import limits
 from ...contract.lookups import ChainAnswer, ChainRequest
 from ...store.database import Row
 from ..budget import Budget
-from ..engine.reading import Reading
+from ..engine.read_context import ReadContext
 from ..lifecycle import holds
 from . import records
 
@@ -74,11 +74,11 @@ class _Graph:
         self.may_hide_more = not self.truncated and max(hops_to.values()) > max_hops
 
 
-def chain(reading: Reading, request: ChainRequest) -> ChainAnswer:
-    key = records.key_meant(reading, request.memory_key)
+def chain(context: ReadContext, request: ChainRequest) -> ChainAnswer:
+    key = records.key_meant(context, request.memory_key)
 
     def walked(hops: int) -> _Graph:
-        [walks] = reading.rows(_WALKS[request.direction], seed=reading.key_id(key), hops=hops)
+        [walks] = context.rows(_WALKS[request.direction], seed=context.key_id(key), hops=hops)
         return _Graph(key, walks, request.max_hops)
 
     walk = walked(request.max_hops)
@@ -86,7 +86,7 @@ def chain(reading: Reading, request: ChainRequest) -> ChainAnswer:
         walk = walked(limits.CHAIN_NODES)
 
     budget = Budget()
-    found = {record["memory_key"]: record for record in records.by_keys(reading, [key, *walk.nodes], budget)}
+    found = {record["memory_key"]: record for record in records.by_keys(context, [key, *walk.nodes], budget)}
     seed = found.pop(key, None)
     nodes = [_node(walk, record) for record in found.values()]
     shown = {key, *(node["memory_key"] for node in nodes)}

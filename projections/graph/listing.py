@@ -9,7 +9,7 @@ from ...contract.lookups import ListAnswer, ListRequest
 from ...store.database import Row
 from ..budget import Budget
 from ..cursors import next_cursor, resume
-from ..engine.reading import Reading
+from ..engine.read_context import ReadContext
 from ..lifecycle import holds
 from . import records
 
@@ -42,8 +42,8 @@ class Filters:
         return " AND ".join(self._conditions)
 
 
-def list_decisions(reading: Reading, request: ListRequest) -> ListAnswer:
-    before = resume(reading, request.cursor)
+def list_decisions(context: ReadContext, request: ListRequest) -> ListAnswer:
+    before = resume(context, request.cursor)
     where = Filters(category=request.category, decision_maker=request.decision_maker, agent=request.agent_filter)
     where.add(holds("r", "replaced_at"))
     where.add(_BY_STATUS[request.status])
@@ -51,23 +51,23 @@ def list_decisions(reading: Reading, request: ListRequest) -> ListAnswer:
     if request.stage:
         where.add(f"r.stage = '{request.stage}'")
     if request.subject:
-        where.add("r.subject_id = %(subject)s", subject=subject_id(reading, request.subject))
+        where.add("r.subject_id = %(subject)s", subject=subject_id(context, request.subject))
     if request.since and request.since.year > 1:
-        earlier = reading.log.position_at(reading.space, request.since - timedelta(microseconds=1))
+        earlier = context.log.position_at(context.space, request.since - timedelta(microseconds=1))
         where.add("r.position > %(earlier)s", earlier=earlier)
     if request.until:
-        where.add("r.position <= %(last)s", last=reading.log.position_at(reading.space, request.until))
+        where.add("r.position <= %(last)s", last=context.log.position_at(context.space, request.until))
     _filter_by_tag(where, request.tag)
 
     sql = f"SELECT position FROM {{graph}}.records r WHERE {where} ORDER BY position DESC LIMIT {request.limit + 1}"
-    positions = reading.value(f"SELECT ARRAY({sql})", **where.params)
-    rows = [records.decision_row(row) for row in records.by_positions(reading, positions[: request.limit], Budget())]
-    cursor = next_cursor(reading, rows[-1].position) if len(rows) < len(positions) else None
+    positions = context.value(f"SELECT ARRAY({sql})", **where.params)
+    rows = [records.decision_row(row) for row in records.by_positions(context, positions[: request.limit], Budget())]
+    cursor = next_cursor(context, rows[-1].position) if len(rows) < len(positions) else None
     return ListAnswer(decisions=rows, next_cursor=cursor)
 
 
-def subject_id(reading: Reading, subject: str) -> str:
-    return reading.key_id(records.key_meant(reading, subject))
+def subject_id(context: ReadContext, subject: str) -> str:
+    return context.key_id(records.key_meant(context, subject))
 
 
 def _filter_by_tag(where: Filters, tag: str) -> None:
@@ -84,30 +84,30 @@ def _filter_by_tag(where: Filters, tag: str) -> None:
         where.add("r.tags @> ARRAY[%(tag)s]", tag=tag)
 
 
-def counts(reading: Reading) -> list[Row]:
+def counts(context: ReadContext) -> list[Row]:
     """Keys by kind, status and grade."""
-    return reading.rows(
+    return context.rows(
         f"SELECT kind, {records.STATUS} AS status, grade, count(*) FROM {{graph}}.records r "
         f"WHERE space = %(space)s AND {holds('r', 'replaced_at')} GROUP BY 1, 2, 3"
     )
 
 
-def tally(reading: Reading) -> TallyAnswer:
+def tally(context: ReadContext) -> TallyAnswer:
     by_status = Counter({"active": 0, "superseded": 0, "deleted": 0})
     grades = {kind: Counter({"ungraded": 0}) for kind in ("decision", "memory", "link")}
-    for row in counts(reading):
+    for row in counts(context):
         if row["kind"] == "decision":
             by_status[row["status"]] += row["count"]
         if row["status"] != "deleted":
             grades[row["kind"]][row["grade"] or "ungraded"] += row["count"]
     # A link that a decision made has that decision's grade.
-    for row in reading.rows(
+    for row in context.rows(
         "SELECT (SELECT grade FROM {graph}.records r WHERE r.space = l.space AND r.position = l.position), count(*) "
         "FROM {graph}.links l WHERE space = %(space)s AND by_decision AND relation <> 'premise' "
         f"AND {holds('l', 'ended_at')} GROUP BY 1"
     ):
         grades["link"][row["grade"] or "ungraded"] += row["count"]
-    categories = reading.rows(
+    categories = context.rows(
         f"SELECT category, count(*) FROM {{graph}}.records r WHERE {Filters()} AND {holds('r', 'replaced_at')} "
         f"AND {holds('r', 'deleted_at')} GROUP BY 1 ORDER BY 2 DESC, 1 LIMIT {_MOST_CATEGORIES + 1}"
     )

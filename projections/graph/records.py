@@ -7,7 +7,7 @@ from ...contract.rows import DecisionRow, MemoryRow
 from ...domain.keys import spellings
 from ...store.database import Row, as_json
 from ..budget import Budget
-from ..engine.reading import Reading
+from ..engine.read_context import ReadContext
 
 _CHUNK = 100  # records a fetch, so that huge ones stop at the reply's limit before they fill the memory
 
@@ -60,29 +60,29 @@ _BY_POSITION = _SELECT.replace(
 )
 
 
-def by_keys(reading: Reading, keys: Sequence[str], budget: Budget | None = None) -> Iterator[Row]:
+def by_keys(context: ReadContext, keys: Sequence[str], budget: Budget | None = None) -> Iterator[Row]:
     """The latest record of each key that has one, in order, until the budget is spent."""
-    return _fetch(reading, _BY_KEY, [reading.key_id(key) for key in keys], budget)
+    return _fetch(context, _BY_KEY, [context.key_id(key) for key in keys], budget)
 
 
-def by_positions(reading: Reading, positions: Sequence[int], budget: Budget | None = None) -> Iterator[Row]:
-    return _fetch(reading, _BY_POSITION, positions, budget)
+def by_positions(context: ReadContext, positions: Sequence[int], budget: Budget | None = None) -> Iterator[Row]:
+    return _fetch(context, _BY_POSITION, positions, budget)
 
 
-def resolve(reading: Reading, reference: str) -> Row | None:
+def resolve(context: ReadContext, reference: str) -> Row | None:
     """The latest record of the key that a reference means, with or without its `decision:`."""
-    return next(by_keys(reading, spellings(reference)), None)
+    return next(by_keys(context, spellings(reference)), None)
 
 
-def key_meant(reading: Reading, reference: str) -> str:
+def key_meant(context: ReadContext, reference: str) -> str:
     """The key that a reference means; the reference itself if there is none."""
-    found = resolve(reading, reference) if len(spellings(reference)) > 1 else None
+    found = resolve(context, reference) if len(spellings(reference)) > 1 else None
     return found["memory_key"] if found else reference
 
 
-def _fetch(reading: Reading, sql: str, wanted: Sequence[Any], budget: Budget | None) -> Iterator[Row]:
+def _fetch(context: ReadContext, sql: str, wanted: Sequence[Any], budget: Budget | None) -> Iterator[Row]:
     for start in range(0, len(wanted), _CHUNK):
-        for row in reading.rows(sql, wanted=as_json(wanted[start : start + _CHUNK])):
+        for row in context.rows(sql, wanted=as_json(wanted[start : start + _CHUNK])):
             record = _completed(row["record"])
             if budget and not budget.admits(record):
                 return

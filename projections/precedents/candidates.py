@@ -10,7 +10,7 @@ import orjson
 from numpy.typing import NDArray
 
 from ...store.database import as_array
-from ..engine.reading import Reading
+from ..engine.read_context import ReadContext
 from ..lifecycle import holds
 from ..vectors.models import Vector
 from .ranking import Floats, Integers, QueryWords
@@ -78,10 +78,10 @@ class Scope:
         return {"category": self.category.casefold(), "agent": self.agent}
 
 
-def query_words(reading: Reading, query: str) -> QueryWords:
+def query_words(context: ReadContext, query: str) -> QueryWords:
     words = terms(query)
-    ids = term_ids(reading.space, query)
-    found = {row["term"]: row["count"] for row in reading.rows(_FREQUENCIES, terms=as_array(sorted(set(ids))))}
+    ids = term_ids(context.space, query)
+    found = {row["term"]: row["count"] for row in context.rows(_FREQUENCIES, terms=as_array(sorted(set(ids))))}
     decisions, length = found.pop(DECISIONS, 0), found.pop(TERMS, 1)
     identifiers = {id_ for id_, word in zip(ids, words, strict=True) if is_identifier(word)}
     return QueryWords(Counter(ids), identifiers, found, decisions, length / max(decisions, 1))
@@ -108,9 +108,9 @@ class Candidates(NamedTuple):
 
 
 def nearest(
-    reading: Reading, vector: Vector, scope: Scope, count: int = NEAREST, *, exact: bool | None = None
+    context: ReadContext, vector: Vector, scope: Scope, count: int = NEAREST, *, exact: bool | None = None
 ) -> Candidates:
-    if not (few_qualify(reading, scope) if exact is None else exact):
+    if not (few_qualify(context, scope) if exact is None else exact):
         # The index holds every tenant's vectors, so it is walked until enough are in scope.
         # Far from the query, where a filter may lead, it finds them out of order; so it is walked further.
         walked = count * (3 if scope.conditions else 1)
@@ -123,7 +123,7 @@ def nearest(
                 ORDER BY distance LIMIT {walked}
             ) v, LATERAL (SELECT position, key_id, terms {in_scope} ORDER BY position DESC LIMIT {count}) e
             LIMIT {walked + 3 * count}"""
-        found = _fetch(reading, sql, scope, vector)
+        found = _fetch(context, sql, scope, vector)
         if len(found.positions) >= walked:
             return found
     sql = f"""
@@ -133,26 +133,26 @@ def nearest(
                 WHERE {scope.sql} OFFSET 0
             ) scored WHERE distance IS NOT NULL ORDER BY distance, place DESC LIMIT {count}
         ) chosen, {_ENTRY}"""
-    return _fetch(reading, sql, scope, vector)
+    return _fetch(context, sql, scope, vector)
 
 
-def few_qualify(reading: Reading, scope: Scope) -> bool:
+def few_qualify(context: ReadContext, scope: Scope) -> bool:
     """A scan costs as much as there are rows in scope; the index, as much as there are rows outside it for each."""
-    [sizes] = reading.rows(
+    [sizes] = context.rows(
         f"SELECT {_INDEXED} AS indexed, coalesce("
         f"(SELECT count FROM {{precedents}}.frequencies WHERE space = %(space)s AND term = {DECISIONS}), 0) AS active"
     )
-    filtered = scope.conditions or reading.in_the_past
+    filtered = scope.conditions or context.in_the_past
     in_the_way = max(sizes["indexed"], sizes["active"]) - (0 if filtered else sizes["active"])
     break_even = max(_ALWAYS_EXACT, int(math.sqrt(_WALK_COST * in_the_way)))
     if not filtered:
         return sizes["active"] <= break_even
     sql = f"SELECT count(*) FROM (SELECT FROM {{precedents}}.entries e WHERE {scope.sql} LIMIT %(most)s) counted"
-    return reading.value(sql, most=break_even + 1, **scope.params) <= break_even
+    return context.value(sql, most=break_even + 1, **scope.params) <= break_even
 
 
 def by_words(
-    reading: Reading, scope: Scope, words: QueryWords, vector: Vector | None, count: int, newest: int
+    context: ReadContext, scope: Scope, words: QueryWords, vector: Vector | None, count: int, newest: int
 ) -> Candidates:
     """About `count` decisions with the query's rarest words, and the `newest` few whatever they say."""
     sql = f"""
@@ -162,16 +162,16 @@ def by_words(
             UNION (SELECT position FROM {{precedents}}.entries e WHERE {scope.sql}
                    ORDER BY position DESC LIMIT {newest})
         ) AS chosen (place), {_ENTRY}"""
-    return _fetch(reading, sql, scope, vector, rare=as_array(words.rarest(count)))
+    return _fetch(context, sql, scope, vector, rare=as_array(words.rarest(count)))
 
 
-def _fetch(reading: Reading, entries: str, scope: Scope, vector: Vector | None, **params: Any) -> Candidates:
+def _fetch(context: ReadContext, entries: str, scope: Scope, vector: Vector | None, **params: Any) -> Candidates:
     # One value for all the candidates, since loading a row costs Python more than scoring it.
     sql = f"""
         SELECT json_agg(json_build_array(position, key_id, distance, cardinality(terms))) AS found,
             string_agg(substring(array_send(terms) FROM 21), '') AS terms
         FROM ({entries}) entries"""
-    [row] = reading.rows(sql, vector=None if vector is None else as_text(vector), **scope.params, **params)
+    [row] = context.rows(sql, vector=None if vector is None else as_text(vector), **scope.params, **params)
     positions, key_ids, distances, lengths = zip(*row["found"], strict=True) if row["found"] else [()] * 4
     # After its 20 bytes of header, Postgres sends an array as a length before each value.
     held = np.frombuffer(row["terms"] or b"", dtype=">i4")[1::2]

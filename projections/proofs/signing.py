@@ -8,7 +8,7 @@ from ...formats.audit.leaves import leaf_of
 from ...formats.audit.merkle import Span, consistency_path, leaf_hash, proves_consistency
 from ...store.database import Session
 from ...store.locks import SIGNING_LOCK, locked
-from ..engine.reading import Reading
+from ..engine.read_context import ReadContext
 from .keyfile import signing_key
 from .tree import Tree
 from .view import ProofsView
@@ -16,16 +16,16 @@ from .view import ProofsView
 _REHASHED = 1000  # the most new events that are read again from the log before signing
 
 
-def sign_checkpoint(reading: Reading, origin: str, key_file: Path) -> tuple[Checkpoint, VerifierKey]:
+def sign_checkpoint(context: ReadContext, origin: str, key_file: Path) -> tuple[Checkpoint, VerifierKey]:
     """It covers all that the view holds, and is durable when this returns."""
-    with locked(reading.log.database, SIGNING_LOCK) as session:
+    with locked(context.log.database, SIGNING_LOCK) as session:
         private = signing_key(session, key_file)
         key = VerifierKey.of(private)
-        last = _last_signed(session, reading.space, origin, key)
-        tree = Tree(session, reading.copies[ProofsView.name].schema, reading.space)
+        last = _last_signed(session, context.space, origin, key)
+        tree = Tree(session, context.instances[ProofsView.name].schema, context.space)
         size = tree.size()
         if last and last.size > size:
-            if reading.log.entry_at(session, reading.space, last.size):
+            if context.log.entry_at(session, context.space, last.size):
                 return last, key  # another server read a copy of the view that is further on
             raise _refusal(f"the log is shorter than the checkpoint signed at size {last.size}")
 
@@ -40,7 +40,7 @@ def sign_checkpoint(reading: Reading, origin: str, key_file: Path) -> tuple[Chec
         checkpoint = Checkpoint(origin, size, root).sign(private)
         if size:
             sql = "INSERT INTO decisis.checkpoints (space, size, note) VALUES (%s, %s, %s)"
-            session.run(sql, [reading.space, size, str(checkpoint)])
+            session.run(sql, [context.space, size, str(checkpoint)])
         return checkpoint, key
 
 

@@ -4,21 +4,21 @@ from collections import defaultdict
 
 from ...contract.review import CalibrationAnswer, CalibrationGroup, CalibrationRequest, ConfidenceBin
 from ...store.database import Row
-from ..engine.reading import Reading
+from ..engine.read_context import ReadContext
 from ..graph import records
 from ..graph.listing import Filters
 
 _MOST_GROUPS = 1_000
 
 
-def calibration(reading: Reading, request: CalibrationRequest) -> CalibrationAnswer:
+def calibration(context: ReadContext, request: CalibrationRequest) -> CalibrationAnswer:
     """Superseded records count too: leaving out what was later replaced would flatter everyone."""
     where = Filters(category=request.category, decision_maker=request.decision_maker, agent=request.agent_filter)
     where.add("r.at >= %(since)s", since=request.since)
     where.add("r.at <= %(until)s", until=request.until)
     name = "coalesce(r.decision_maker, '')" if request.group_by == "decision_maker" else "r.category"
     same = name if request.group_by == "decision_maker" else "r.folded_category"
-    bins = reading.rows(
+    bins = context.rows(
         f"""SELECT {same} AS same, min({name}) AS name, least(floor(confidence::numeric * 10), 9)::int AS tenth,
                 count(*), sum(confidence) AS confidence, sum(verdict::int) AS successes,
                 sum((confidence - verdict::int) ^ 2) AS squared_error

@@ -7,14 +7,14 @@ from typing import NamedTuple
 from ...contract.review import CheckAnswer, CheckRequest, GoverningRow, RejectedBefore
 from ...store.database import Row
 from ..budget import Budget
-from ..engine.reading import Reading
+from ..engine.read_context import ReadContext
 from ..graph import records
 from ..precedents.candidates import Scope
 from ..precedents.search import search
 from ..vectors.embedder import Embedder
 from ..vectors.models import Model, ModelError, Vector
 from .files import matches
-from .wording import course
+from .stance import course
 
 SIMILAR = 0.5  # the search score from which a decision is worth showing unasked
 _MOST_GOVERNING, _MOST_SIMILAR = 500, 5
@@ -31,19 +31,19 @@ class _Option(NamedTuple):
     instead: bool  # the action also gives up what was decided
 
 
-def check(reading: Reading, embedder: Embedder, request: CheckRequest) -> CheckAnswer:
+def check(context: ReadContext, embedder: Embedder, request: CheckRequest) -> CheckAnswer:
     budget = Budget()
-    found = matches(reading, request.files, request.repo, decisions_only=True) if request.files else []
+    found = matches(context, request.files, request.repo, decisions_only=True) if request.files else []
     paths = {match.position: match.paths for match in found[:_MOST_GOVERNING]}
-    governing = (row | {"matched_files": paths[row["position"]]} for row in records.by_positions(reading, list(paths)))
+    governing = (row | {"matched_files": paths[row["position"]]} for row in records.by_positions(context, list(paths)))
     answer = CheckAnswer(governing=[], similar=[], rejected_before=[], truncated=len(found) > len(paths))
 
     if request.action.strip():
-        near = search(reading, embedder, request.action, Scope(), _CANDIDATES)
+        near = search(context, embedder, request.action, Scope(), _CANDIDATES)
         here = [row for row in near.records if not request.repo or row["repo"] in ("", request.repo)]
         options = _options(request.action, here)
         try:
-            rejected = _meant(embedder.model_of(reading), request.action, options)
+            rejected = _meant(embedder.model_of(context), request.action, options)
         except ModelError:  # the search has warned of it
             rejected = [(option.named, option) for option in options if option.named >= _MOSTLY]
         for similarity, option in sorted(rejected, key=lambda it: -it[0]):

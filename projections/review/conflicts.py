@@ -1,10 +1,10 @@
 """Two unlinked active decisions that answer nearly the same scenario differently."""
 
-from ..engine.reading import Reading
+from ..engine.read_context import ReadContext
 from ..graph import records
 from ..lifecycle import holds
 from .doubt import Doubt, Trail
-from .wording import is_another_question, is_same_answer
+from .stance import is_another_question, is_same_answer
 
 SIMILARITY = 0.8  # of the two scenarios; docs/review.md has how it was chosen
 _PARAGRAPH, _PARAGRAPH_SIMILARITY = 300, 0.9  # two paragraphs reach 0.8 by sharing a topic, and no question
@@ -44,10 +44,10 @@ _OF_ONE = f"""digest = (SELECT digest FROM {{precedents}}.entries
                         WHERE space = %(space)s AND position = {records.latest("%(only)s", "position")})"""
 
 
-def conflicts(reading: Reading, only: str | None = None) -> list[Doubt]:
-    pairs = reading.rows(_PAIRS.replace("WHICH", _OF_ONE if only else _ALL), only=reading.key_id(only or ""))
+def conflicts(context: ReadContext, only: str | None = None) -> list[Doubt]:
+    pairs = context.rows(_PAIRS.replace("WHICH", _OF_ONE if only else _ALL), only=context.key_id(only or ""))
     if len(pairs) > MOST_PAIRS:
-        reading.warn("conflicts_truncated", f"only the {MOST_PAIRS:,} closest pairs were checked for conflicts")
+        context.warn("conflicts_truncated", f"only the {MOST_PAIRS:,} closest pairs were checked for conflicts")
     found: list[Doubt] = []
     for pair in pairs[:MOST_PAIRS]:
         one, other = pair["one"], pair["other"]

@@ -13,7 +13,7 @@ from ...contract.review import Affected, ImpactAnswer, ImpactRequest, ReasonCode
 from ...domain.values import DOUBTFUL_GRADES
 from ...store.database import Row, as_json
 from ..budget import Budget
-from ..engine.reading import Reading
+from ..engine.read_context import ReadContext
 from ..graph import records
 from ..lifecycle import holds
 
@@ -87,10 +87,10 @@ class Doubt(NamedTuple):
 class _Links:
     """The part of the graph that has been fetched, by one of its links' two ends."""
 
-    def __init__(self, reading: Reading, end: str, most: int = MOST_LINKS) -> None:
+    def __init__(self, context: ReadContext, end: str, most: int = MOST_LINKS) -> None:
         self.by_key: dict[str, list[Row]] = {}
         self.truncated = False
-        self._reading, self._end, self._left = reading, end, most
+        self._reading, self._end, self._left = context, end, most
 
     def at(self, keys: Iterable[str]) -> list[Row]:
         keys = list(dict.fromkeys(keys))
@@ -116,9 +116,9 @@ class _Links:
             seen.update(frontier)
 
 
-def impact(reading: Reading, request: ImpactRequest) -> ImpactAnswer:
-    key = records.key_meant(reading, request.memory_key)
-    links = _Links(reading, "up", most=10 * request.limit + 1_000)
+def impact(context: ReadContext, request: ImpactRequest) -> ImpactAnswer:
+    key = records.key_meant(context, request.memory_key)
+    links = _Links(context, "up", most=10 * request.limit + 1_000)
     trails, reached = {key: Trail(key, key)}, list[str]()
     for link in links.reach([key]):
         if link["down_key"] not in trails:
@@ -128,7 +128,7 @@ def impact(reading: Reading, request: ImpactRequest) -> ImpactAnswer:
         if len(reached) > request.limit:
             break
     budget, affected = Budget(), list[Affected]()
-    for record in records.by_keys(reading, reached[: request.limit]):
+    for record in records.by_keys(context, reached[: request.limit]):
         row = {name: record[name] for name in ("memory_key", "scenario")}
         if not budget.admits(row := row | {"path": trails[record["memory_key"]].path()}):
             break
@@ -136,18 +136,18 @@ def impact(reading: Reading, request: ImpactRequest) -> ImpactAnswer:
     return ImpactAnswer(memory_key=key, affected=affected, truncated=links.truncated or len(affected) < len(reached))
 
 
-def doubts(reading: Reading, only: str | None = None) -> list[Doubt]:
+def doubts(context: ReadContext, only: str | None = None) -> list[Doubt]:
     """The doubts about a namespace's decisions; with `only`, at least those about that one."""
-    links = _Links(reading, "down" if only else "up")
+    links = _Links(context, "down" if only else "up")
     if only:
         fetched = list(links.reach([only]))
     else:
-        disturbed = [row["memory_key"] for row in reading.rows(_DISTURBED)]
+        disturbed = [row["memory_key"] for row in context.rows(_DISTURBED)]
         direct = [link for link in links.at(disturbed) if _causes(link)]
         fetched = list({id(link): link for link in [*direct, *links.reach(it["down_key"] for it in direct)]}.values())
         links.truncated |= len(disturbed) > MOST_LINKS
     if links.truncated:
-        reading.warn(
+        context.warn(
             "doubt_truncated",
             f"doubt was followed along {MOST_LINKS:,} links only; clear some, and ask again",
         )

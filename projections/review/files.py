@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from ...contract.review import FileHit, ForFileAnswer, ForFileRequest
 from ..budget import Budget
-from ..engine.reading import Reading
+from ..engine.read_context import ReadContext
 from ..graph import records
 from ..graph.patterns import anchors_of_paths, coverage
 from ..lifecycle import holds
@@ -22,16 +22,16 @@ class Match(NamedTuple):
     paths: list[str]
 
 
-def matches(reading: Reading, paths: Sequence[str], repo: str, *, decisions_only: bool = False) -> list[Match]:
+def matches(context: ReadContext, paths: Sequence[str], repo: str, *, decisions_only: bool = False) -> list[Match]:
     """The closest first, then the newest."""
     if absolute := next(filter(_ABSOLUTE.match, paths), None):
         remedy = "if it is a path on your disk, give it from there instead"
-        reading.warn("absolute_path", f"{absolute!r} was read from the repository's root; {remedy}")
-    rows = reading.rows(
+        context.warn("absolute_path", f"{absolute!r} was read from the repository's root; {remedy}")
+    rows = context.rows(
         f"""SELECT position, files FROM {{graph}}.records r
             WHERE file_anchors && %(anchors)s::uuid[] AND (space = %(space)s AND {holds("r", "retired_at")}) IS TRUE
                 AND (%(repo)s = '' OR repo IN ('', %(repo)s)) AND (kind = 'decision' OR NOT %(decisions_only)s)""",
-        anchors=anchors_of_paths(reading.space, paths),
+        anchors=anchors_of_paths(context.space, paths),
         repo=repo,
         decisions_only=decisions_only,
     )
@@ -46,14 +46,14 @@ def matches(reading: Reading, paths: Sequence[str], repo: str, *, decisions_only
     return sorted(found, reverse=True)
 
 
-def for_file(reading: Reading, request: ForFileRequest) -> ForFileAnswer:
-    found = matches(reading, [request.path], request.repo)
+def for_file(context: ReadContext, request: ForFileRequest) -> ForFileAnswer:
+    found = matches(context, [request.path], request.repo)
     patterns = {match.position: match.patterns for match in found[: request.top_k]}
     hits = [
         FileHit.model_validate(
             record | {"value": records.value_of(record), "matched_files": patterns[record["position"]]}
         )
-        for record in records.by_positions(reading, list(patterns), Budget())
+        for record in records.by_positions(context, list(patterns), Budget())
     ]
     lines = "\n".join(f"- {hit.memory_key}: {' | '.join(hit.value.splitlines())}" for hit in hits)
     room = request.token_budget * _CHARACTERS_A_TOKEN

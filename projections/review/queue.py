@@ -7,7 +7,7 @@ from ...contract.review import ReviewAnswer, ReviewItem, ReviewRequest
 from ...store.database import Row, as_array
 from ..budget import Budget
 from ..cursors import next_cursor, resume
-from ..engine.reading import Reading
+from ..engine.read_context import ReadContext
 from ..graph import records
 from ..graph.listing import Filters
 from ..lifecycle import holds
@@ -27,23 +27,23 @@ WHERE space = %(space)s AND version > 1 AND overturned AND {holds("r", "retired_
 """
 
 
-def review(reading: Reading, embedder: Embedder, request: ReviewRequest) -> ReviewAnswer:
-    after = resume(reading, request.cursor) or 0
-    only = records.key_meant(reading, request.memory_key) if request.memory_key else None
+def review(context: ReadContext, embedder: Embedder, request: ReviewRequest) -> ReviewAnswer:
+    after = resume(context, request.cursor) or 0
+    only = records.key_meant(context, request.memory_key) if request.memory_key else None
 
-    found = doubts(reading, only) + _of_their_own(reading, request.as_of)
+    found = doubts(context, only) + _of_their_own(context, request.as_of)
     if request.code in (None, "possible_conflict"):
-        if not embedder.has_passed(reading, PAIR):
-            reading.warn("conflicts_pending", "some decisions are not yet compared with the rest for conflicts")
-        found += conflicts(reading, only)
+        if not embedder.has_passed(context, PAIR):
+            context.warn("conflicts_pending", "some decisions are not yet compared with the rest for conflicts")
+        found += conflicts(context, only)
     by_place: dict[int, list[Doubt]] = defaultdict(list)
     for doubt in found:
         if doubt.place > after and request.code in (None, doubt.code) and only in (None, doubt.trail.key):
             by_place[doubt.place].append(doubt)
 
-    places = _passing(reading, request, sorted(by_place))
+    places = _passing(context, request, sorted(by_place))
     budget, items, last = Budget(), list[ReviewItem](), after
-    for record in records.by_positions(reading, places[: request.limit]):
+    for record in records.by_positions(context, places[: request.limit]):
         item = {
             "memory_key": record["memory_key"],
             "reasons": _reasons(by_place[record["position"]]),
@@ -54,23 +54,23 @@ def review(reading: Reading, embedder: Embedder, request: ReviewRequest) -> Revi
         last = record["position"]
         if item["reasons"]:
             items.append(ReviewItem.model_validate(item))
-    return ReviewAnswer(items=items, next_cursor=next_cursor(reading, last) if places and last < places[-1] else None)
+    return ReviewAnswer(items=items, next_cursor=next_cursor(context, last) if places and last < places[-1] else None)
 
 
-def _of_their_own(reading: Reading, as_of: int | datetime | None) -> list[Doubt]:
+def _of_their_own(context: ReadContext, as_of: int | datetime | None) -> list[Doubt]:
     moment = as_of if isinstance(as_of, datetime) else None
-    if moment is None and reading.in_the_past:
-        moment = reading.value("SELECT at FROM decisis.events WHERE space = %(space)s AND position = %(at)s")
+    if moment is None and context.in_the_past:
+        moment = context.value("SELECT at FROM decisis.events WHERE space = %(space)s AND position = %(at)s")
     return [
         Doubt(row["position"], row["code"], "", Trail(row["memory_key"], row["memory_key"]))
-        for row in reading.rows(_OF_ITS_OWN, moment=moment)
+        for row in context.rows(_OF_ITS_OWN, moment=moment)
     ]
 
 
-def _passing(reading: Reading, request: ReviewRequest, places: list[int]) -> list[int]:
+def _passing(context: ReadContext, request: ReviewRequest, places: list[int]) -> list[int]:
     """The first of these that pass the filters: a page, and one more."""
     where = Filters(category=request.category, decision_maker=request.decision_maker, agent=request.agent_filter)
-    return reading.value(
+    return context.value(
         f"""SELECT ARRAY(SELECT place FROM unnest(%(places)s::bigint[]) AS place WHERE (
                 SELECT {where} FROM {{graph}}.records r WHERE space = %(space)s AND position = place
             ) LIMIT {request.limit + 1})""",

@@ -9,8 +9,8 @@ from ...store.database import as_array, as_json
 from ...store.locks import briefly, locked
 from ...store.log import Log
 from ...store.mapper import to_event
-from ..engine.copies import Copy
-from ..engine.reading import Reading
+from ..engine.instances import ViewInstance
+from ..engine.read_context import ReadContext
 from ..precedents.candidates import Scope, as_text, nearest
 from ..view import Tables
 from .models import Vector
@@ -26,14 +26,14 @@ class Item(NamedTuple):
     decision: DecisionRecorded
 
 
-def claim(log: Log, copy: Copy, stage: int, count: int) -> list[Item]:
+def claim(log: Log, instance: ViewInstance, stage: int, count: int) -> list[Item]:
     """The newest first, since they are the likeliest to be looked for. A claim lapses by itself."""
     with briefly(log.database) as session:
         session.run("SET LOCAL synchronous_commit = off")  # a lost claim costs nothing
         rows = session.rows(
-            f"""UPDATE {copy.schema}.backlog SET claimed_until = now() + interval '{_CLAIM_SECONDS} s'
+            f"""UPDATE {instance.schema}.backlog SET claimed_until = now() + interval '{_CLAIM_SECONDS} s'
                 WHERE ctid = ANY(ARRAY(
-                    SELECT ctid FROM {copy.schema}.backlog
+                    SELECT ctid FROM {instance.schema}.backlog
                     WHERE stage = {stage} AND (claimed_until > now()) IS NOT TRUE
                     ORDER BY turn DESC LIMIT {count} FOR UPDATE SKIP LOCKED
                 )) RETURNING digest, space, position"""
@@ -45,21 +45,21 @@ def claim(log: Log, copy: Copy, stage: int, count: int) -> list[Item]:
     ]
 
 
-def release(log: Log, copy: Copy, items: Sequence[Item]) -> None:
-    with _writing(log, copy) as tables:
+def release(log: Log, instance: ViewInstance, items: Sequence[Item]) -> None:
+    with _writing(log, instance) as tables:
         sql = "UPDATE backlog SET claimed_until = NULL WHERE digest = ANY(%s::uuid[])"
         tables.run(sql, [[item.digest for item in items]])
 
 
 @contextmanager
-def _writing(log: Log, copy: Copy) -> Generator[Tables]:
+def _writing(log: Log, instance: ViewInstance) -> Generator[Tables]:
     """Under the projector's lock, so that a vector cannot slip in after its text's redaction."""
-    with locked(log.database, copy.id) as session:
-        yield Tables.of(session, copy.schema)
+    with locked(log.database, instance.id) as session:
+        yield Tables.of(session, instance.schema)
 
 
-def store_embeddings(log: Log, copy: Copy, made: Sequence[tuple[str, Vector]]) -> None:
-    with _writing(log, copy) as tables:
+def store_embeddings(log: Log, instance: ViewInstance, made: Sequence[tuple[str, Vector]]) -> None:
+    with _writing(log, instance) as tables:
         if not tables.value("SELECT to_regclass('embeddings_nearest')"):
             tables.run(
                 "CREATE INDEX embeddings_nearest ON embeddings "
@@ -79,8 +79,8 @@ def store_embeddings(log: Log, copy: Copy, made: Sequence[tuple[str, Vector]]) -
         )
 
 
-def store_scenarios(log: Log, copy: Copy, made: Sequence[tuple[str, Vector]]) -> None:
-    with _writing(log, copy) as tables:
+def store_scenarios(log: Log, instance: ViewInstance, made: Sequence[tuple[str, Vector]]) -> None:
+    with _writing(log, instance) as tables:
         tables.run(
             "INSERT INTO scenarios SELECT key::uuid, value::halfvec FROM json_each_text(%s::json) "
             "WHERE (SELECT true FROM backlog WHERE digest = key::uuid) ON CONFLICT DO NOTHING",
@@ -88,12 +88,12 @@ def store_scenarios(log: Log, copy: Copy, made: Sequence[tuple[str, Vector]]) ->
         )
 
 
-def find_twins(reading: Reading, digest: str, scenario: Vector) -> list[dict[str, object]]:
+def find_twins(context: ReadContext, digest: str, scenario: Vector) -> list[dict[str, object]]:
     """A statement opens with its scenario, so the statements nearest to a scenario include its twins.
 
     Of two twins, whichever comes second finds the other's scenario stored.
     """
-    rows = reading.rows(
+    rows = context.rows(
         """SELECT DISTINCT s.digest AS twin, -(s.embedding <#> %(vector)s::halfvec) AS similarity
            FROM unnest(%(near)s::bigint[]) AS place, LATERAL (
                SELECT * FROM {vectors}.scenarios
@@ -102,19 +102,19 @@ def find_twins(reading: Reading, digest: str, scenario: Vector) -> list[dict[str
                )
                LIMIT 1
            ) s""",
-        near=as_array(nearest(reading, scenario, Scope(), _NEIGHBOURS).positions.tolist()),
+        near=as_array(nearest(context, scenario, Scope(), _NEIGHBOURS).positions.tolist()),
         vector=as_text(scenario),
     )
     close = [row for row in rows if row["twin"] != digest and row["similarity"] >= TWIN_SIMILARITY]
     return [
-        {"space": reading.space, "digest": one, "twin": other, "similarity": row["similarity"]}
+        {"space": context.space, "digest": one, "twin": other, "similarity": row["similarity"]}
         for row in close
         for one, other in ((digest, row["twin"]), (row["twin"], digest))
     ]
 
 
-def store_twins(log: Log, copy: Copy, digests: Sequence[str], twins: Sequence[dict[str, object]]) -> None:
-    with _writing(log, copy) as tables:
+def store_twins(log: Log, instance: ViewInstance, digests: Sequence[str], twins: Sequence[dict[str, object]]) -> None:
+    with _writing(log, instance) as tables:
         tables.run(
             "INSERT INTO twins SELECT * FROM json_populate_recordset(NULL::twins, %s::json) t "
             "WHERE (SELECT count(*) FROM scenarios WHERE digest IN (t.digest, t.twin)) = 2 "

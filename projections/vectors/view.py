@@ -86,7 +86,7 @@ class VectorsView(View):
         """Under steady writes no backlog is ever empty, so being about level with the live copy will do."""
         live = tables.value(
             "SELECT schema FROM decisis.view_copies WHERE name = %s AND state = 'live' AND shape = %s",
-            [self.name, self.shape],
+            [self.name, self.schema_hash],
         )
         if not live:
             return True  # its tables have changed, so this copy is serving already

@@ -133,7 +133,7 @@ class EmbeddedPostgres:
                     if users.is_free():
                         server.stop()
                     raise
-                users.share()
+                users.part()
             on_failure.pop_all()
         return _Hold(server, control, users)
 

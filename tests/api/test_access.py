@@ -6,8 +6,8 @@ from uuid import uuid4
 
 import pytest
 
-from decisis.api.ledger import open_ledger
 from decisis.api.settings import ServerSettings
+from decisis.application.bootstrap import open_ledger
 from tests.conftest import Api, eventually, running, serving
 from tests.mcp_support import ERAS, over_http
 from tests.processes import ServerProcess, flags_of

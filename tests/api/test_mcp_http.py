@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 from decisis.api.mcp.peer import Peer
 from decisis.api.mcp.tools import tool_name
 from decisis.api.settings import ServerSettings
-from decisis.api.table import OPERATIONS
+from decisis.application.handlers import OPERATIONS
 from tests.conftest import Api, serving
 from tests.mcp_support import ERAS, over_http
 

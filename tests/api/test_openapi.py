@@ -13,7 +13,7 @@ from schemathesis import GenerationMode
 from schemathesis.checks import not_a_server_error
 from schemathesis.specs.openapi import checks
 
-from decisis.api.table import OPERATIONS
+from decisis.application.handlers import OPERATIONS
 from tests.api.steps import fact, link, record, write
 from tests.conftest import running
 

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from decisis.api.reference.page import to_html
 from decisis.api.reference.text import REGENERATE, reference_markdown
-from decisis.api.table import OPERATIONS
+from decisis.application.handlers import OPERATIONS
 
 
 def test_the_page_in_docs_is_current():

@@ -8,7 +8,7 @@ import pytest
 from jsonschema import Draft202012Validator
 
 from decisis.api.mcp.schemas import output_schema
-from decisis.api.table import OPERATIONS
+from decisis.application.handlers import OPERATIONS
 from decisis.contract.base import Write
 from tests.conftest import Api, eventually, running
 from tests.mcp_support import over_http

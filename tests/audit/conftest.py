@@ -1,6 +1,6 @@
 import pytest
 
-from decisis.api.ledger import open_ledger
+from decisis.application.bootstrap import open_ledger
 from tests.audit.support import caller, write_history
 
 

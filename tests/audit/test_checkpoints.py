@@ -11,12 +11,12 @@ import rfc8785
 from cryptography.hazmat.primitives import serialization
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 
-from decisis.api.ledger import open_ledger
+from decisis.application.audit.verify import verify_database
+from decisis.application.bootstrap import open_ledger
 from decisis.domain.errors import PreconditionFailed
 from decisis.formats.audit.checkpoints import Checkpoint, VerifierKey
 from decisis.formats.audit.merkle import EMPTY_ROOT, leaf_hash, proves_consistency, proves_inclusion
-from decisis.projections.audit.verify import verify_database
-from decisis.projections.engine.copies import begin_rebuild
+from decisis.projections.engine.instances import begin_rebuild
 from decisis.projections.engine.status import catch_up, finish_rebuilds
 from tests.audit.support import by_hand, caller, live_schema, record
 

@@ -6,11 +6,11 @@ from pathlib import Path
 import psycopg
 import pytest
 
-from decisis.api.ledger import open_database, open_ledger
+from decisis.application.bootstrap import open_database, open_ledger
 from decisis.domain import upcasting
 from decisis.domain.errors import PreconditionFailed
 from decisis.domain.events import EVENT_TYPES, Deleted
-from decisis.domain.sealing import unseal
+from decisis.domain.serialization import deserialize
 from decisis.store.database import Database
 from decisis.store.migrate import migrate, migrations
 from tests.audit.support import caller, decisis
@@ -33,7 +33,7 @@ def test_every_type_and_version_of_event_has_a_frozen_example():
 
 def test_frozen_events_read_as_they_did():
     for stored in STORED:
-        event = unseal(stored["state"].encode())
+        event = deserialize(stored["state"].encode())
         assert event.model_dump(mode="json", include=set(stored["read_as"])) == stored["read_as"]
         assert event.stream_id == stored["stream"]
 
@@ -65,11 +65,11 @@ def test_upcasters_run_in_a_chain_from_the_stored_version(monkeypatch):
         step = lambda fields, to=version + 1: fields | {"reason": f"{fields.get('reason', '')}>{to}"}  # noqa: E731
         monkeypatch.setitem(upcasting.UPCASTERS, ("Deleted", version), step)
     [state] = [stored["state"].encode() for stored in STORED if '"type":"Deleted","v":1' in stored["state"]]
-    assert unseal(state).reason == "Out of date>2>3"
-    assert unseal(state.replace(b'"v":1', b'"v":2')).reason == "Out of date>3"
-    assert unseal(state.partition(b"\n")[0]).redacted
+    assert deserialize(state).reason == "Out of date>2>3"
+    assert deserialize(state.replace(b'"v":1', b'"v":2')).reason == "Out of date>3"
+    assert deserialize(state.partition(b"\n")[0]).redacted
     with pytest.raises(ValueError, match="upgrade"):
-        unseal(state.replace(b'"v":1', b'"v":4'))
+        deserialize(state.replace(b'"v":1', b'"v":4'))
 
 
 def test_migrations_run_once_in_order_and_a_newer_format_is_refused(new_settings):

@@ -6,14 +6,14 @@ from dataclasses import replace
 import psycopg
 import pytest
 
-from decisis.api.ledger import open_ledger
+from decisis.application.audit.replay import compare_view
+from decisis.application.audit.snapshot import settled_snapshot
+from decisis.application.audit.stored_log import check_log
+from decisis.application.audit.verify import verify_database
+from decisis.application.bootstrap import open_ledger
 from decisis.formats.audit.checker import Finding
 from decisis.formats.audit.trust import Trust
-from decisis.projections.audit.replay import compare_view
-from decisis.projections.audit.snapshot import settled_snapshot
-from decisis.projections.audit.stored_log import check_log
-from decisis.projections.audit.verify import verify_database
-from decisis.projections.engine.copies import begin_rebuild
+from decisis.projections.engine.instances import begin_rebuild
 from decisis.projections.engine.status import finish_rebuilds
 from tests.audit.support import by_hand, caller, decisis, live_schema, record, write_history
 
@@ -27,7 +27,7 @@ def replacing(old, new):
 def finding_after(ledger, statements, view=None, **values):
     """The change is made inside the snapshot, which is rolled back."""
     with settled_snapshot(ledger.runner) as snapshot, pytest.raises(Finding) as caught:
-        schemas = {name: copy.schema for name, copy in snapshot.copies.items()}
+        schemas = {name: instance.schema for name, instance in snapshot.instances.items()}
         snapshot.session.run("SET LOCAL session_replication_role = replica")
         snapshot.session.run(statements.format(**schemas, **values))
         if view:
@@ -80,7 +80,7 @@ def test_a_dropped_added_or_moved_event_is_located(history):
         "UPDATE decisis.events SET position = -position - 1 WHERE position > {p};"
         "UPDATE decisis.events SET position = -position WHERE position < 0;"
     )
-    copy = (
+    instance = (
         "INSERT INTO decisis.events (originator_id, originator_version, topic, state, space, position, at) "
         "SELECT originator_id, 99, topic, {state}, space, {p} + 1, at "
         "FROM decisis.events WHERE position = {p}"
@@ -92,7 +92,7 @@ def test_a_dropped_added_or_moved_event_is_located(history):
     for p in range(1, LAST + 1):
         assert finding_after(history[0], "DELETE FROM decisis.events WHERE position = {p}", p=p).position == p
         renumbered = replacing(f'"position":{p},', f'"position":{p + 1},')
-        assert finding_after(history[0], make_room + copy, p=p, state=renumbered).position == p + 1
+        assert finding_after(history[0], make_room + instance, p=p, state=renumbered).position == p + 1
         if p < LAST:
             assert finding_after(history[0], swap, p=p).position == p
 
@@ -228,7 +228,7 @@ def test_a_view_of_your_own_is_compared_even_with_no_key(new_settings, tmp_path)
 
 @pytest.mark.parametrize("polite_attempts", [3, 0], ids=["as usual", "pausing the writes"])
 def test_it_passes_while_writes_redactions_and_rebuilds_go_on(ledger, monkeypatch, polite_attempts):
-    monkeypatch.setattr("decisis.projections.audit.snapshot._POLITE_ATTEMPTS", polite_attempts)
+    monkeypatch.setattr("decisis.application.audit.snapshot._POLITE_ATTEMPTS", polite_attempts)
     call, stop, rounds = caller(ledger), threading.Event(), {"writes": 0, "rebuilds": 0}
     failures = []
 

@@ -5,11 +5,11 @@ import subprocess
 import pytest
 
 from decisis.api.cli.connection import LocalConnection
+from decisis.application.audit.verify import verify_database
 from decisis.domain.events import FREE_TEXT
 from decisis.formats.audit.checker import Anchor
 from decisis.formats.audit.checkpoints import Checkpoint, VerifierKey
 from decisis.formats.audit.trust import Trust
-from decisis.projections.audit.verify import verify_database
 from decisis.projections.engine.status import catch_up
 from tests.audit.support import caller, check_export, decisis, export_bytes, live_schema, record
 from tests.conftest import eventually

@@ -6,10 +6,10 @@ import json
 import pytest
 
 from decisis.api.cli.connection import LocalConnection
-from decisis.api.ledger import open_ledger
+from decisis.application.audit import restore
+from decisis.application.bootstrap import open_ledger
 from decisis.formats.audit.checker import Finding
 from decisis.formats.audit.reader import ExportReader
-from decisis.projections.audit import restore
 from tests.audit.support import by_hand, caller, decisis, export_bytes, record, write_history
 
 READS = [

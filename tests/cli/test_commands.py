@@ -5,7 +5,7 @@ import subprocess
 import pytest
 
 from decisis.api.cli.main import cli
-from decisis.api.table import OPERATIONS
+from decisis.application.handlers import OPERATIONS
 from tests.cli.conftest import Decisis
 from tests.processes import DECISIS
 

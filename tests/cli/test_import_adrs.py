@@ -88,23 +88,23 @@ def test_madr_files_import_back_to_the_same_decisions(decisis, api):
     api("memory.delete", memory_key="decision:d", reason="A mistake")
     assert export(api, "out") == 4
 
-    copy = api.within(namespace=api.identity["namespace"] + "-copy")
-    decisis("import", "out", "--namespace", copy.identity["namespace"])
+    instance = api.within(namespace=api.identity["namespace"] + "-copy")
+    decisis("import", "out", "--namespace", instance.identity["namespace"])
 
     def said(api):
         unsaid = dict.fromkeys(("record_id", "made_at", "recorded_by", "position"))
         edges = api("decision.chain", memory_key="a")["edges"]
         return {key: row | unsaid for key, row in decisions(api).items()}, {tuple(e.values()) for e in edges}
 
-    assert said(copy) == said(api)
+    assert said(instance) == said(api)
     assert len(said(api)[1]) == 3
 
     [superseded] = Path("out").glob("*-question-a.md")
     superseded.write_text(superseded.read_text().replace("Too slow", "Far too slow"))
     with pytest.raises(PreconditionFailed, match=superseded.name):
         export(api, "out")
-    decisis("import", "out", "--namespace", copy.identity["namespace"])
-    row = decisions(copy)["decision:a"]
+    decisis("import", "out", "--namespace", instance.identity["namespace"])
+    row = decisions(instance)["decision:a"]
     assert (row["realized_outcome"], row["status"], row["version"]) == ("Far too slow", "superseded", 1)
 
 

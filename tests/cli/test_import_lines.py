@@ -11,7 +11,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from benchmarks.proxy import Proxy
-from decisis.api.table import OPERATIONS
+from decisis.application.handlers import OPERATIONS
 from decisis.contract.writes import WRITES
 from decisis.formats.jsonl import BadLine, read_jsonl
 from tests.cli.conftest import Decisis

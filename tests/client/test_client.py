@@ -10,7 +10,7 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import pytest
 
-from decisis.api.table import OPERATIONS
+from decisis.application.handlers import OPERATIONS
 from decisis.client import (
     AsyncClient,
     Client,
@@ -193,5 +193,14 @@ def test_importing_it_loads_none_of_the_server():
     program = "from decisis.client import Client; import sys; print(*sys.modules)"
     loaded = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True).stdout.split()
     assert "decisis.client.clients" in loaded
-    server = ("decisis.api", "decisis.store", "decisis.projections", "fastapi", "psycopg", "numpy", "grpc")
+    server = (
+        "decisis.api",
+        "decisis.application",
+        "decisis.store",
+        "decisis.projections",
+        "fastapi",
+        "psycopg",
+        "numpy",
+        "grpc",
+    )
     assert [name for name in loaded if name.startswith(server)] == []

@@ -5,11 +5,11 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
+from decisis.domain.commands import CommandContext
 from decisis.domain.events import DecisionContent, LinkContent, MemoryContent
 from decisis.domain.memories import LinkKeys, SetMemory
 from decisis.domain.recording import RecordDecision
-from decisis.domain.streams import Stream
-from decisis.domain.turn import Turn
+from decisis.domain.streams import StreamState
 from decisis.domain.values import Author
 
 START = datetime(2026, 1, 1, tzinfo=UTC)
@@ -19,7 +19,7 @@ class Given:
     """Each command takes one second. `events` and `warnings` are those of the last."""
 
     def __init__(self, *commands):
-        self.log, self._streams, self._now = [], defaultdict(Stream), START
+        self.log, self._streams, self._now = [], defaultdict(StreamState), START
         for command in commands:
             self.when(command)
 
@@ -31,11 +31,11 @@ class Given:
 
     def when(self, command, agent="ann"):
         self._now += timedelta(seconds=1)
-        self._turn = turn = Turn(self, Author("org", "space", agent), self._now, len(self.log))
-        result = command.decide(turn)
-        for event in turn.events:
+        self._turn = context = CommandContext(self, Author("org", "space", agent), self._now, len(self.log))
+        result = command.decide(context)
+        for event in context.events:
             self._streams[event.stream_id].evolve(event)
-        self.log += turn.events
+        self.log += context.events
         return result
 
     def refuses(self, command, error):

@@ -9,8 +9,8 @@ from hypothesis import strategies as st
 from decisis.api.explorer.addresses import address, own_page, segments_of
 from decisis.api.explorer.chain import Node, draw
 from decisis.api.explorer.changes import word_diff
+from decisis.api.explorer.labels import after_headline, headline
 from decisis.api.explorer.layout import HEIGHT, WIDTH, lay_out
-from decisis.api.explorer.wording import after_headline, headline
 from decisis.contract.lookups import ChainAnswer
 
 seeded = settings(derandomize=True, deadline=None, max_examples=150)

@@ -9,7 +9,7 @@ from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from decisis.domain.events import DecisionRecorded
-from decisis.domain.sealing import seal
+from decisis.domain.serialization import serialize
 from decisis.formats.audit.checkpoints import Checkpoint, VerifierKey, origin_of
 from decisis.formats.audit.leaves import canonical, parse_object
 
@@ -41,7 +41,7 @@ def test_the_fast_path_writes_what_the_rfc_8785_library_writes(value):
 def test_the_stored_text_line_is_canonical(reasoning, alternatives):
     text = {"reasoning": reasoning, "alternatives": alternatives}
     event = DecisionRecorded(position=1, at="2026-01-01T00:00:00Z", org="o", namespace="n", version=1, **text)
-    structure, line = seal(event, "pepper").split(b"\n")
+    structure, line = serialize(event, "pepper").split(b"\n")
     assert line == rfc8785.dumps(text | {"salt": "pepper"})
     assert orjson.loads(structure)["text_digest"] == sha256(line).hexdigest()
 

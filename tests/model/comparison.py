@@ -66,10 +66,10 @@ class Comparison:
             return
         got = self._read("decision.get", memory_key=key)
         self._rows_agree([got["decision"]], records[:1])
-        grounds = {up for up, _, down in self._state.edges() if down == key}
-        grounds |= {name for name, relation, _ in records[0].links if relation == "premise"}
+        premises = {up for up, _, down in self._state.edges() if down == key}
+        premises |= {name for name, relation, _ in records[0].links if relation == "premise"}
         assert sorted((premise["memory_key"], premise["status"]) for premise in got["premises"]) == sorted(
-            (name, self._state.latest(name).status) for name in grounds
+            (name, self._state.latest(name).status) for name in premises
         )
         rows = self._read("decision.history", memory_key=key)["records"]
         self._rows_agree(rows, records)

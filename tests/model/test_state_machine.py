@@ -11,7 +11,7 @@ from hypothesis import HealthCheck, Phase, settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, initialize, rule, run_state_machine_as_test
 
-from decisis.api.ledger import open_ledger
+from decisis.application.bootstrap import open_ledger
 from decisis.contract.errors import status_of
 from decisis.domain.errors import LedgerError
 from decisis.projections.engine.status import finish_rebuilds

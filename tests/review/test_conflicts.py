@@ -1,6 +1,6 @@
 import pytest
 
-from decisis.projections.review.wording import is_another_question, is_same_answer
+from decisis.projections.review.stance import is_another_question, is_same_answer
 from tests.conftest import eventually
 
 

@@ -4,9 +4,9 @@ import random
 
 import pytest
 
-from decisis.api.grpc.showing import CUT_MARK
+from decisis.api.grpc.messages import CUT_MARK
 from decisis.domain.keys import space_id
-from decisis.projections.graph.grounds import newest_sql
+from decisis.projections.graph.premises import newest_sql
 
 
 def ids(answer):

@@ -166,7 +166,7 @@ def test_redacted_text_does_not_come_back(rpc, api):
 
 def test_a_lagging_view_fails_reads_but_not_writes(own, stubs):
     ledger, api = own
-    ledger.patience = 0.05
+    ledger.read_timeout = 0.05
     fact(api, "f", "Still here")
     graph = ledger.database.value("SELECT id FROM decisis.view_copies WHERE name = 'graph'")
     with serving_grpc(ledger) as channel:
@@ -176,5 +176,5 @@ def test_a_lagging_view_fails_reads_but_not_writes(own, stubs):
             assert rpc.record("d", premises=["f"]).premises[0].content == "Still here"
             rpc.refused("DecisionChain", "UNAVAILABLE", id="d")
             rpc.refused("Precedents", "UNAVAILABLE", kind="k")
-        ledger.patience = 60
+        ledger.read_timeout = 60
         assert rpc.chain("d").root == "decision:d"

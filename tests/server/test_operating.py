@@ -7,10 +7,10 @@ from datetime import UTC, datetime, timedelta
 import pytest
 from click.testing import CliRunner
 
+from decisis.api.cli.commands.serve import serve
 from decisis.api.cli.main import cli
-from decisis.api.cli.serving import serve
-from decisis.api.ledger import open_ledger
-from decisis.projections.engine.copies import all_copies
+from decisis.application.bootstrap import open_ledger
+from decisis.projections.engine.instances import all_instances
 from decisis.store.locks import locked
 from tests.conftest import Api, eventually
 from tests.processes import decisis, flags_of
@@ -74,15 +74,15 @@ def test_with_no_server_status_catches_up_and_rebuild_does_the_work(new_settings
     flags = flags_of(settings)
     with open_ledger(settings) as ledger:
         ledger.call("decision.record", DECISION)
-        before = {copy.name: copy.id for copy in all_copies(ledger.database)}
+        before = {instance.name: instance.id for instance in all_instances(ledger.database)}
         eventually(lambda: re.search(r"graph +\d+ +1 +0 +current", run("status", *flags).stdout))
         assert "graph" in run("rebuild", "nothing", *flags, status=1).stderr
 
         ran = decisis("rebuild", "graph", "vectors", *flags)  # a process, since it lowers its priority
         assert ran.stdout == "Rebuilt graph, vectors.\n", ran.stderr
-        copies = all_copies(ledger.database)
-        assert {copy.state for copy in copies} == {"live"}
-        assert {copy.name for copy in copies if copy.id != before[copy.name]} == {"graph", "vectors"}
+        instances = all_instances(ledger.database)
+        assert {instance.state for instance in instances} == {"live"}
+        assert {instance.name for instance in instances if instance.id != before[instance.name]} == {"graph", "vectors"}
     assert json.loads(run("status", "--json", *flags).stdout)["pending_embeddings"] == 0
 
 

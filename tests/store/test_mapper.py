@@ -5,7 +5,7 @@ from datetime import UTC, datetime
 import orjson
 
 from decisis.domain.events import MemorySet
-from decisis.domain.sealing import SEPARATOR, unseal
+from decisis.domain.serialization import SEPARATOR, deserialize
 from decisis.store.mapper import to_entries
 
 
@@ -15,4 +15,6 @@ def test_each_event_of_a_commit_gets_a_whole_salt_of_its_own():
     entries = to_entries([(event, event.version) for event in events])
     salts = {orjson.loads(entry.state.partition(SEPARATOR)[2])["salt"] for entry in entries}
     assert [len(bytes.fromhex(salt)) for salt in salts] == [16] * 50
-    assert [(unseal(entry.state), entry.originator_version) for entry in entries] == [(it, it.version) for it in events]
+    assert [(deserialize(entry.state), entry.originator_version) for entry in entries] == [
+        (it, it.version) for it in events
+    ]

@@ -12,8 +12,8 @@ from benchmarks.proxy import Proxy, lose_answer, lose_commit
 from decisis.domain.errors import LedgerError, NotFound
 from decisis.domain.outcomes import RealizeOutcome
 from decisis.domain.values import Author
-from decisis.store.jobs import Job, Order
 from decisis.store.locks import WRITE_LOCK, lock_statement
+from decisis.store.submissions import CommandEnvelope, Submission
 from tests.conftest import eventually, running
 from tests.views.helpers import holding, lock_waiters, types_in_log
 
@@ -125,7 +125,7 @@ def sharing_a_commit(ledger, api):
             first = pool.submit(api.record, "first")
             eventually(lambda: lock_waiters(ledger, WRITE_LOCK))
             author = Author("dev", api.identity["namespace"], "tester", "-", "-")
-            yield lambda command: ledger.writer.submit(Job([Order(command, author, 100)]))
+            yield lambda command: ledger.writer.submit(Submission([CommandEnvelope(command, author, 100)]))
         first.result()
 
 
@@ -135,7 +135,7 @@ def test_a_refused_command_does_not_fail_those_that_share_its_commit(behind_prox
     ledger.commit_listeners.append(sizes.append)
     with sharing_a_commit(ledger, api) as submit:
         jobs = [submit(RealizeOutcome(f"decision:{key}", "It held")) for key in ("a", "absent", "first")]
-    before, refused, after = (job.result(60).results[0] for job in jobs)
+    before, refused, after = (submission.result(60).results[0] for submission in jobs)
     assert sizes == [1, 3]
     assert isinstance(refused, NotFound)
     assert (before["position"], after["position"]) == (3, 4)

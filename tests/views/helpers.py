@@ -7,18 +7,18 @@ from contextlib import contextmanager
 
 import psycopg
 
-from decisis.projections.engine.copies import all_copies, find
+from decisis.projections.engine.instances import all_instances, find
 from decisis.store.locks import lock_statement
 from tests.conftest import eventually
 
 
 def copy_of(ledger, name, state="live"):
-    return find(all_copies(ledger.database), name, state)
+    return find(all_instances(ledger.database), name, state)
 
 
 def settled(ledger):
     """Wait until no rebuild is under way and the replaced copies are gone."""
-    eventually(lambda: all(copy.state == "live" for copy in all_copies(ledger.database)))
+    eventually(lambda: all(instance.state == "live" for instance in all_instances(ledger.database)))
 
 
 def status_of(api, name):
@@ -39,12 +39,12 @@ def fresh(api, op, **body):
     return eventually(lambda: not (answer := api(op, **body))["stale"] and answer)
 
 
-def rows_of(ledger, copy):
+def rows_of(ledger, instance):
     """Every row of a copy that follows from the log alone, by table."""
-    database, skipped = ledger.database, ledger.runner.views[copy.name].unverified
-    tables = database.value("SELECT array_agg(tablename::text) FROM pg_tables WHERE schemaname = %s", [copy.schema])
+    database, skipped = ledger.database, ledger.runner.views[instance.name].unverified
+    tables = database.value("SELECT array_agg(tablename::text) FROM pg_tables WHERE schemaname = %s", [instance.schema])
     return {
-        table: database.value(f"SELECT ARRAY(SELECT t::text FROM {copy.schema}.{table} t ORDER BY 1)")
+        table: database.value(f"SELECT ARRAY(SELECT t::text FROM {instance.schema}.{table} t ORDER BY 1)")
         for table in tables
         if table not in skipped
     }

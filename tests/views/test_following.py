@@ -5,9 +5,9 @@ from concurrent.futures import ThreadPoolExecutor
 
 import psycopg
 
-from decisis.api.dispatch import operation_named
-from decisis.api.identity import OWNER
-from decisis.api.ledger import open_ledger
+from decisis.application.bootstrap import open_ledger
+from decisis.application.dispatch import operation_named
+from decisis.application.identity import OWNER
 from decisis.domain import keys
 from decisis.domain.events import DecisionRecorded
 from decisis.projections import catalog
@@ -101,13 +101,13 @@ def test_a_lagging_view_says_stale_and_holds_up_no_current_namespace(own):
     assert keys_listed(current) == {"a"}
     with holding(ledger, copy_of(ledger, "graph").id):
         record_many(lagging, 20)
-        ledger.patience = 0.1
+        ledger.read_timeout = 0.1
         answer = lagging("decision.list")
         assert (answer["stale"], answer["position"], answer["decisions"]) == (True, 0, [])
         assert lagging.refused("decision.get", 503, memory_key="any")["code"] == "UNAVAILABLE"
         assert status_of(lagging, "graph")["lag"] == 20
 
-        ledger.patience = 600
+        ledger.read_timeout = 600
         request = (operation_named("decision.list"), {"namespace": "lagging"}, OWNER)
         waiting = [ledger.start(*request) for _ in range(20)]
         answer = current("decision.list")
@@ -138,7 +138,7 @@ def test_a_view_too_slow_for_a_whole_batch_gets_smaller_ones(new_settings, monke
 
 def test_a_gate_in_ci_does_not_pass_on_a_stale_answer(own):
     ledger, api = own
-    ledger.patience = 0.1
+    ledger.read_timeout = 0.1
     with holding(ledger, copy_of(ledger, "graph").id):
         api.record("a", files=["pay.py"])
         ran = decisis("check", "pay.py", "--fail", "--url", api.url)

@@ -12,7 +12,7 @@ from pathlib import Path
 import pytest
 from huggingface_hub import try_to_load_from_cache
 
-from decisis.api.ledger import open_ledger
+from decisis.application.bootstrap import open_ledger
 from decisis.projections.vectors import backlog, models, remote
 from decisis.projections.vectors.models import DEFAULT_MODEL, Models
 from tests.conftest import eventually, running

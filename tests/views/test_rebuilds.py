@@ -4,10 +4,10 @@ from contextlib import ExitStack, contextmanager
 
 import pytest
 
-from decisis.api.ledger import open_ledger
+from decisis.application.bootstrap import open_ledger
 from decisis.domain.errors import PreconditionFailed
 from decisis.projections import catalog
-from decisis.projections.engine.copies import all_copies
+from decisis.projections.engine.instances import all_instances
 from decisis.projections.engine.status import catch_up, finish_rebuilds
 from decisis.projections.graph.view import GraphView
 from tests.conftest import eventually, running
@@ -60,7 +60,9 @@ def test_rebuilds_under_steady_reads_and_writes_fail_no_request(own):
 
 def assert_a_rebuild_gives_the_same_rows(ledger, api):
     assert catch_up(ledger.runner) == []
-    before = {copy: rows_of(ledger, copy) for copy in all_copies(ledger.database) if copy.name != "vectors"}
+    before = {
+        instance: rows_of(ledger, instance) for instance in all_instances(ledger.database) if instance.name != "vectors"
+    }
     api("views.rebuild")
     settled(ledger)
     for old, rows in before.items():
@@ -135,10 +137,10 @@ def upgrading(ledger, graph):
     """Yields a newer server whose rebuild is held back, and what lets it go."""
     with ExitStack() as stack:
         held = stack.enter_context(ExitStack())
-        held.enter_context(holding(ledger, max(copy.id for copy in all_copies(ledger.database)) + 1))
+        held.enter_context(holding(ledger, max(instance.id for instance in all_instances(ledger.database)) + 1))
         with as_release_with(graph):
             newer, api = stack.enter_context(running(ledger.settings))
-        newer.patience = 0.1
+        newer.read_timeout = 0.1
         stack.callback(held.close)
         yield api, held.close
 
@@ -184,4 +186,4 @@ def test_an_older_server_never_switches_a_view_back(new_settings, graph):
         older.record("a")
         assert "upgrade" in older.refused("views.rebuild", 409, views=["graph"])["message"]
         eventually(lambda: not status_of(older, "precedents")["lag"])
-        assert [copy for copy in all_copies(ledger.database) if copy.name == "graph"] == [newest]
+        assert [instance for instance in all_instances(ledger.database) if instance.name == "graph"] == [newest]

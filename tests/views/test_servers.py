@@ -14,7 +14,7 @@ import pytest
 from psycopg.conninfo import conninfo_to_dict
 
 from benchmarks.proxy import APPEND, Proxy
-from decisis.api.ledger import open_ledger
+from decisis.application.bootstrap import open_ledger
 from decisis.projections.engine.projector import BATCH
 from decisis.projections.engine.status import catch_up, finish_rebuilds
 from tests.conftest import Api, eventually, running
@@ -178,7 +178,7 @@ def test_a_killed_rebuild_resumes_where_it_was(new_settings):
         assert killed.wait(60)
     with open_ledger(settings) as ledger:
         half_built = copy_of(ledger, "graph", "building")
-        assert half_built.tracked == BATCH
+        assert half_built.last_notification_id == BATCH
         ledger.call("views.rebuild", {"views": ["graph"]})
         finish_rebuilds(ledger.runner, ["graph"])
         assert copy_of(ledger, "graph").id == half_built.id

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from decisis.api.ledger import open_ledger
+from decisis.application.bootstrap import open_ledger
 from decisis.domain.errors import ValidationFailed
 from tests.conftest import eventually, running
 from tests.processes import decisis, flags_of

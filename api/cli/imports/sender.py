@@ -51,11 +51,12 @@ class Sender:
         if not isinstance(self.connection, LocalConnection):
             return partial(self._post, body)
 
-        from ... import dispatch
-        from ...identity import OWNER
-        from ...operations.batch import prepare_batch
+        from ....application import dispatch
+        from ....application.handlers.batch import prepare_batch
+        from ....application.identity import OWNER
+        from ....application.ledger import operation_named
 
-        operation = dispatch.operation_named(BatchRequest.op)
+        operation = operation_named(BatchRequest.op)
         request, call = dispatch.admit(self.connection.ledger, operation, self.connection.identity | body, OWNER)
         write = prepare_batch(cast(BatchRequest, request), call)
         return lambda: _results(dict(write()))

@@ -2,9 +2,9 @@
 
 from starlette.responses import RedirectResponse, Response
 
+from ....application.identity import DEFAULT_NAMESPACE
 from ....contract.ledger import NamespacesRequest, TallyRequest
 from ....contract.lookups import ListRequest, PrecedentsRequest
-from ...identity import DEFAULT_NAMESPACE
 from ..visit import Page, Visit
 
 _PAGE, _PRECEDENTS = 25, 15

@@ -10,8 +10,8 @@ from ....contract.decisions import OutcomeRequest, ReaffirmRequest
 from ....contract.review import ReviewRequest
 from ....domain.errors import PreconditionFailed
 from ....domain.keys import digest
+from ..labels import REASONS
 from ..visit import Page, Visit
-from ..wording import REASONS
 
 _PAGE = 20
 _AGENT = "explorer"  # the author of a write whose token names none

@@ -1,0 +1,65 @@
+"""`decisis mcp`."""
+
+import os
+from collections.abc import Awaitable, Callable, Generator
+from contextlib import contextmanager
+from functools import partial
+from typing import TYPE_CHECKING, TextIO
+
+import click
+
+from ..target import Target, with_target
+from ..terminal import note
+from .serve import MCP_FLAGS, with_flags
+
+if TYPE_CHECKING:
+    from ...mcp.local import Performed
+    from ...mcp.tools import ToolCall
+
+
+@click.command()
+@with_flags(*MCP_FLAGS)
+@with_target
+def mcp(target: Target, mcp_prefix: str, mcp_all_tools: bool) -> None:
+    """Serve MCP on standard input and output.
+
+    It needs no running server, and several may share one ledger. With --url it relays to that server.
+    """
+    wire = _claim_standard_output()
+
+    from ...logs import log_to_stderr
+    from ...mcp.stdio import serve_stdio
+    from ...mcp.tools import Toolbox
+
+    log_to_stderr()
+    defaults = target.identity | ({"repo": target.repository.repo} if target.repository.repo else {})
+    with _performer(target) as perform:
+        serve_stdio(Toolbox(mcp_prefix, mcp_all_tools), perform, defaults, target.repository.from_root, wire)
+
+
+def _claim_standard_output() -> TextIO:
+    """Descriptor 1 leads to stderr from here on. The SDK diverts it only while it serves, which leaves out
+    what native libraries print as they load and as the process ends."""
+    wire = os.dup(1)
+    os.dup2(2, 1)
+    return os.fdopen(wire, "w", encoding="utf-8", newline="\n")
+
+
+@contextmanager
+def _performer(target: Target) -> Generator[Callable[["ToolCall"], Awaitable["Performed"]]]:
+    from ....application.bootstrap import open_ledger
+    from ....application.identity import Caller
+    from ....client.wire import Server
+    from ...mcp.local import perform
+    from ...mcp.relay import Relay
+
+    if target.url:
+        try:
+            relay = Relay(Server(target.url, target.token, target.ca_file))
+        except ValueError as error:
+            raise click.UsageError(str(error)) from None
+        yield relay
+    else:
+        with open_ledger(target.settings, serving=True, announce=note) as ledger:
+            # Not the database's owner: an agent may not do what is kept for an operator's own commands.
+            yield partial(perform, ledger, Caller())

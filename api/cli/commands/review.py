@@ -1,0 +1,75 @@
+"""review, impact and calibration."""
+
+from functools import partial
+
+import click
+
+from ....contract.review import CalibrationRequest, ImpactRequest, ReviewRequest
+from ..answers import Json, ask, ask_pages, warn_if_truncated
+from ..drawing import draw_table
+from ..flags import all_pages, with_request
+from ..summaries import excerpt, whole
+from ..target import Target
+from ..terminal import note, say
+
+
+def _path(keys: list[str]) -> str:
+    return " -> ".join(map(whole, keys))
+
+
+@click.command()
+@all_pages
+@with_request(ReviewRequest)
+def review(target: Target, fields: Json, every: bool) -> None:
+    """List the active decisions that need another look, each with why."""
+    ask_pages(target, ReviewRequest.op, fields, "items", every, _draw_review)
+
+
+def _draw_review(answer: Json) -> None:
+    for item in answer["items"]:
+        say(f"{whole(item['memory_key'])}  {excerpt(item['decision']['scenario'])}")
+        for reason in item["reasons"]:
+            cause = _path(reason["path"]) if len(reason["path"]) > 1 else whole(reason["premise"])
+            say(f"  {reason['code']}" + (cause and f": {cause}"))
+    if not (answer["items"] or answer["next_cursor"]):
+        note("Nothing needs review.")
+
+
+@click.command()
+@with_request(ImpactRequest, "memory_key")
+def impact(target: Target, fields: Json) -> None:
+    """List the active decisions that rest on a key, at any depth."""
+    ask(target, ImpactRequest.op, fields, _draw_impact)
+
+
+def _draw_impact(answer: Json) -> None:
+    for row in answer["affected"]:
+        say(f"{whole(row['memory_key'])}  {excerpt(row['scenario'])}\n  {_path(row['path'])}")
+    if not answer["affected"]:
+        note("No active decision rests on it.")
+    warn_if_truncated(answer, "raise --limit")
+
+
+@click.command()
+@click.option("--bins", is_flag=True, help="Also show each tenth of confidence.")
+@with_request(CalibrationRequest)
+def calibration(target: Target, fields: Json, bins: bool) -> None:
+    """Compare stated confidence with how decisions turned out."""
+    ask(target, CalibrationRequest.op, fields, partial(_draw_calibration, bins))
+
+
+def _draw_calibration(with_bins: bool, answer: Json) -> None:
+    def rates(row: Json) -> tuple[str, ...]:
+        return f"{row['count']:,}", f"{row['mean_confidence']:.0%}", f"{row['success_rate']:.0%}"
+
+    rows: list[tuple[str, ...]] = []
+    for group in answer["groups"]:
+        rows.append((whole(group["group"]), *rates(group), f"{group['brier_score']:.3f}"))
+        if with_bins:
+            rows += [(f"  {bin_['low']:.1f} to {bin_['high']:.1f}", *rates(bin_), "") for bin_ in group["bins"]]
+    if rows:
+        grouped_by = answer["group_by"].replace("_", " ").capitalize()
+        draw_table((grouped_by, "Decisions", "Confidence", "Worked", "Brier score"), rows)
+    else:
+        note("No decision has both a confidence and a verdict yet.")
+    warn_if_truncated(answer, "add a filter")

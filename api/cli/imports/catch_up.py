@@ -1,0 +1,44 @@
+"""After an import that opened the ledger itself: the work that a server would do in the background."""
+
+from ....application.ledger import Ledger
+from ....domain.errors import LedgerError
+from ....projections.engine.instances import all_instances
+from ....projections.engine.status import catch_up
+from ..progress import counting_down, progress_bar
+from ..terminal import note
+
+SHORT_BACKLOG = 2_000
+_CHAIN_VIEW = "graph"
+
+
+def follow_with_chain_view(ledger: Ledger) -> None:
+    """The others wait until the end, so that they do not slow the writing."""
+    ledger.runner.wake(instance for instance in all_instances(ledger.database) if instance.name == _CHAIN_VIEW)
+
+
+def settle(ledger: Ledger, embed: bool | None) -> None:
+    for name in sorted(ledger.runner.views, key=lambda name: name != _CHAIN_VIEW):
+        with progress_bar(f"Updating {name}") as bar:
+            behind = catch_up(ledger.runner, [name], report=lambda _, done, total: bar.show(done, total))
+        if behind:
+            note(f"warning: the view {name} has not caught up; `decisis status` says why")
+
+    pending = ledger.pending_embeddings().get("live", 0)
+    if embed or (embed is None and 0 < pending <= SHORT_BACKLOG):
+        _embed(ledger, insist=bool(embed))
+    elif pending:
+        note(
+            f"{pending:,} decisions are found by their words alone until they are embedded. "
+            "`decisis serve` does that in the background, and so does this command with --embed."
+        )
+
+
+def _embed(ledger: Ledger, *, insist: bool) -> None:
+    with progress_bar("Embedding") as bar:
+        show = counting_down(lambda done, total: bar.show(done // 2, total // 2))  # each decision takes two steps
+        try:
+            ledger.embedder.drain(show)
+        except LedgerError as error:
+            if insist:
+                raise
+            note(f"warning: {error.message}. The import is recorded, and is found by its words")

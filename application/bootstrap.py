@@ -1,0 +1,85 @@
+"""The one place where everything is wired together, for servers, commands and tests alike."""
+
+from collections.abc import Callable, Generator
+from contextlib import ExitStack, contextmanager
+
+from ..domain.errors import Unavailable
+from ..projections.catalog import all_views
+from ..projections.engine.instances import bring_up_to_date
+from ..projections.engine.runner import Runner
+from ..projections.vectors.embedder import Embedder
+from ..projections.vectors.models import DEFAULT_MODEL, canonical_name
+from ..projections.vectors.view import VectorsView
+from ..store.database import Database
+from ..store.embedded import EmbeddedError, EmbeddedPostgres, default_data_dir
+from ..store.log import Log
+from ..store.migrate import migrate
+from ..store.tokens import Tokens
+from .identity import Authenticator
+from .ledger import Ledger
+from .settings import LedgerSettings
+
+_CLOSING_SECONDS = 15
+SERVER_READ_TIMEOUT, COMMAND_READ_TIMEOUT = 2.0, 60.0  # how long a read waits for its views
+
+
+@contextmanager
+def open_ledger(
+    settings: LedgerSettings,
+    *,
+    serving: bool = False,
+    single_user_allowed: bool = False,
+    announce: Callable[[str], None] = lambda _: None,
+) -> Generator[Ledger]:
+    """A serving ledger keeps its views and vectors current. Any other does only what its calls wait for."""
+    views = all_views(settings.views)
+    model = canonical_name(settings.embedding_model) if settings.embedding_model else None
+    with ExitStack() as stack:
+        database = stack.enter_context(open_database(settings, announce))
+        for view in views:
+            if isinstance(view, VectorsView):
+                bring_up_to_date(database, view, model, DEFAULT_MODEL)
+            else:
+                bring_up_to_date(database, view, None)
+
+        log, tokens = Log(database), Tokens(database)
+        read_timeout = settings.read_wait or (SERVER_READ_TIMEOUT if serving else COMMAND_READ_TIMEOUT)
+        runner = Runner(log, views, serving=serving)
+        embedder = Embedder(runner, read_timeout=read_timeout)
+        authenticator = Authenticator(tokens, single_user_allowed=single_user_allowed)
+        ledger = Ledger(settings, database, log, runner, embedder, tokens, authenticator, read_timeout)
+
+        loops = [*runner.loops, embedder.loop]
+        ledger.writer.start()
+        for loop in loops:
+            loop.start()
+        try:
+            yield ledger
+        finally:
+            ledger.closing = True
+            ledger.writer.stop()
+            ledger.read_threads.shutdown(cancel_futures=True)
+            ledger.long_running_threads.shutdown(cancel_futures=True)
+            embedder.query_threads.shutdown()
+            for loop in loops:
+                loop.ask_to_stop()
+            for loop in loops:
+                loop.join(_CLOSING_SECONDS)
+            embedder.models.finish_loading(_CLOSING_SECONDS)
+
+
+@contextmanager
+def open_database(settings: LedgerSettings, announce: Callable[[str], None] = lambda _: None) -> Generator[Database]:
+    with ExitStack() as stack:
+        if settings.database_url:
+            database = Database(settings.database_url)
+        else:
+            embedded = EmbeddedPostgres(settings.data_dir or default_data_dir(), announce)
+            try:
+                database = Database(stack.enter_context(embedded), embedded.revive)
+            except EmbeddedError as error:
+                raise Unavailable(str(error)) from error
+        stack.callback(database.close)
+        database.open()
+        migrate(database)
+        yield database

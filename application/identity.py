@@ -1,0 +1,100 @@
+"""Who is calling, and what that lets them do. The rules are the same on every way in."""
+
+import time
+from dataclasses import dataclass
+from typing import Any
+
+from ..contract.base import Request
+from ..domain.errors import AuthInsufficient, AuthInvalid, IdentityIncomplete
+from ..domain.values import NOBODY, ROLES, Author
+from ..store.tokens import Token, Tokens
+
+DEFAULT_ORG, DEFAULT_NAMESPACE = "dev", "local"
+RECHECK_SECONDS = 1.0  # how long a revoked token may go on working
+_UNNAMED = ("", NOBODY, "*")
+
+
+@dataclass(frozen=True, slots=True)
+class Caller:
+    """With no token: the single user of a loopback server, or a command that opened the database."""
+
+    token: Token | None = None
+    owns_database: bool = False
+    agent: str = ""  # what the way in knows of the caller, for a write that names nobody
+    session_id: str = ""
+    idempotency_key: str | None = None
+
+
+OWNER = Caller(owns_database=True)
+
+
+class Authenticator:
+    def __init__(self, tokens: Tokens, *, single_user_allowed: bool) -> None:
+        self._tokens = tokens
+        self._single_user_allowed = single_user_allowed
+        self._admitted: dict[str | None, tuple[float, Caller]] = {}
+
+    def recall(self, secret: str | None) -> Caller | None:
+        """A caller admitted a moment ago. It never waits for the database."""
+        until, caller = self._admitted.get(secret, (0, None))
+        return caller if time.monotonic() < until else None
+
+    def admit(self, secret: str | None) -> Caller:
+        if caller := self.recall(secret):
+            return caller
+        token = self._tokens.find(secret) if secret else None
+        # Clients of other systems may always send a token. A single user's server has none to compare.
+        if token is None and not self.is_single_user():
+            if secret:
+                raise AuthInvalid("the token is unknown, expired or revoked; ask for a new one")
+            raise AuthInvalid("send `Authorization: Bearer <token>`; `decisis token create` makes one")
+        if len(self._admitted) > 10_000:
+            self._admitted.clear()
+        caller = Caller(token)
+        self._admitted[secret] = (time.monotonic() + RECHECK_SECONDS, caller)
+        return caller
+
+    def is_single_user(self) -> bool:
+        return self._single_user_allowed and not self._tokens.required()
+
+
+def bearer(authorization: str | None) -> str | None:
+    scheme, _, secret = (authorization or "").strip().partition(" ")
+    return secret.strip() or None if scheme.lower() == "bearer" else None
+
+
+def check_role(caller: Caller, request_type: type[Request[Any]]) -> None:
+    if caller.token and ROLES.index(caller.token.role) < ROLES.index(request_type.role):
+        raise AuthInsufficient(
+            f"{request_type.op} needs the role {request_type.role}, and this token has {caller.token.role}"
+        )
+
+
+def identify(caller: Caller, request: Request[Any]) -> Author:
+    token = caller.token
+    session_id = _named(request.session_id) or caller.session_id or NOBODY
+    if token is None:
+        agent = _named(request.agent) or caller.agent or NOBODY
+        org, namespace = request.org or DEFAULT_ORG, request.namespace or DEFAULT_NAMESPACE
+        return Author(org, namespace, agent, _named(request.user_id) or NOBODY, session_id)
+
+    org = _bound("org", token.org, request.org)
+    namespace = _bound("namespace", token.namespace, request.namespace)
+    if request.needs_namespace and not namespace:
+        raise IdentityIncomplete("namespace is needed, since this token is bound to none", field="namespace")
+    named = "" if request.filters_by_agent and token.agent else _named(request.agent)
+    agent = _bound("agent", token.agent, named) or caller.agent
+    if request.needs_agent and not (agent or request.agent == NOBODY):
+        raise IdentityIncomplete("agent is needed, since this token is bound to none", field="agent")
+    user_id = _bound("user_id", token.user_id, _named(request.user_id))
+    return Author(org, namespace, agent or NOBODY, user_id or NOBODY, session_id, token.token_id, token.name)
+
+
+def _named(value: str) -> str:
+    return "" if value.strip() in _UNNAMED else value
+
+
+def _bound(field: str, held: str | None, asked: str) -> str:
+    if held and asked and asked != held:
+        raise AuthInsufficient(f"this token is bound to {field} {held!r}; leave {field} out, or use another token")
+    return held or asked

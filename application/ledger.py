@@ -1,0 +1,45 @@
+"""An open ledger, as the adapters see it: they hand it requests, and it answers."""
+
+import asyncio
+from dataclasses import dataclass, field
+from difflib import get_close_matches
+from typing import Any, TypeVar, cast
+
+from ..contract.base import Answer, Request
+from ..domain.errors import NotFound
+from . import dispatch
+from .handlers import OPERATIONS
+from .identity import OWNER, Caller
+from .registry import Operation
+from .services import Services
+from .traffic import Traffic
+
+A = TypeVar("A", bound=Answer)
+
+
+def operation_named(op: str) -> Operation:
+    if op not in OPERATIONS:
+        hint = "".join(f"; did you mean {near}?" for near in get_close_matches(op[:100], OPERATIONS, n=1))
+        raise NotFound(f"there is no operation {op[:100]!r}{hint}")
+    return OPERATIONS[op]
+
+
+@dataclass
+class Ledger(Services):
+    traffic: Traffic = field(default_factory=Traffic)
+
+    def start(
+        self, operation: Operation, body: dict[str, Any], caller: Caller, size: int | None = None
+    ) -> dispatch.Pending:
+        """Give `size` if the way in has held the body to its limit already."""
+        self.runner.pace.note_request()
+        return dispatch.start(self, operation, body, caller, size)
+
+    def call(self, op: str, body: dict[str, Any], caller: Caller = OWNER) -> Answer:
+        return self.start(operation_named(op), body, caller).wait().answer
+
+    def send(self, request: Request[A], caller: Caller = OWNER) -> A:
+        return cast(A, self.call(request.op, request.model_dump(mode="json", exclude_unset=True), caller))
+
+    async def admit(self, secret: str | None) -> Caller:
+        return self.authenticator.recall(secret) or await asyncio.to_thread(self.authenticator.admit, secret)

@@ -1,0 +1,88 @@
+"""What the handlers work with: the log and its writer, the views, the models and the tokens."""
+
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from dataclasses import dataclass, field
+from datetime import datetime
+from pathlib import Path
+from threading import Semaphore
+from typing import TypeVar
+
+import psycopg
+
+from ..domain.errors import Unavailable
+from ..projections.engine.background import Progress
+from ..projections.engine.instances import all_instances
+from ..projections.engine.read_context import ReadContext, open_read_context
+from ..projections.engine.runner import Runner
+from ..projections.vectors.embedder import Embedder
+from ..projections.vectors.view import VectorsView
+from ..store.database import Database
+from ..store.embedded import default_data_dir
+from ..store.log import Log
+from ..store.tokens import Tokens
+from ..store.writer import Writer
+from .identity import Authenticator
+from .settings import LedgerSettings
+
+T = TypeVar("T")
+
+LONG_POLLS = 128  # each holds a thread, and some must be left for batches
+
+
+@dataclass
+class Services:
+    settings: LedgerSettings
+    database: Database
+    log: Log
+    runner: Runner
+    embedder: Embedder
+    tokens: Tokens
+    authenticator: Authenticator
+    read_timeout: float
+    commits: Progress = field(default_factory=Progress)
+    commit_listeners: list[Callable[[int], None]] = field(default_factory=list[Callable[[int], None]])
+    # Enough that reads which wait for a lagging view leave threads for the namespaces that are current.
+    read_threads: ThreadPoolExecutor = field(default_factory=lambda: ThreadPoolExecutor(64, "read"))
+    long_running_threads: ThreadPoolExecutor = field(
+        default_factory=lambda: ThreadPoolExecutor(LONG_POLLS + 32, "linger")
+    )
+    long_polls: Semaphore = field(default_factory=lambda: Semaphore(LONG_POLLS))
+    closing: bool = False
+
+    def __post_init__(self) -> None:
+        self.writer = Writer(self.log, self._committed)
+
+    @property
+    def data_dir(self) -> Path:
+        return self.settings.data_dir or default_data_dir()
+
+    def read(
+        self,
+        space: str,
+        views: Sequence[str],
+        query: Callable[[ReadContext], T],
+        as_of: int | datetime | None = None,
+    ) -> T:
+        for _ in range(3):
+            # A rebuild may replace a copy under this read.
+            with suppress(psycopg.errors.UndefinedTable, psycopg.errors.InvalidSchemaName):
+                return query(open_read_context(self.runner, space, views, self.read_timeout, as_of))
+        raise Unavailable("a view's tables are missing; run `decisis rebuild`")
+
+    def pending_embeddings(self) -> dict[str, int]:
+        """In all namespaces together, by the state of the copy that waits for them: live, or building."""
+        pending: dict[str, int] = {}
+        for instance in all_instances(self.database):
+            if instance.state != "retired" and instance.readable_by(self.runner.views[VectorsView.name]):
+                with suppress(psycopg.errors.UndefinedTable):  # a rebuild replaced it just now
+                    sql = f"SELECT coalesce(sum(count), 0)::bigint FROM {instance.schema}.pending"
+                    pending[instance.state] = self.database.value(sql)
+        return pending
+
+    def _committed(self, commands: int) -> None:
+        self.runner.note_commit()
+        self.commits.announce()
+        for listener in self.commit_listeners:
+            listener(commands)

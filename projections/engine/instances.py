@@ -1,0 +1,155 @@
+"""The copies of each view: one live, and at most one being built beside it."""
+
+import contextlib
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+import psycopg
+
+from ...domain.errors import PreconditionFailed, Unavailable, ValidationFailed
+from ...store.database import Database, Session
+from ...store.locks import SCHEMA_LOCK, locked
+from ..view import Tables, View
+
+SELECT_INSTANCES = """
+SELECT c.id, c.name, c.schema, c.version, c.shape AS schema_hash, c.setting, c.state, c.error, c.error_space,
+    coalesce((SELECT notification_id FROM decisis.tracking WHERE application_name = c.schema), 0)
+        AS last_notification_id
+FROM decisis.view_copies c
+"""
+
+
+@dataclass(frozen=True, slots=True)
+class ViewInstance:
+    id: int
+    name: str
+    schema: str
+    version: int
+    schema_hash: str
+    setting: str  # what else its rows depend on: for vectors, the model
+    state: Literal["live", "building", "retired"]
+    error: str | None
+    error_space: str | None
+    last_notification_id: int  # the id of the last event that it has taken
+
+    def readable_by(self, view: View) -> bool:
+        return (self.name, self.schema_hash) == (view.name, view.schema_hash)
+
+    def writable_by(self, view: View) -> bool:
+        return self.readable_by(view) and self.version <= view.version and self.state != "retired"
+
+
+def all_instances(source: Database | Session) -> list[ViewInstance]:
+    return [ViewInstance(**row) for row in source.rows(SELECT_INSTANCES + "ORDER BY id")]
+
+
+def find(instances: Sequence[ViewInstance], name: str, state: str) -> ViewInstance | None:
+    return next((instance for instance in instances if (instance.name, instance.state) == (name, state)), None)
+
+
+def serving(instances: Sequence[ViewInstance], view: View) -> ViewInstance:
+    """The live copy; or, while an upgrade that changed its tables is under way, the new one."""
+    for state in ("live", "building"):
+        if (instance := find(instances, view.name, state)) and instance.readable_by(view):
+            return instance
+    raise Unavailable(f"the view {view.name} belongs to a newer Decisis than this server; upgrade the server")
+
+
+def position_reached(database: Database, space: str, head: int, instance: ViewInstance) -> int:
+    """Ids rise with positions, so a bisection finds the last event that the copy has taken."""
+    sql = "SELECT notification_id <= %s FROM decisis.events WHERE space = %s AND position = %s"
+    low, high, probe = 0, head, head
+    while low < high:
+        low, high = (
+            (probe, high) if database.value(sql, [instance.last_notification_id, space, probe]) else (low, probe - 1)
+        )
+        probe = (low + high + 1) // 2
+    return low
+
+
+def bring_up_to_date(database: Database, view: View, setting: str | None, default_setting: str = "") -> None:
+    """Create the view if it is new, and begin a rebuild if its version or its setting has changed."""
+    if _is_settled(all_instances(database), view, setting):
+        return
+    with locked(database, SCHEMA_LOCK, wait_seconds=60) as session:
+        instances = all_instances(session)
+        live, building = find(instances, view.name, "live"), find(instances, view.name, "building")
+        if live is None:
+            _create(session, view, setting or default_setting, "live")
+        elif not _is_settled(instances, view, setting):
+            wanted = setting or (building or live).setting
+            _retire(session, view.name, "building")
+            if not _matches(live, view, wanted):
+                _create(session, view, wanted, "building")
+
+
+def _is_settled(instances: Sequence[ViewInstance], view: View, setting: str | None) -> bool:
+    newest = find(instances, view.name, "building") or find(instances, view.name, "live")
+    return newest is not None and (newest.version > view.version or _matches(newest, view, setting))
+
+
+def _matches(instance: ViewInstance, view: View, setting: str | None) -> bool:
+    return instance.version == view.version and instance.readable_by(view) and setting in (None, instance.setting)
+
+
+def begin_rebuild(database: Database, view: View, setting: str | None = None) -> None:
+    """Resumes a rebuild that is under way, unless an event stopped it or another setting is asked for."""
+    with locked(database, SCHEMA_LOCK, wait_seconds=60) as session:
+        instances = all_instances(session)
+        newest = find(instances, view.name, "building") or find(instances, view.name, "live")
+        assert newest
+        if newest.version > view.version:
+            raise PreconditionFailed(f"the view {view.name} has version {newest.version}; upgrade to rebuild it")
+        if newest.state == "live" or newest.error_space or not _matches(newest, view, setting):
+            _retire(session, view.name, "building")
+            _create(session, view, setting or newest.setting, "building")
+        else:  # a model that failed gets another try, and what it had embedded is kept
+            session.run("UPDATE decisis.view_copies SET error = NULL WHERE id = %s", [newest.id])
+
+
+def go_live(database: Database, instance: ViewInstance) -> None:
+    with locked(database, SCHEMA_LOCK) as session:
+        if session.value("SELECT state FROM decisis.view_copies WHERE id = %s", [instance.id]) == "building":
+            _retire(session, instance.name, "live")
+            session.run("UPDATE decisis.view_copies SET state = 'live' WHERE id = %s", [instance.id])
+
+
+def drop_retired(database: Database, instances: Sequence[ViewInstance]) -> None:
+    for instance in instances:
+        if instance.state == "retired":
+            with contextlib.suppress(Unavailable), locked(database, instance.id) as session:
+                # Give way to a reader well before Postgres would call it a deadlock. We come back later.
+                session.run("SET LOCAL lock_timeout = '100ms'")
+                session.run(f"DROP SCHEMA IF EXISTS {instance.schema} CASCADE")
+                session.run("DELETE FROM decisis.tracking WHERE application_name = %s", [instance.schema])
+                session.run("DELETE FROM decisis.view_copies WHERE id = %s", [instance.id])
+
+
+def set_error(database: Database, instance: ViewInstance, error: str | None, space: str | None = None) -> None:
+    if instance.error != error:
+        sql = "UPDATE decisis.view_copies SET error = %s, error_space = %s WHERE id = %s RETURNING id"
+        database.rows(sql, [error, space, instance.id])
+
+
+def create_tables(session: Session, view: View, schema: str) -> Tables:
+    session.run(f"CREATE SCHEMA {schema}")
+    tables = Tables.of(session, schema)
+    try:
+        tables.connection.execute(view.tables.encode(), prepare=False)
+    except psycopg.ProgrammingError as error:
+        raise ValidationFailed(f"the tables of the view {view.name} cannot be created: {error}") from error
+    return tables
+
+
+def _create(session: Session, view: View, setting: str, state: str) -> None:
+    schema = session.value(
+        "INSERT INTO decisis.view_copies (name, version, shape, setting, state) VALUES (%s, %s, %s, %s, %s) "
+        "RETURNING schema",
+        [view.name, view.version, view.schema_hash, setting, state],
+    )
+    create_tables(session, view, schema)
+
+
+def _retire(session: Session, name: str, state: str) -> None:
+    session.run("UPDATE decisis.view_copies SET state = 'retired' WHERE name = %s AND state = %s", [name, state])

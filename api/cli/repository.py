@@ -2,8 +2,9 @@
 
 import os
 import tomllib
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any, cast
 
 import click
 
@@ -11,7 +12,8 @@ from ...contract import limits
 from .terminal import plain
 
 CONFIG = ".decisis.toml"
-_SETTINGS = ("namespace", "repo")
+_NAMES = ("namespace", "repo")
+_TABLES = ("adr", "hook")
 _LARGEST_CONFIG = 64 << 10
 
 
@@ -29,6 +31,8 @@ class Repository:
     root: Path
     namespace: str = ""
     repo: str = ""
+    also: tuple[str, ...] = ()  # other namespaces, whose decisions apply here too
+    tables: dict[str, dict[str, Any]] = field(default_factory=dict[str, dict[str, Any]])  # each checked by its reader
 
     def from_root(self, path: str) -> str:
         """An absolute path into the repository, as the ledger spells it. Any other text stays as it is."""
@@ -65,14 +69,32 @@ def read_repository(root: Path) -> Repository:
     except (OSError, ValueError, RecursionError) as error:
         raise WrongCall(f'{file} is not TOML in UTF-8 ({error}); write lines such as repo = "shop"') from None
     for name, value in settings.items():
-        if name not in _SETTINGS:
-            raise WrongCall(
-                f"{file} sets {name!r}, and may set only namespace and repo. "
-                "A server, a token and the rest come from flags or DECISIS_ variables"
-            )
-        if not isinstance(value, str) or len(value) > limits.NAME:
+        _check(file, name, value)
+    names = {name: settings[name] for name in _NAMES if name in settings}
+    tables = {name: settings[name] for name in _TABLES if name in settings}
+    return Repository(root, **names, also=tuple(settings.get("also", ())), tables=tables)
+
+
+def _check(file: Path, name: str, value: object) -> None:
+    if name in _NAMES:
+        if not _is_name(value):
             raise WrongCall(f"{file}: {name} must be a quoted text of at most {limits.NAME} characters")
-    return Repository(root, **settings)
+    elif name == "also":
+        if not (isinstance(value, list) and all(it and _is_name(it) for it in cast(list[object], value))):
+            raise WrongCall(f'{file}: also must be a list of namespaces, such as also = ["platform"]')
+    elif name in _TABLES:
+        if not isinstance(value, dict):
+            raise WrongCall(f"{file}: {name} must be a table, which starts with the line [{name}]")
+    else:
+        # Anyone who can commit can edit this file, so it never says where a token is sent.
+        raise WrongCall(
+            f"{file} sets {name!r}, and may set only namespace and repo, also, [adr] and [hook]. "
+            "A server, a token and the rest come from flags or DECISIS_ variables"
+        )
+
+
+def _is_name(value: object) -> bool:
+    return isinstance(value, str) and len(value) <= limits.NAME
 
 
 def current_repository() -> Repository:

@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 from pydantic import Field
 
 from .base import AgentFilter, Model, Read, ReadAnswer
-from .fields import EMPTY, Cursor, FilePath, FilePaths, Instant, Key, Sentences, Word, about
+from .fields import EMPTY, Cursor, FilePath, FilePaths, Instant, Key, KeyOrEmpty, Keys, Sentences, Text, Word, about
 from .lookups import CategoryFilter
 from .rows import DecisionRow
 
@@ -21,6 +21,7 @@ ReasonCode = Literal[
     "overturned_other",
     "possible_conflict",
 ]
+MOST_TEXTS, MOST_TEXT_CHARACTERS = 2_000, 1_000
 Path = Annotated[list[str], about("The keys from the source of the doubt to this decision, both included.")]
 RepoFilter = Annotated[Word, about("The repository that the paths are in; empty is any.")]
 
@@ -90,10 +91,41 @@ class RejectedBefore(Model):
     reasoning: str
 
 
+class GoesAgainst(Model):
+    memory_key: str
+    kind: str
+    words: str
+    outcome: str
+    reasoning: str
+    namespace: str = ""
+    proposal_id: str = ""
+
+
+class TextAgainst(GoesAgainst):
+    index: Annotated[int, about("Which of the request's `texts` goes against it, counted from 0.")]
+
+
+class CheckedText(Model):
+    text: Annotated[str, Field(max_length=MOST_TEXT_CHARACTERS), about("One line, such as one that a diff adds.")]
+    path: Annotated[FilePath | None, about("The file that it is in, which says how to read it.")] = None
+
+
+class Draft(Model):
+    """A decision as it would be recorded."""
+
+    memory_key: Annotated[KeyOrEmpty, about("The key that it would go under, if that is known.")] = ""
+    scenario: Sentences = ""
+    outcome: Text = ""
+    reasoning: Text = ""
+    supersedes: Keys = EMPTY
+
+
 class CheckAnswer(ReadAnswer):
     governing: Annotated[list[GoverningRow], about("Active decisions on these files.")]
     similar: Annotated[list[DecisionRow], about("Active decisions close to the action.")]
     rejected_before: list[RejectedBefore]
+    goes_against: Annotated[list[GoesAgainst], about("What the action or the draft goes against.")] = EMPTY
+    texts_against: Annotated[list[TextAgainst], about("What each of the texts goes against, in their order.")] = EMPTY
     truncated: bool
 
 
@@ -104,6 +136,8 @@ class CheckRequest(Read[CheckAnswer]):
 
     action: Annotated[Sentences, about("What is about to be done.")] = ""
     files: Annotated[FilePaths, about("The paths about to change, from the repository's root.")] = EMPTY
+    texts: Annotated[list[CheckedText], Field(max_length=MOST_TEXTS), about("Lines about to be added.")] = EMPTY
+    draft: Annotated[Draft | None, about("A decision about to be recorded.")] = None
     repo: RepoFilter = ""
 
 

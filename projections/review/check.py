@@ -4,7 +4,7 @@ from functools import lru_cache
 from itertools import takewhile
 from typing import NamedTuple
 
-from ...contract.review import CheckAnswer, CheckRequest, GoverningRow, RejectedBefore
+from ...contract.review import CheckAnswer, CheckRequest, Draft, GoesAgainst, GoverningRow, RejectedBefore, TextAgainst
 from ...store.database import Row
 from ..budget import Budget
 from ..engine.read_context import ReadContext
@@ -53,9 +53,24 @@ def check(context: ReadContext, embedder: Embedder, request: CheckRequest) -> Ch
         similar = [row for row in here if row["similarity"] >= SIMILAR][:_MOST_SIMILAR]
         answer.similar = [records.decision_row(row) for row in similar if budget.admits(row)]
 
+    answer.goes_against = [_against(row) for row in answer.rejected_before]
+    if request.draft:
+        answer.goes_against += draft_goes_against(context, embedder, request.draft, request.repo)
+    for index, line in enumerate(request.texts):
+        inner = check(context, embedder, CheckRequest(action=line.text, repo=request.repo))
+        answer.texts_against += [TextAgainst(index=index, **vars(row)) for row in inner.goes_against]
     answer.governing = [GoverningRow.model_validate(row) for row in takewhile(budget.admits, governing)]
     answer.truncated |= budget.spent
     return answer
+
+
+def draft_goes_against(context: ReadContext, embedder: Embedder, draft: Draft, repo: str) -> list[GoesAgainst]:
+    request = CheckRequest(action=f"{draft.scenario} {draft.outcome}"[:_CHARACTERS], repo=repo)
+    return [row for row in check(context, embedder, request).goes_against if row.memory_key != draft.memory_key]
+
+
+def _against(row: RejectedBefore) -> GoesAgainst:
+    return GoesAgainst.model_validate(vars(row) | {"kind": "rejected", "words": row.alternative})
 
 
 def _options(action: str, decisions: list[Row]) -> list[_Option]:

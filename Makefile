@@ -25,7 +25,7 @@ wheel: .venv/.tools
 	$(BIN)/python .ci/check_wheel.py
 
 descriptors: .venv/.tools
-	$(BIN)/python -m grpc_tools.protoc -Iapi/grpc --descriptor_set_out=api/grpc/decision.binpb decision.proto
+	$(BIN)/python -m grpc_tools.protoc -Iapi/grpc --descriptor_set_out=api/grpc/decision.binpb $(notdir $(wildcard api/grpc/*.proto))
 
 constraints:
 	$(PYTHON) -m venv --clear build/pins

@@ -22,12 +22,19 @@ from ..logs import begin_request
 from ..server.plan import GRACE_SECONDS
 from ..server.ports import address
 from ..settings import ServerSettings
-from .service import METHODS, Asker
+from . import admin, decisions, tools
+from .calls import Call, Method
 from .wire import POOL, SERVICE, message_type
 
 logger = logging.getLogger("decisis.access")
 
-_THREADS = 64  # so many writes can share a commit
+SERVICES = {
+    SERVICE: decisions.METHODS,
+    "cortexdb.v1.ToolsService": tools.METHODS,
+    "cortexdb.v1.AdminService": admin.METHODS,
+}
+
+_THREADS = 64  # each waits for one call, so this many writes can share a commit
 _MOST_CALLS = 1_024
 _DETAIL_BYTES = 6_000  # a client drops trailers of more than 8 KiB
 _UNESCAPED = "".join(chr(code) for code in range(32, 127) if chr(code) != "%")
@@ -51,18 +58,19 @@ class GrpcServer:
             ThreadPoolExecutor(_THREADS, "grpc"),
             maximum_concurrent_rpcs=_MOST_CALLS,
             options=[
-                ("grpc.so_reuseport", int(settings.workers > 1)),  # on by default, even for strangers
+                ("grpc.so_reuseport", int(settings.workers > 1)),  # by default any process could share the port
                 ("grpc.max_receive_message_length", limits.BODY),
             ],
         )
-        methods: dict[str, Any] = {
-            name: grpc.unary_unary_rpc_method_handler(_Method(ledger, name, settings.access_log))  # pyright: ignore
-            for name in METHODS
-        }
-        self._server.add_generic_rpc_handlers([grpc.method_handlers_generic_handler(SERVICE, methods)])
+        for service, methods in SERVICES.items():
+            handlers: dict[str, Any] = {
+                name: grpc.unary_unary_rpc_method_handler(_Handler(ledger, name, method, settings.access_log))  # pyright: ignore
+                for name, method in methods.items()
+            }
+            self._server.add_generic_rpc_handlers([grpc.method_handlers_generic_handler(service, handlers)])
         self._health = _Health(ledger)
         health_pb2_grpc.add_HealthServicer_to_server(self._health, self._server)  # pyright: ignore
-        services = [SERVICE, health.SERVICE_NAME, reflection.SERVICE_NAME]
+        services = [*SERVICES, health.SERVICE_NAME, reflection.SERVICE_NAME]
         reflection.enable_server_reflection(services, self._server, POOL)
         self.port = self._listen(address(host, settings.grpc_port), settings)
 
@@ -93,9 +101,9 @@ class GrpcServer:
         self._server.stop(GRACE_SECONDS)
 
 
-class _Method:
-    def __init__(self, ledger: Ledger, name: str, log_all: bool) -> None:
-        self._ledger, self._name, self._log_all = ledger, name, log_all
+class _Handler:
+    def __init__(self, ledger: Ledger, name: str, method: Method, log_all: bool) -> None:
+        self._ledger, self._name, self._method, self._log_all = ledger, name, method, log_all
         self._request_type = message_type(name + "Request")
         self._response_type = message_type(name + "Response")
 
@@ -125,12 +133,11 @@ class _Method:
             message = self._request_type.FromString(raw)
         except DecodeError:
             raise Malformed(f"this is no {self._name}Request, or a text in it is not UTF-8") from None
-        self._ledger.runner.pace.note_request()
         identity = {name: metadata.get(f"x-{name}", "").strip() for name in ("org", "namespace")}
-        served = METHODS[self._name](Asker(self._ledger, caller, identity), message)
-        if served.cut:
-            trailers.append(("x-decisis-cut", "true"))
-        return self._response_type(**served.fields).SerializeToString()
+        call = Call(self._ledger, caller, identity, len(raw))
+        response = self._response_type(**self._method(call, message))
+        trailers += call.trailers.items()
+        return response.SerializeToString()
 
 
 def _details(error: LedgerError) -> str:
@@ -152,12 +159,13 @@ class _Health(health.HealthServicer):
     def __init__(self, ledger: Ledger) -> None:
         super().__init__()
         self._ledger = ledger
-        self.set(SERVICE, health_pb2.HealthCheckResponse.SERVING)
+        for service in SERVICES:
+            self.set(service, health_pb2.HealthCheckResponse.SERVING)
 
     def Check(self, request: Any, context: Any) -> Any:
         try:
             self._ledger.database.value("SELECT 1")
         except Unavailable:
-            if request.service in ("", SERVICE):
+            if request.service in ("", *SERVICES):
                 return health_pb2.HealthCheckResponse(status=health_pb2.HealthCheckResponse.NOT_SERVING)
         return super().Check(request, context)

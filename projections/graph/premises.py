@@ -1,23 +1,17 @@
 """Decisions together with their premises as they stand now, which is what gRPC serves.
 
 Each query first measures its decisions and then fetches those that fit, so an answer bounds the memory too.
-These read the view's present state, which is never older than the reading's position.
+These read the view's present state, which is never older than the read's position.
 """
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from ...store.database import Row, as_json
 from ..engine.read_context import ReadContext
 from .listing import subject_id
 
-ROOM = (4 << 20) - (64 << 10)  # a gRPC client takes 4 MiB by default
 _CHUNK = 250
-
-
-def text_share(premises: int) -> int:
-    """The characters left to each text of each premise, in a decision that is too large on its own."""
-    return ROOM // 2 // (2 * 4 * max(premises, 1))
 
 
 def _latest(key_id: str) -> str:
@@ -72,35 +66,39 @@ LATERAL (SELECT
 """
 
 
-@dataclass(slots=True)
-class Found:
-    decisions: list[Row] = field(default_factory=list[Row])
-    truncated: bool = False
-    depth: int = 0
-    text_limit: int | None = None  # the premises' texts were fetched only to just past this
+class Found(NamedTuple):
+    decisions: list[Row]
+    truncated: bool
+    abridged: bool
 
 
-class _Load:
-    """The measured decisions that one answer has room for. The first always gets in."""
+class Page:
+    """The measured decisions that fit into `room` bytes.
 
-    def __init__(self) -> None:
-        self.taken: list[Row] = []
-        self._left = ROOM
+    The first always gets in. If it is larger, each text of its premises is fetched only to just past an
+    equal share of `room_for_texts` characters, so that the caller can tell which ones go on.
+    """
+
+    def __init__(self, room: int, room_for_texts: int) -> None:
+        self._room, self._room_for_texts = room, room_for_texts
+        self._taken: list[Row] = []
+        self._left = room
 
     def takes(self, measured: Row) -> bool:
         self._left -= measured["size"]
-        if fits := self._left >= 0 or not self.taken:
-            self.taken.append(measured)
+        if fits := self._left >= 0 or not self._taken:
+            self._taken.append(measured)
         return fits
 
-    def fetch(self, context: ReadContext, *, truncated: bool, depth: int = 0) -> Found:
-        if not self.taken:
-            return Found()
-        first = self.taken[0]
-        limit = text_share(first["premises"]) if first["size"] > ROOM else None
-        positions = as_json([measured["position"] for measured in self.taken])
-        rows = context.value(_FETCH, wanted=positions, most=ROOM if limit is None else limit + 1)
-        return Found(rows, truncated, depth, limit)
+    def fetch(self, context: ReadContext, *, truncated: bool) -> Found:
+        if not self._taken:
+            return Found([], truncated=False, abridged=False)
+        first = self._taken[0]
+        abridged = first["size"] > self._room
+        most = self._room_for_texts // max(first["premises"], 1) + 1 if abridged else self._room
+        positions = as_json([measured["position"] for measured in self._taken])
+        rows = zip(context.value(_FETCH, wanted=positions, most=most), self._taken, strict=True)
+        return Found([row | {"hops": measured.get("hops", 0)} for row, measured in rows], truncated, abridged)
 
 
 def _measured(context: ReadContext, keys: Sequence[str]) -> Iterator[Row]:
@@ -110,26 +108,25 @@ def _measured(context: ReadContext, keys: Sequence[str]) -> Iterator[Row]:
         yield from context.value(_MEASURE, wanted=wanted) or ()
 
 
-def premise_chain(context: ReadContext, root: str, max_depth: int) -> Found:
+def chain(context: ReadContext, page: Page, root: str, max_depth: int) -> Found:
     """Breadth first, through what each decision supersedes and then through its premises."""
-    load, seen, frontier = _Load(), {root}, [root]
-    hop = depth = 0
+    seen, frontier = {root}, [root]
+    hop = 0
     while frontier:
         level, frontier = frontier, list[str]()
         for measured in _measured(context, level):
-            if hop > max_depth or not load.takes(measured):
-                return load.fetch(context, truncated=True, depth=depth)
-            depth = hop
+            if hop > max_depth or not page.takes(measured | {"hops": hop}):
+                return page.fetch(context, truncated=True)
             for key in (*(measured["supersedes"] or ()), *(measured["decisions"] or ())):
                 if key not in seen:
                     seen.add(key)
                     frontier.append(key)
         hop += 1
-    return load.fetch(context, truncated=False, depth=depth)
+    return page.fetch(context, truncated=False)
 
 
 def newest_sql(*, by_category: bool, by_subject: bool) -> str:
-    """Each form has an index in its order. A subject's id implies its namespace."""
+    """Each combination has an index that returns rows in this order. A subject's id includes its namespace."""
     where = "subject_id = %(subject)s" if by_subject else "space = %(space)s AND kind = 'decision'"
     return f"""
         SELECT memory_key FROM {{graph}}.records
@@ -138,7 +135,7 @@ def newest_sql(*, by_category: bool, by_subject: bool) -> str:
         ORDER BY valid_at DESC, memory_key DESC LIMIT %(limit)s"""
 
 
-def newest(context: ReadContext, *, category: str, subject: str, exclude: str, limit: int) -> Found:
+def newest(context: ReadContext, page: Page, *, category: str, subject: str, exclude: str, limit: int) -> Found:
     keys: list[str] = context.value(
         f"SELECT ARRAY({newest_sql(by_category=bool(category), by_subject=bool(subject))})",
         category=category,
@@ -146,6 +143,5 @@ def newest(context: ReadContext, *, category: str, subject: str, exclude: str, l
         exclude=exclude,
         limit=limit + 1,
     )
-    load = _Load()
-    all_fit = all(map(load.takes, _measured(context, keys[:limit])))
-    return load.fetch(context, truncated=len(keys) > limit or not all_fit)
+    all_fit = all(map(page.takes, _measured(context, keys[:limit])))
+    return page.fetch(context, truncated=len(keys) > limit or not all_fit)

@@ -178,3 +178,28 @@ def test_a_lagging_view_fails_reads_but_not_writes(own, stubs):
             rpc.refused("Precedents", "UNAVAILABLE", kind="k")
         ledger.read_timeout = 60
         assert rpc.chain("d").root == "decision:d"
+
+
+def test_without_an_id_the_time_actor_and_note_name_the_decision(rpc, api):
+    first = rpc.record(at="2026-03-01T09:00:00.5Z", actor="a", note="n")
+    assert first.id == "decision:1772355600500000000-e5d29d1904266d7e"
+    assert rpc.record(at="2026-03-01T11:00:00.500+02:00", actor="a", note="n").id == first.id
+    assert position(api) == 1
+    assert rpc.record(at="2026-03-01T09:00:00.500000001Z", actor="a", note="n").id != first.id
+    assert rpc.record(at="2026-03-01T09:00:00.5Z", actor="b", note="n").id != first.id
+
+
+def test_an_id_sent_again_adds_to_what_it_supersedes(rpc, api):
+    for name in "ab":
+        rpc.record(name)
+    rpc.record("both", supersedes="a")
+    written = rpc.record("both", supersedes="b")
+    assert written.supersedes == ["decision:a", "decision:b"]
+    assert [it.id for it in rpc.chain("both").decisions] == ["decision:both", "decision:a", "decision:b"]
+    before = position(api)
+    assert rpc.record("both", supersedes="a") == rpc.chain("both").decisions[0] == written
+    assert position(api) == before
+
+    rpc.record("a", note="Decided anew")
+    assert rpc.record("both", note="Reworded").supersedes == ["decision:b"]
+    assert api("decision.get", memory_key="a")["decision"]["status"] == "active"

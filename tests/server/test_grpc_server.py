@@ -11,7 +11,9 @@ from tests.conftest import eventually
 from tests.server.conftest import OUR_PROTO, THEIR_PROTO, Rpc, protoc, serving_grpc
 
 
-@pytest.mark.parametrize("proto", [OUR_PROTO, THEIR_PROTO], ids=["ours", "CortexDB's"])
+@pytest.mark.parametrize(
+    "proto", [*sorted(OUR_PROTO.parent.glob("*.proto")), THEIR_PROTO], ids=lambda it: f"{it.parent.name}/{it.name}"
+)
 def test_the_committed_descriptors_are_those_of_the_proto(proto, tmp_path):
     if not proto.exists():
         pytest.skip("needs the reference contract in ../shared/wire")
@@ -20,7 +22,7 @@ def test_the_committed_descriptors_are_those_of_the_proto(proto, tmp_path):
         descriptor_pb2.FileDescriptorSet.FromString(path.read_bytes())
         for path in (OUR_PROTO.with_suffix(".binpb"), tmp_path / "set")
     )
-    assert committed == compiled, "run `make descriptors`"
+    assert compiled.file[0] in committed.file, "run `make descriptors`"
 
 
 def test_a_users_own_stubs_import_beside_ours(stubs):
@@ -32,7 +34,9 @@ def test_reflection_describes_every_service(channel):
     described = ProtoReflectionDescriptorDatabase(channel)
     services = described.get_services()
     assert sorted(services) == [
+        "cortexdb.v1.AdminService",
         wire.SERVICE,
+        "cortexdb.v1.ToolsService",
         "grpc.health.v1.Health",
         "grpc.reflection.v1alpha.ServerReflection",
     ]

@@ -1,0 +1,25 @@
+"""One gRPC call, as each method sees it."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any
+
+from ...application.identity import Caller
+from ...application.ledger import Ledger
+from ...application.registry import Operation
+from ...contract.base import Answer
+
+
+@dataclass(slots=True)
+class Call:
+    ledger: Ledger
+    caller: Caller
+    identity: dict[str, str]  # the org and the namespace that the metadata names
+    size: int  # of the request, in bytes
+    trailers: dict[str, str] = field(default_factory=dict[str, str])
+
+    def ask(self, operation: Operation, **fields: Any) -> Answer:
+        return self.ledger.start(operation, self.identity | fields, self.caller, self.size).wait().answer
+
+
+Method = Callable[[Call, Any], dict[str, Any]]  # from a request message to the fields of its response

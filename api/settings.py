@@ -6,7 +6,10 @@ from pathlib import Path
 
 from ..application.settings import LedgerSettings
 
-__all__ = ["LedgerSettings", "ServerSettings", "is_loopback"]
+__all__ = ["LedgerSettings", "ServerSettings", "address", "is_loopback"]
+
+METRICS_FOLDER = "PROMETHEUS_MULTIPROC_DIR"  # the variable that tells workers where to count
+GRACE_SECONDS = 8  # for requests in hand; `docker stop` kills after 10
 
 
 @dataclass(frozen=True, slots=True)
@@ -26,6 +29,11 @@ class ServerSettings:
     def is_private(self) -> bool:
         """Only this machine's own programs can reach it."""
         return is_loopback(self.host) and not self.allowed_hosts
+
+
+def address(host: str, port: int) -> str:
+    host = host.strip("[]")
+    return f"[{host}]:{port}" if ":" in host else f"{host}:{port}"
 
 
 def is_loopback(host: str) -> bool:

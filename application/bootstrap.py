@@ -3,18 +3,18 @@
 from collections.abc import Callable, Generator
 from contextlib import ExitStack, contextmanager
 
-from ..domain.errors import Unavailable
 from ..projections.catalog import all_views
+from ..projections.engine.background import Worker
 from ..projections.engine.instances import bring_up_to_date
 from ..projections.engine.runner import Runner
 from ..projections.vectors.embedder import Embedder
 from ..projections.vectors.models import DEFAULT_MODEL, canonical_name
 from ..projections.vectors.view import VectorsView
 from ..store.database import Database
-from ..store.embedded import EmbeddedError, EmbeddedPostgres, default_data_dir
 from ..store.log import Log
 from ..store.migrate import migrate
 from ..store.tokens import Tokens
+from .embedded import embedded_postgres
 from .identity import Authenticator
 from .ledger import Ledger
 from .settings import LedgerSettings
@@ -49,7 +49,9 @@ def open_ledger(
         authenticator = Authenticator(tokens, single_user_allowed=single_user_allowed)
         ledger = Ledger(settings, database, log, runner, embedder, tokens, authenticator, read_timeout)
 
+        ledger.workers = {worker.name: worker for worker in _workers(ledger)}
         loops = [*runner.loops, embedder.loop]
+        loops += [worker.loop for worker in ledger.workers.values() if serving or worker.runs_in_commands]
         ledger.writer.start()
         for loop in loops:
             loop.start()
@@ -65,7 +67,14 @@ def open_ledger(
                 loop.ask_to_stop()
             for loop in loops:
                 loop.join(_CLOSING_SECONDS)
+            for worker in ledger.workers.values():
+                worker.close()
             embedder.models.finish_loading(_CLOSING_SECONDS)
+
+
+def _workers(ledger: Ledger) -> list[Worker]:
+    workers: list[Worker] = []
+    return workers
 
 
 @contextmanager
@@ -74,11 +83,7 @@ def open_database(settings: LedgerSettings, announce: Callable[[str], None] = la
         if settings.database_url:
             database = Database(settings.database_url)
         else:
-            embedded = EmbeddedPostgres(settings.data_dir or default_data_dir(), announce)
-            try:
-                database = Database(stack.enter_context(embedded), embedded.revive)
-            except EmbeddedError as error:
-                raise Unavailable(str(error)) from error
+            database = Database(*stack.enter_context(embedded_postgres(settings.data_dir, announce)))
         stack.callback(database.close)
         database.open()
         migrate(database)

@@ -1,6 +1,7 @@
 """A request's way from its JSON to its answer: role, fields, identity, then the writer or a thread."""
 
 import asyncio
+import logging
 from collections.abc import Callable
 from concurrent.futures import Future
 from typing import Any, NamedTuple
@@ -8,7 +9,7 @@ from typing import Any, NamedTuple
 import orjson
 
 from ..contract import limits
-from ..contract.base import Answer, Request
+from ..contract.base import Answer, Notice, Request
 from ..contract.parsing import parse, screen, unknown_fields
 from ..domain import keys
 from ..domain.commands import Command, Result
@@ -17,6 +18,8 @@ from ..store.submissions import CommandEnvelope, IdempotencyKey, Submission, Sub
 from .identity import Caller, check_role, identify
 from .registry import Operation, RequestContext
 from .services import Services
+
+logger = logging.getLogger(__name__)
 
 
 class Reply(NamedTuple):
@@ -55,10 +58,33 @@ def start(ledger: Services, operation: Operation, body: dict[str, Any], caller: 
         def reply_once_committed(done: SubmissionResult) -> Reply:
             return reply(answer_of(type(request), result_of(context, done)))
 
-        return Pending(ledger.writer.submit(submission), reply_once_committed)
+        committed = ledger.writer.submit(submission)
+        if not operation.follows_up(request):
+            return Pending(committed, reply_once_committed)
+
+        def followed_up() -> Answer:
+            answer = answer_of(type(request), result_of(context, committed.result()))
+            return follow_up(operation, request, answer, context)
+
+        return Pending(ledger.read_threads.submit(followed_up), reply)
     assert operation.handler
     threads = ledger.long_running_threads if operation.long_running else ledger.read_threads
     return Pending(threads.submit(operation.handler, request, context), reply)
+
+
+def follow_up(operation: Operation, request: Request[Any], answer: Answer, context: RequestContext) -> Answer:
+    """The write has committed, so a follow-up that fails becomes a warning and never an error."""
+    if not (operation.then and operation.follows_up(request)):
+        return answer
+    try:
+        return operation.then(request, answer, context)
+    except LedgerError as error:
+        cause = error.message
+    except Exception:
+        logger.exception("the follow-up of %s failed", operation.name)
+        cause = "an internal error, which is in the server's log"
+    answer.warnings = [*answer.warnings, Notice(code="not_checked", message=f"written, but not checked: {cause}")]
+    return answer
 
 
 def admit(

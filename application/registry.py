@@ -1,8 +1,9 @@
 """The registry of operations. Every way in, the client's reference and the OpenAPI document come from it."""
 
 import inspect
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from datetime import datetime
 from typing import Any, TypeVar
 
 from ..contract.base import Answer, Read, ReadAnswer, Request, Write
@@ -10,9 +11,10 @@ from ..domain import keys
 from ..domain.commands import Command
 from ..domain.values import Author
 from ..projections.engine.read_context import ReadContext
-from .identity import Caller
+from .identity import Caller, identify
 from .services import Services
 
+T = TypeVar("T")
 R = TypeVar("R", bound=Request[Any])
 ReadR = TypeVar("ReadR", bound=Read[Any])
 WriteR = TypeVar("WriteR", bound=Write[Any])
@@ -32,6 +34,14 @@ class RequestContext:
     def space(self) -> str:
         return keys.space_id(self.author.org, self.author.namespace)
 
+    def within(self, namespace: str) -> "RequestContext":
+        """The same caller in another namespace of its org. A token that is bound to its own is refused."""
+        allowed = identify(self.caller, Request[Answer](org=self.author.org, namespace=namespace))
+        return replace(self, author=replace(self.author, namespace=allowed.namespace))
+
+    def read(self, views: Sequence[str], query: Callable[[ReadContext], T], as_of: int | datetime | None = None) -> T:
+        return self.ledger.read(self.space, views, query, as_of)
+
 
 @dataclass(frozen=True, slots=True)
 class Operation:
@@ -39,6 +49,11 @@ class Operation:
     command: Callable[[Any, Author], Command] | None = None  # a plain write, which a batch may hold
     handler: Callable[[Any, RequestContext], Answer] | None = None  # anything else; it runs on a thread
     long_running: bool = False  # it may wait long, so it keeps off the threads that serve reads
+    then: Callable[[Any, Any, RequestContext], Answer] | None = None  # a write's follow-up
+    when: Callable[[Any], bool] | None = None  # which requests get it; None is all
+
+    def follows_up(self, request: Request[Any]) -> bool:
+        return self.then is not None and (self.when is None or self.when(request))
 
     @property
     def name(self) -> str:
@@ -56,9 +71,17 @@ class Operation:
 OPERATIONS: dict[str, Operation] = {}
 
 
-def write(request_type: type[WriteR]) -> Callable[[Callable[[WriteR, Author], Command]], Operation]:
-    """Declare a write by the command that it stands for. The command's result is its answer."""
-    return lambda command: _add(Operation(request_type, command=command))
+def write(
+    request_type: type[WriteR],
+    *,
+    then: Callable[[WriteR, Any, RequestContext], Answer] | None = None,
+    when: Callable[[WriteR], bool] | None = None,
+) -> Callable[[Callable[[WriteR, Author], Command]], Operation]:
+    """Declare a write by the command that it stands for. The command's result is its answer.
+
+    For the requests that `when` picks, `then` adds to that answer, on a read thread after the commit.
+    """
+    return lambda command: _add(Operation(request_type, command=command, then=then, when=when))
 
 
 def serve(
@@ -74,8 +97,7 @@ def read(
 
     def declare(query: Callable[[ReadR, ReadContext, RequestContext], ReadAnswer]) -> Operation:
         def handler(request: ReadR, context: RequestContext) -> Answer:
-            return context.ledger.read(
-                context.space,
+            return context.read(
                 views,
                 lambda read_context: _placed(query(request, read_context, context), read_context),
                 request.as_of,

@@ -12,7 +12,7 @@ from typing import TypeVar
 import psycopg
 
 from ..domain.errors import Unavailable
-from ..projections.engine.background import Progress
+from ..projections.engine.background import Progress, Worker
 from ..projections.engine.instances import all_instances
 from ..projections.engine.read_context import ReadContext, open_read_context
 from ..projections.engine.runner import Runner
@@ -41,6 +41,7 @@ class Services:
     tokens: Tokens
     authenticator: Authenticator
     read_timeout: float
+    workers: dict[str, Worker] = field(default_factory=dict[str, Worker])
     commits: Progress = field(default_factory=Progress)
     commit_listeners: list[Callable[[int], None]] = field(default_factory=list[Callable[[int], None]])
     # Enough that reads which wait for a lagging view leave threads for the namespaces that are current.
@@ -84,5 +85,8 @@ class Services:
     def _committed(self, commands: int) -> None:
         self.runner.note_commit()
         self.commits.announce()
+        for worker in self.workers.values():
+            if worker.woken_by_commits:
+                worker.loop.wake()
         for listener in self.commit_listeners:
             listener(commands)

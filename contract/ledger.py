@@ -126,6 +126,12 @@ class ViewRow(Model):
     rebuilding: Annotated[int | None, about("How far its new copy has read, while one is being built.")]
 
 
+class WorkerRow(Model):
+    name: str
+    waiting: Annotated[int, about("How much it has yet to do in this namespace.")]
+    error: str | None
+
+
 class StatusAnswer(Answer):
     org: str
     namespace: str
@@ -133,6 +139,7 @@ class StatusAnswer(Answer):
     views: list[ViewRow]
     embedding_model: str
     pending_embeddings: int
+    workers: Annotated[list[WorkerRow], about("Background work beside the views.")] = EMPTY
 
 
 class StatusRequest(Request[StatusAnswer]):

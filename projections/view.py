@@ -5,14 +5,20 @@ from collections.abc import Mapping, Sequence
 from functools import cached_property
 from typing import Any, ClassVar
 
+from psycopg import sql
+
 from ..domain.events import Event
 from ..domain.keys import digest
 from ..store.database import Session, as_json
 from ..store.mapper import Entry, to_event
 
 
+def _insert_statement(table: str, on_conflict: str) -> str:
+    return f"INSERT INTO {table} SELECT * FROM json_populate_recordset(NULL::{table}, %s::json) {on_conflict}"
+
+
 class Tables(Session):
-    """A transaction in which bare table names mean those of one copy of a view."""
+    """A transaction in which bare table names mean those of one instance of a view."""
 
     @classmethod
     def of(cls, session: Session, schema: str) -> "Tables":
@@ -22,10 +28,15 @@ class Tables(Session):
     def insert(self, table: str, rows: Sequence[Mapping[str, Any]], on_conflict: str = "") -> None:
         """A key that is no column is ignored, and a column with no key is null."""
         if rows:
-            self.run(
-                f"INSERT INTO {table} SELECT * FROM json_populate_recordset(NULL::{table}, %s::json) {on_conflict}",
-                [as_json(rows)],
-            )
+            self.run(_insert_statement(table, on_conflict), [as_json(rows)])
+
+    def insert_strictly(self, table: str, rows: Sequence[Mapping[str, Any]], on_conflict: str = "") -> None:
+        """Like `insert`, but a key that is no column is an error, so that a forgotten column shows at once."""
+        if rows:
+            keys = sql.SQL(", ").join(map(sql.Identifier, sorted(set[str]().union(*rows))))
+            # Postgres checks the names as it parses the statement, so this costs no trip of its own.
+            checked = f"WITH known AS (SELECT {keys.as_string()} FROM {table}) "
+            self.run(checked + _insert_statement(table, on_conflict), [as_json(rows)])
 
     def names(self) -> list[str]:
         rows = self.rows("SELECT tablename FROM pg_tables WHERE schemaname = current_schema() ORDER BY 1")
@@ -43,6 +54,8 @@ class View:
     version: ClassVar[int] = 1  # raise it to have the view rebuilt
     tables: ClassVar[str]  # CREATE statements
     unverified: ClassVar[tuple[str, ...]] = ()  # tables that a replay does not fill
+    # True if no row is written for two namespaces. Several namespaces are then applied at the same time.
+    namespaces_apart: ClassVar[bool] = False
 
     def apply(self, tables: Tables, events: Sequence[Event]) -> None:
         raise NotImplementedError
@@ -52,7 +65,7 @@ class View:
         self.apply(tables, [to_event(entry) for entry in entries])
 
     def is_ready(self, tables: Tables) -> bool:
-        """Whether a new copy that has read the whole log may go live."""
+        """Whether a new instance that has read the whole log may go live."""
         return True
 
     def tidy(self, tables: Tables) -> None:

@@ -7,7 +7,7 @@ from starlette.requests import Request
 
 from ...contract import limits
 from ...domain.errors import AuthInsufficient, Malformed
-from ..http.responses import read_body
+from ..web.bodies import read_body
 
 _FORM = "application/x-www-form-urlencoded"
 _MOST_FIELDS = 20

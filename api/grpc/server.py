@@ -19,9 +19,7 @@ from ...contract import limits
 from ...contract.errors import status_of
 from ...domain.errors import LedgerError, Malformed, PreconditionFailed, Unavailable
 from ..logs import begin_request
-from ..server.plan import GRACE_SECONDS
-from ..server.ports import address
-from ..settings import ServerSettings
+from ..settings import GRACE_SECONDS, ServerSettings, address
 from . import admin, decisions, tools
 from .calls import Call, Method
 from .wire import POOL, SERVICE, message_type

@@ -13,11 +13,11 @@ from ..explorer.route import ExplorerRoute
 from ..mcp.endpoint import mcp_routes
 from ..reference.page import reference_routes
 from ..settings import ServerSettings
+from ..web.responses import error_response
 from .endpoint import PREFIX, OperationEndpoint
 from .guard import Guard
 from .health import health_routes
 from .metrics import metrics_route
-from .responses import error_response
 
 
 def create_app(ledger: Ledger, settings: ServerSettings) -> ASGIApp:

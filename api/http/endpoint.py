@@ -17,7 +17,8 @@ from ...contract import limits
 from ...contract.parsing import load_object
 from ...domain.errors import LedgerError, Malformed, RateLimited
 from ..mcp.peer import SESSION_HEADER, Peer
-from .responses import JSON, answer_response, error_response, read_body
+from ..web.bodies import read_body
+from ..web.responses import JSON, answer_response, error_response
 
 PREFIX = "/v1/"
 BYTES_IN_FLIGHT = 64 << 20

@@ -9,7 +9,7 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from ...domain.errors import AuthInsufficient, LedgerError
 from ..logs import begin_request
 from ..settings import ServerSettings, is_loopback
-from .responses import error_response
+from ..web.responses import error_response
 
 logger = logging.getLogger("decisis.access")
 

@@ -5,10 +5,10 @@ from starlette.responses import JSONResponse, Response
 from starlette.routing import Route
 
 from ...application.ledger import Ledger
+from ...application.upkeep import check_ready
 from ...domain.errors import Unavailable
-from ...projections.engine.instances import all_instances, serving
+from ..web.responses import error_response
 from .openapi import openapi_document
-from .responses import error_response
 
 
 def health_routes(ledger: Ledger) -> list[Route]:
@@ -17,11 +17,7 @@ def health_routes(ledger: Ledger) -> list[Route]:
 
     def readyz(_: Request) -> Response:
         try:
-            instances = all_instances(ledger.database)
-            if upgrading := [
-                view.name for view in ledger.runner.views.values() if serving(instances, view).state != "live"
-            ]:
-                raise Unavailable(f"building the new version of {', '.join(upgrading)}; see `decisis status`")
+            check_ready(ledger)
         except Unavailable as error:
             return error_response(error)
         return JSONResponse({"status": "ready"})

@@ -14,9 +14,9 @@ from starlette.routing import Route
 
 from ...application.ledger import Ledger
 from ...application.traffic import Way
+from ...application.upkeep import view_lags
 from ...domain.errors import Unavailable
-from ...projections.engine.instances import all_instances
-from ..server.plan import METRICS_FOLDER
+from ..settings import METRICS_FOLDER
 
 _SECONDS = (0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 10)
 _COMMANDS = (1, 2, 4, 8, 16, 32, 64, 128, 256, 500)
@@ -69,14 +69,19 @@ class _DatabaseGauges(Collector):
         yield from gauges
 
     def _read(self) -> list[Metric]:
-        database, labels = self._ledger.database, ["view", "copy"]
+        labels = ["view", "copy"]
         lag = GaugeMetricFamily("decisis_view_lag_events", "Events that a view has yet to take.", labels=labels)
         stopped = GaugeMetricFamily("decisis_view_stopped", "1 if a view stopped at an error.", labels=labels)
         backlog = GaugeMetricFamily("decisis_embedding_backlog", "Decisions that wait to be embedded.", labels=["copy"])
-        instances, last_id = all_instances(database), self._ledger.runner.last_id()
-        for instance in (instance for instance in instances if instance.state != "retired"):
-            lag.add_metric([instance.name, instance.state], max(last_id - instance.last_notification_id, 0))
-            stopped.add_metric([instance.name, instance.state], int(instance.error is not None))
-        for state, waiting in self._ledger.pending_embeddings().items():
-            backlog.add_metric([state], waiting)
-        return [lag, stopped, backlog]
+        for view in view_lags(self._ledger):
+            lag.add_metric([view.name, view.state], view.events)
+            stopped.add_metric([view.name, view.state], int(view.stopped))
+        for state, count in self._ledger.pending_embeddings().items():
+            backlog.add_metric([state], count)
+        waiting = GaugeMetricFamily("decisis_worker_backlog", "What a worker has yet to do.", labels=["worker"])
+        failing = GaugeMetricFamily("decisis_worker_failing", "1 if a worker has an error.", labels=["worker"])
+        for name, worker in self._ledger.workers.items():
+            its = worker.backlog(None)
+            waiting.add_metric([name], its.waiting)
+            failing.add_metric([name], int(its.error is not None))
+        return [lag, stopped, backlog, waiting, failing]

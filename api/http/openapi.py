@@ -10,7 +10,7 @@ from ...application.handlers import OPERATIONS
 from ...application.registry import Operation
 from ...contract.base import Model, Write
 from ...contract.errors import STATUSES, ErrorBody
-from .responses import JSON
+from ..web.responses import JSON
 
 _RETRY_KEY = {
     "name": "Idempotency-Key",

@@ -13,9 +13,9 @@ from ...application.identity import bearer
 from ...application.ledger import Ledger
 from ...contract import limits
 from ...domain.errors import LedgerError
-from ..http.endpoint import InFlight
-from ..http.responses import error_response, read_body
 from ..settings import ServerSettings
+from ..web.bodies import receiving
+from ..web.responses import error_response
 from .local import perform
 from .peer import SESSION_HEADER, Peer
 from .tools import Toolbox
@@ -32,7 +32,6 @@ class _McpEndpoint:
     def __init__(self, ledger: Ledger, toolbox: Toolbox) -> None:
         self._ledger = ledger
         self._toolbox = toolbox
-        self._in_flight = InFlight()
         self._loading = asyncio.Lock()
         self._sdk: ASGIApp | None = None
 
@@ -40,8 +39,8 @@ class _McpEndpoint:
         request = Request(scope, receive)
         try:
             request.state.caller = await self._ledger.admit(bearer(request.headers.get("authorization")))
-            with self._in_flight.holding(request, _BODY_LIMIT):
-                await self._serve(request, await read_body(request, _BODY_LIMIT), send)
+            async with receiving(self._ledger, request, request.state.caller, _BODY_LIMIT) as body:
+                await self._serve(request, body, send)
         except LedgerError as error:
             await error_response(error)(scope, receive, send)
         except ClientDisconnect:

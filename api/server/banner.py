@@ -5,8 +5,8 @@ import sys
 from pathlib import Path
 from shutil import which
 
+from ..settings import address
 from .plan import Access, Plan
-from .ports import address
 
 
 def banner(plan: Plan, access: Access) -> str:

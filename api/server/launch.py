@@ -6,8 +6,7 @@ from contextlib import ExitStack
 from dataclasses import replace
 from importlib import import_module
 
-from ...domain.errors import Unavailable
-from ...store.embedded import EmbeddedError, EmbeddedPostgres, default_data_dir
+from ...application.embedded import embedded_postgres
 from .banner import banner
 from .plan import Access, Plan
 from .ports import check_certificate, listen
@@ -30,10 +29,7 @@ def launch(plan: Plan, say: Callable[[str], None], announce: Callable[[str], Non
         loading = threading.Thread(target=import_module, args=(module, __package__))
         loading.start()
         if not plan.ledger.database_url:
-            try:
-                stack.enter_context(EmbeddedPostgres(plan.ledger.data_dir or default_data_dir(), announce))
-            except EmbeddedError as error:
-                raise Unavailable(str(error)) from error
+            stack.enter_context(embedded_postgres(plan.ledger.data_dir, announce))
         loading.join()
 
         if settings.workers == 1:

@@ -4,9 +4,6 @@ from dataclasses import dataclass
 
 from ..settings import LedgerSettings, ServerSettings
 
-METRICS_FOLDER = "PROMETHEUS_MULTIPROC_DIR"  # the variable that tells workers where to count
-GRACE_SECONDS = 8  # for requests in hand; `docker stop` kills after 10
-
 
 @dataclass(frozen=True, slots=True)
 class Plan:

@@ -5,12 +5,7 @@ import socket
 import ssl
 
 from ...domain.errors import PreconditionFailed, ValidationFailed
-from ..settings import ServerSettings
-
-
-def address(host: str, port: int) -> str:
-    host = host.strip("[]")
-    return f"[{host}]:{port}" if ":" in host else f"{host}:{port}"
+from ..settings import ServerSettings, address
 
 
 def listen(host: str, port: int, flag: str) -> socket.socket:

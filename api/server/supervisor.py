@@ -16,7 +16,8 @@ from multiprocessing.connection import Connection, wait
 
 from ...domain.errors import LedgerError, Unavailable
 from ..logs import log_to_stderr
-from .plan import GRACE_SECONDS, METRICS_FOLDER, Access, Plan
+from ..settings import GRACE_SECONDS, METRICS_FOLDER
+from .plan import Access, Plan
 from .signals import on_stop_signals
 
 logger = logging.getLogger(__name__)

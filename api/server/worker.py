@@ -14,7 +14,8 @@ from ..example import load_example
 from ..grpc.server import GrpcServer
 from ..http.app import create_app
 from ..logs import log_to_stderr
-from .plan import GRACE_SECONDS, Access, Plan
+from ..settings import GRACE_SECONDS
+from .plan import Access, Plan
 from .signals import on_stop_signals
 
 

@@ -36,6 +36,8 @@ class _Step(NamedTuple):
     operation: Operation
     envelope: CommandEnvelope
     notes: dict[str, Any]
+    request: Request[Any]
+    context: RequestContext
 
 
 @serve(BatchRequest, long_running=True)
@@ -92,7 +94,7 @@ def _step(admitted: tuple[_Asked, Request[Any], RequestContext]) -> _Step:
     envelope = CommandEnvelope(
         operation.command(request, context.author), context.author, dispatch.size_of(operation, body), receipt
     )
-    return _Step(operation, envelope, unknown_fields(operation.request_type, body))
+    return _Step(operation, envelope, unknown_fields(operation.request_type, body), request, context)
 
 
 def _receipt(given: object) -> IdempotencyKey | None:
@@ -110,7 +112,8 @@ def _answer(step: _Step, result: Result | LedgerError) -> dict[str, Any]:
         return _error(result)
     if result.get("already_imported"):
         return result
-    return dispatch.answer_of(step.operation.request_type, result | step.notes).model_dump(mode="json")
+    answer = dispatch.answer_of(step.operation.request_type, {**result, **step.notes})
+    return dispatch.follow_up(step.operation, step.request, answer, step.context).model_dump(mode="json")
 
 
 def _fitted(answer: dict[str, Any], budget: Budget) -> dict[str, Any]:

@@ -1,6 +1,6 @@
 """views.*: how far the views have read, and building them anew."""
 
-from ...contract.ledger import RebuildAnswer, RebuildRequest, StatusAnswer, StatusRequest
+from ...contract.ledger import RebuildAnswer, RebuildRequest, StatusAnswer, StatusRequest, WorkerRow
 from ...domain.errors import AuthInsufficient, Problem, ValidationFailed
 from ...projections.engine.instances import all_instances, begin_rebuild, serving
 from ...projections.engine.read_context import ReadContext
@@ -26,6 +26,9 @@ def status(_: StatusRequest, context: RequestContext) -> StatusAnswer:
             views=views,
             embedding_model=vectors.setting,
             pending_embeddings=ledger.embedder.pending(read_context),
+            workers=[
+                WorkerRow(name=name, **it.backlog(context.space)._asdict()) for name, it in ledger.workers.items()
+            ],
         )
 
     return ledger.read(context.space, (), as_it_stands)  # it waits for no view, or it could never show a lag

@@ -4,6 +4,8 @@ import logging
 import threading
 import time
 from collections.abc import Callable
+from functools import cached_property
+from typing import ClassVar, NamedTuple
 
 from ...domain.errors import Unavailable
 
@@ -47,6 +49,34 @@ class Loop:
                 pause = 2
             if pause:
                 self._woken.wait(pause)
+
+
+class Backlog(NamedTuple):
+    waiting: int
+    error: str | None = None
+
+
+class Worker:
+    """Background work beside the views. Bootstrap starts and stops it, and status and metrics show its backlog."""
+
+    name: ClassVar[str]
+    runs_in_commands: ClassVar[bool] = False  # otherwise only a server runs it
+    woken_by_commits: ClassVar[bool] = False  # those of this process; it has to poll for the others
+
+    @cached_property
+    def loop(self) -> Loop:
+        return Loop(self.name, self.work)
+
+    def work(self) -> float:
+        """Take one short step. Returns how many seconds to sleep, unless woken."""
+        raise NotImplementedError
+
+    def backlog(self, space: str | None) -> Backlog:
+        """What waits in one namespace, or with None in all of them."""
+        raise NotImplementedError
+
+    def close(self) -> None:
+        """Called once the loop has ended."""
 
 
 class Pace:

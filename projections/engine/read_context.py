@@ -11,7 +11,7 @@ from typing import Any
 
 from ...contract.base import Notice
 from ...domain import keys
-from ...store.database import Row
+from ...store.database import Database, Row
 from ...store.log import Log
 from .instances import SELECT_INSTANCES, ViewInstance, all_instances, position_reached, serving
 from .runner import Runner
@@ -34,6 +34,16 @@ class ReadContext:
     stale: bool = False
     in_the_past: bool = False
     warnings: list[Notice] = field(default_factory=list[Notice])
+    replica: Database | None = None
+
+    @property
+    def database(self) -> Database:
+        """Where this read's queries go. Whatever writes uses `log.database`, which is always the primary."""
+        return self.replica or self.log.database
+
+    def leave_replica(self) -> None:
+        """Call this before waiting for background work, which a replica may be slow to show."""
+        self.replica = None
 
     def key_id(self, key: str) -> str:
         return keys.key_id(self.space, key)
@@ -47,10 +57,10 @@ class ReadContext:
         return sql.format_map(schemas), {"space": self.space, "at": self.position, **params}
 
     def rows(self, sql: str, **params: Any) -> list[Row]:
-        return self.log.database.rows(*self.bind(sql, params))
+        return self.database.rows(*self.bind(sql, params))
 
     def value(self, sql: str, **params: Any) -> Any:
-        return self.log.database.value(*self.bind(sql, params))
+        return self.database.value(*self.bind(sql, params))
 
 
 def open_read_context(

@@ -63,6 +63,22 @@ def catch_up(
     return behind
 
 
+def wait_for_position(runner: Runner, space: str, position: int, seconds: float) -> list[ViewInstance]:
+    """Wait until every instance has read this far in a namespace, or is dropped. Returns those that have not."""
+    database = runner.log.database
+    behind: list[ViewInstance] = []
+
+    def done() -> bool:
+        instances = all_instances(database)
+        drop_retired(database, instances)
+        behind[:] = [it for it in instances if position_reached(database, space, position, it) < position]
+        runner.wake(behind)
+        return not any(it.name in runner.views and not it.error_space for it in behind)
+
+    runner.progress.wait_until(done, seconds)
+    return behind
+
+
 def finish_rebuilds(runner: Runner, names: Sequence[str], report: Report | None = None) -> None:
     """Drive the new copies of these views until each is live."""
     database = runner.log.database

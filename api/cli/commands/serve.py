@@ -7,7 +7,6 @@ from typing import Any
 
 import click
 
-from ....domain.errors import PreconditionFailed
 from ...settings import LedgerSettings, ServerSettings
 from ..target import LEDGER_FLAGS, Decorator, setting
 from ..terminal import note, say
@@ -82,11 +81,8 @@ def serve(example: bool, **flags: Any) -> None:
 @setting("--data-dir", type=click.Path(file_okay=False, path_type=Path), help="The embedded Postgres's folder.")
 def stop(data_dir: Path | None) -> None:
     """End an embedded Postgres that a killed process left running."""
-    from ....store.embedded import EmbeddedError, EmbeddedPostgres, default_data_dir
+    from ....application.embedded import default_data_dir, stop_embedded_postgres
 
     data_dir = data_dir or default_data_dir()
-    try:
-        stopped = EmbeddedPostgres(data_dir).stop()
-    except EmbeddedError as error:
-        raise PreconditionFailed(str(error)) from error
+    stopped = stop_embedded_postgres(data_dir)
     say(f"Stopped the database in {data_dir}." if stopped else f"No database is running in {data_dir}.")

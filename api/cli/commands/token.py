@@ -20,7 +20,7 @@ from ..terminal import note, say, say_json
 from .serve import with_flags
 
 if TYPE_CHECKING:
-    from ....store.tokens import Token, Tokens
+    from ....application.tokens import Token, Tokens
 
 _UNITS = {"s": "seconds", "m": "minutes", "h": "hours", "d": "days", "w": "weeks"}
 _JSON = click.option("--json", "as_json", is_flag=True, help="Print the answer as JSON.")
@@ -57,11 +57,10 @@ def _expiry(_: click.Context, __: click.Parameter, value: str | None) -> datetim
 
 @contextmanager
 def _tokens(flags: dict[str, Any]) -> Generator["Tokens"]:
-    from ....application.bootstrap import open_database
-    from ....store.tokens import Tokens
+    from ....application.tokens import open_tokens
 
-    with open_database(LedgerSettings(flags["database_url"], flags["data_dir"]), note) as database:
-        yield Tokens(database)
+    with open_tokens(LedgerSettings(flags["database_url"], flags["data_dir"]), note) as tokens:
+        yield tokens
 
 
 def _state(token: "Token") -> str:

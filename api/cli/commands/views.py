@@ -32,10 +32,10 @@ def status(target: Target) -> None:
     """Show how far each view has read. Exits 1 if one has stopped at an error."""
     with target.connect() as connection:
         if isinstance(connection, LocalConnection):
-            from ....projections.engine.status import catch_up
+            from ....application.upkeep import catch_up
 
             # With no server running, nothing else follows the log.
-            catch_up(connection.ledger.runner, seconds=_CATCH_UP_SECONDS)
+            catch_up(connection.ledger, seconds=_CATCH_UP_SECONDS)
         answer = connection.call("views.status")
     if target.as_json:
         say_json(answer)
@@ -89,11 +89,11 @@ def rebuild(target: Target, names: tuple[str, ...], embedding_model: str) -> Non
 
 
 def _build_here(ledger: "Ledger", names: list[str], report: Report) -> None:
-    from ....projections.engine.status import catch_up, finish_rebuilds
+    from ....application.upkeep import catch_up, finish_rebuilds
 
     _give_way()
     if others := [name for name in names if name != "vectors"]:
-        finish_rebuilds(ledger.runner, others, report)
+        finish_rebuilds(ledger, others, report)
     if "vectors" not in names:
         return
 
@@ -102,12 +102,12 @@ def _build_here(ledger: "Ledger", names: list[str], report: Report) -> None:
 
     def switch() -> None:
         try:
-            switched.set_result(finish_rebuilds(ledger.runner, ["vectors"], report))
+            switched.set_result(finish_rebuilds(ledger, ["vectors"], report))
         except Exception as error:
             switched.set_exception(error)
 
     steps_left = counting_down(partial(report, "embedding"))
-    catch_up(ledger.runner, ["precedents"])
+    catch_up(ledger, ["precedents"])
     threading.Thread(target=switch, name="switch", daemon=True).start()
     while not wait([switched], 0.1).done:
         ledger.embedder.drain(steps_left, seconds=1)

@@ -1,15 +1,14 @@
-"""Answers and errors as HTTP responses, and bodies read within their limit."""
+"""Answers and errors as HTTP responses."""
 
 import logging
 from urllib.parse import quote
 
 import orjson
-from starlette.requests import Request
 from starlette.responses import Response
 
 from ...application.dispatch import Reply
 from ...contract.errors import detail_of, status_of
-from ...domain.errors import LedgerError, PayloadTooLarge
+from ...domain.errors import LedgerError
 
 logger = logging.getLogger(__name__)
 
@@ -33,15 +32,3 @@ def error_response(error: LedgerError, status: int | None = None) -> Response:
     status = status or status_of(error)
     headers = {401: {"www-authenticate": "Bearer"}, 429: {"retry-after": "1"}, 503: {"retry-after": "1"}}.get(status)
     return Response(orjson.dumps({"detail": detail_of(error)}), status, headers, JSON)
-
-
-async def read_body(request: Request, limit: int) -> bytes:
-    too_large = f"the body is larger than {limit >> 20} MiB; send less at a time"
-    if int(request.headers.get("content-length", 0)) > limit:
-        raise PayloadTooLarge(too_large)
-    body = bytearray()
-    async for chunk in request.stream():
-        body += chunk
-        if len(body) > limit:
-            raise PayloadTooLarge(too_large)
-    return bytes(body)

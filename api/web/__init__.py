@@ -1,0 +1,1 @@
+"""What every adapter on the HTTP port shares: reading a body, and writing an answer or an error."""

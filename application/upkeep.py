@@ -1,0 +1,52 @@
+"""Watching and driving the views, for commands, health checks and metrics."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from ..domain.errors import Unavailable
+from ..projections.engine import status
+from ..projections.engine.instances import all_instances, serving
+from ..projections.engine.status import Report
+from .services import Services
+
+__all__ = ["Report", "catch_up", "check_ready", "finish_rebuilds", "start_following", "view_lags"]
+
+
+class ViewLag(NamedTuple):
+    name: str
+    state: str
+    events: int
+    stopped: bool
+
+
+def catch_up(
+    ledger: Services, names: Sequence[str] = (), seconds: float = float("inf"), report: Report | None = None
+) -> list[str]:
+    """Wait for these views, or all, to take every event there is now. Returns the names of those that did not."""
+    return [instance.name for instance in status.catch_up(ledger.runner, names, seconds, report)]
+
+
+def finish_rebuilds(ledger: Services, names: Sequence[str], report: Report | None = None) -> None:
+    """Drive the new instances of these views until each is live."""
+    status.finish_rebuilds(ledger.runner, names, report)
+
+
+def start_following(ledger: Services, name: str) -> None:
+    """Have a command keep this view current in the background, as a server does for every view."""
+    ledger.runner.wake(instance for instance in all_instances(ledger.database) if instance.name == name)
+
+
+def check_ready(ledger: Services) -> None:
+    """Raises `Unavailable`, with the reason, if this process should be sent no requests."""
+    instances = all_instances(ledger.database)
+    if upgrading := [view.name for view in ledger.runner.views.values() if serving(instances, view).state != "live"]:
+        raise Unavailable(f"building the new version of {', '.join(upgrading)}; see `decisis status`")
+
+
+def view_lags(ledger: Services) -> list[ViewLag]:
+    instances, last_id = all_instances(ledger.database), ledger.runner.last_id()
+    return [
+        ViewLag(it.name, it.state, max(last_id - it.last_notification_id, 0), it.error is not None)
+        for it in instances
+        if it.state != "retired"
+    ]

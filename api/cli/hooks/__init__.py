@@ -1,0 +1,1 @@
+"""`decisis hook`: a client that starts fast, and a resident process that holds the ledger open for it."""

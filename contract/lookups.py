@@ -1,15 +1,16 @@
 """Finding and reading decisions."""
 
-from typing import Annotated, Literal
+from typing import Annotated, Literal, Self
 
-from pydantic import Field
+from pydantic import Field, model_validator
 
-from ..domain.values import Stage, Status
-from .base import AgentFilter, Read, ReadAnswer
-from .fields import Cursor, Instant, Key, KeyOrEmpty, Query, Word, about
+from . import filters
+from .base import Read, ReadAnswer
+from .fields import Cursor, Key, Query, about
+from .filters import DecisionFilters
 from .rows import ChainEdge, ChainNodeRow, DecisionRow, PremiseRow, RecordRow
 
-CategoryFilter = Annotated[Word, about("Only this category, in any letter case; empty is all.")]
+CategoryFilter = filters.CategoryFilter
 
 
 class PrecedentsAnswer(ReadAnswer):
@@ -19,17 +20,13 @@ class PrecedentsAnswer(ReadAnswer):
     truncated: Annotated[bool, about("The reply's size limit left some out.")] = False
 
 
-class PrecedentsRequest(Read[PrecedentsAnswer]):
+class PrecedentsRequest(DecisionFilters, Read[PrecedentsAnswer]):
     """Find the active decisions most like a situation, with how they turned out. Call it before you decide."""
 
     op = "decision.precedents"
-    filters_by_agent = True
 
-    agent: AgentFilter = "*"
-    query: Annotated[Query, about("The situation, in your own words.")]
-    category: CategoryFilter = ""
+    query: Annotated[Query, about("The situation, in your own words; or a key or a number, such as `ADR 15`.")]
     top_k: Annotated[int, Field(ge=1, le=25)] = 5
-    with_outcome_only: Annotated[bool, about("Only those whose outcome is known.")] = False
     rank: Annotated[
         Literal["similarity", "authority"], about("`authority` also favours those that many others cite.")
     ] = "similarity"
@@ -85,24 +82,25 @@ class HistoryRequest(Read[HistoryAnswer]):
 
 
 class ListAnswer(ReadAnswer):
-    decisions: Annotated[list[DecisionRow], about("Each key's latest record, the last recorded first.")]
+    decisions: Annotated[list[DecisionRow], about("The last recorded first.")]
     next_cursor: str | None
+    total: int | None = Field(
+        default=None, exclude_if=lambda total: total is None, description="With `count`: how many, on all the pages."
+    )
 
 
-class ListRequest(Read[ListAnswer]):
+class ListRequest(DecisionFilters, Read[ListAnswer]):
     """List decisions, newest first."""
 
     op = "decision.list"
-    filters_by_agent = True
 
-    agent: AgentFilter = "*"
-    category: CategoryFilter = ""
-    subject: Annotated[KeyOrEmpty, about("Only those about this key.")] = ""
-    decision_maker: Word = ""
-    tag: Annotated[str, Field(max_length=300)] = ""
-    stage: Literal[Stage, ""] = ""
-    status: Literal[Status, "any"] = "active"
-    since: Annotated[Instant | None, about("Recorded at or after this time.")] = None
-    until: Annotated[Instant | None, about("Recorded at or before this time.")] = None
+    every_record: Annotated[bool, about("Earlier records of a key too. `status` then defaults to `any`.")] = False
+    count: Annotated[bool, about("Also give the total.")] = False
     limit: Annotated[int, Field(ge=1, le=1000)] = 50
     cursor: Cursor = ""
+
+    @model_validator(mode="after")
+    def _includes_what_was_replaced(self) -> Self:
+        if self.every_record and "status" not in self.model_fields_set:
+            self.status = "any"
+        return self

@@ -5,8 +5,8 @@ from typing import Annotated, Literal
 from pydantic import Field
 
 from .base import AgentFilter, Model, Read, ReadAnswer
-from .fields import EMPTY, Cursor, FilePath, FilePaths, Instant, Key, KeyOrEmpty, Keys, Sentences, Text, Word, about
-from .lookups import CategoryFilter
+from .fields import EMPTY, Cursor, FilePath, FilePaths, Key, KeyOrEmpty, Keys, Sentences, Text, Word, about
+from .filters import CategoryFilter, DecisionFilters, StatusFilter
 from .rows import DecisionRow
 
 ReasonCode = Literal[
@@ -183,6 +183,7 @@ class CalibrationGroup(Model):
     success_rate: float
     brier_score: Annotated[float, about("0 is perfect; always saying 0.5 gives 0.25.")]
     bins: Annotated[list[ConfidenceBin], about("Tenths of confidence; empty ones are left out.")]
+    redacted: Annotated[bool, about("It gathers the records whose maker's name was redacted.")] = False
 
 
 class CalibrationAnswer(ReadAnswer):
@@ -191,15 +192,10 @@ class CalibrationAnswer(ReadAnswer):
     truncated: bool
 
 
-class CalibrationRequest(Read[CalibrationAnswer]):
+class CalibrationRequest(DecisionFilters, Read[CalibrationAnswer]):
     """Compare stated confidence with how decisions turned out."""
 
     op = "decision.calibration"
-    filters_by_agent = True
 
-    agent: AgentFilter = "*"
     group_by: Literal["decision_maker", "category"] = "decision_maker"
-    category: CategoryFilter = ""
-    decision_maker: Word = ""
-    since: Annotated[Instant | None, about("Recorded at or after this time.")] = None
-    until: Annotated[Instant | None, about("Recorded at or before this time.")] = None
+    status: StatusFilter = "any"

@@ -8,9 +8,17 @@ from typing import Any
 import click
 
 from ...contract.base import Request
+from .maps import read_conditions, read_map
 from .target import Decorator, with_target
 
-_SINGULARS = {"alternatives": "alternative", "premises": "premise", "tags": "tag", "files": "file"}
+_SINGULARS = {
+    "alternatives": "alternative",
+    "premises": "premise",
+    "tags": "tag",
+    "files": "file",
+    "attributes": "attribute",
+    "metrics": "metric",
+}
 _SHORTER = {"memory_key": "key"}
 _TYPES: dict[str, Any] = {"integer": int, "number": float}
 
@@ -51,8 +59,16 @@ def _flag(name: str, field: dict[str, Any], required: bool, has_variable: bool) 
     notes = [field.get("description", "")]
     settings: dict[str, Any] = {"required": True} if required else {"default": None}
     if kind == "boolean":
-        flags = ["--success/--failure"] if name == "success" else flags
+        # Where leaving a field out is not the same as false, the flag has an opposite.
+        if name == "check" or field.get("default") is not False:
+            flags = ["--success/--failure" if name == "success" else f"{flags[0]}/--no-{flags[0][2:]}"]
         settings["is_flag"] = True
+    elif kind == "object":
+        compares = name == "where"
+        settings = {"multiple": True, "callback": read_conditions if compares else read_map}
+        settings["metavar"] = "CONDITION" if compares else "NAME=VALUE"
+        notes = ["On an attribute: tier=gold, 'amount>=300' or 'tier in gold,silver'."] if compares else notes
+        notes.append("May be repeated, or be a JSON object.")
     elif kind == "array":
         settings = {"multiple": True}
         notes.append("May be repeated.")

@@ -10,10 +10,6 @@ from ...contract.lookups import (
     GetRequest,
     HistoryAnswer,
     HistoryRequest,
-    ListAnswer,
-    ListRequest,
-    PrecedentsAnswer,
-    PrecedentsRequest,
 )
 from ...domain.events import DecisionContent
 from ...domain.keys import decision_key, derive_key
@@ -21,9 +17,7 @@ from ...domain.outcomes import Reaffirm, RealizeOutcome
 from ...domain.recording import RecordDecision, SupersedeDecisions
 from ...domain.values import NOBODY, Author
 from ...projections.engine.read_context import ReadContext
-from ...projections.graph import chain, history, listing, records
-from ...projections.precedents import search
-from ...projections.precedents.candidates import Scope
+from ...projections.graph import chain, history
 from ..registry import RequestContext, read, write
 
 
@@ -64,21 +58,6 @@ def outcome(request: OutcomeRequest, _: Author) -> RealizeOutcome:
     )
 
 
-@read(PrecedentsRequest, *search.VIEWS)
-def precedents(request: PrecedentsRequest, read_context: ReadContext, context: RequestContext) -> PrecedentsAnswer:
-    scope = Scope(request.category, request.agent_filter, request.with_outcome_only)
-    by_authority = request.rank == "authority"
-    found = search.search(
-        read_context, context.ledger.embedder, request.query, scope, request.top_k, by_authority=by_authority
-    )
-    return PrecedentsAnswer(
-        precedents=[records.decision_row(row) for row in found.records],
-        embedding_model=read_context.instances["vectors"].setting,
-        pending_embeddings=found.pending,
-        truncated=found.truncated,
-    )
-
-
 @read(ChainRequest, "graph")
 def walk_chain(request: ChainRequest, read_context: ReadContext, _: RequestContext) -> ChainAnswer:
     return chain.chain(read_context, request)
@@ -92,11 +71,6 @@ def get(request: GetRequest, read_context: ReadContext, _: RequestContext) -> Ge
 @read(HistoryRequest, "graph")
 def get_history(request: HistoryRequest, read_context: ReadContext, _: RequestContext) -> HistoryAnswer:
     return history.decision_history(read_context, request)
-
-
-@read(ListRequest, "graph")
-def list_decisions(request: ListRequest, read_context: ReadContext, _: RequestContext) -> ListAnswer:
-    return listing.list_decisions(read_context, request)
 
 
 @write(SupersedeRequest)

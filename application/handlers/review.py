@@ -1,8 +1,6 @@
-"""Doubt, checks before an edit, and calibration."""
+"""Doubt, and checks before an edit."""
 
 from ...contract.review import (
-    CalibrationAnswer,
-    CalibrationRequest,
     CheckAnswer,
     CheckRequest,
     ForFileAnswer,
@@ -14,7 +12,7 @@ from ...contract.review import (
 )
 from ...projections.engine.read_context import ReadContext
 from ...projections.precedents.search import VIEWS
-from ...projections.review import calibration, check, doubt, files, queue
+from ...projections.review import check, doubt, files, queue
 from ..registry import RequestContext, read
 
 
@@ -36,8 +34,3 @@ def check_before(request: CheckRequest, read_context: ReadContext, context: Requ
 @read(ForFileRequest, "graph")
 def for_file(request: ForFileRequest, read_context: ReadContext, _: RequestContext) -> ForFileAnswer:
     return files.for_file(read_context, request)
-
-
-@read(CalibrationRequest, "graph")
-def calibrate(request: CalibrationRequest, read_context: ReadContext, _: RequestContext) -> CalibrationAnswer:
-    return calibration.calibration(read_context, request)

@@ -1,26 +1,15 @@
-"""Many decisions at once: lists and counts."""
+"""Many decisions at once: counts."""
 
 from collections import Counter
-from datetime import timedelta
 from typing import Any
 
 from ...contract.ledger import GradeTally, TallyAnswer
-from ...contract.lookups import ListAnswer, ListRequest
 from ...store.database import Row
-from ..budget import Budget
-from ..cursors import next_cursor, resume
 from ..engine.read_context import ReadContext
 from ..lifecycle import holds
 from . import records
 
 _MOST_CATEGORIES = 1_000
-_CATEGORY_TAG = "decision:category:"
-_BY_STATUS = {
-    "any": "true",
-    "active": "(r.retired_at <= %(at)s) IS NOT TRUE",
-    "superseded": "r.retired_at <= %(at)s AND (r.deleted_at <= %(at)s) IS NOT TRUE",
-    "deleted": "r.retired_at <= %(at)s AND r.deleted_at <= %(at)s",
-}
 
 
 class Filters:
@@ -42,46 +31,8 @@ class Filters:
         return " AND ".join(self._conditions)
 
 
-def list_decisions(context: ReadContext, request: ListRequest) -> ListAnswer:
-    before = resume(context, request.cursor)
-    where = Filters(category=request.category, decision_maker=request.decision_maker, agent=request.agent_filter)
-    where.add(holds("r", "replaced_at"))
-    where.add(_BY_STATUS[request.status])
-    where.add("r.position < %(before)s", before=before)
-    if request.stage:
-        where.add(f"r.stage = '{request.stage}'")
-    if request.subject:
-        where.add("r.subject_id = %(subject)s", subject=subject_id(context, request.subject))
-    if request.since and request.since.year > 1:
-        earlier = context.log.position_at(context.space, request.since - timedelta(microseconds=1))
-        where.add("r.position > %(earlier)s", earlier=earlier)
-    if request.until:
-        where.add("r.position <= %(last)s", last=context.log.position_at(context.space, request.until))
-    _filter_by_tag(where, request.tag)
-
-    sql = f"SELECT position FROM {{graph}}.records r WHERE {where} ORDER BY position DESC LIMIT {request.limit + 1}"
-    positions = context.value(f"SELECT ARRAY({sql})", **where.params)
-    rows = [records.decision_row(row) for row in records.by_positions(context, positions[: request.limit], Budget())]
-    cursor = next_cursor(context, rows[-1].position) if len(rows) < len(positions) else None
-    return ListAnswer(decisions=rows, next_cursor=cursor)
-
-
 def subject_id(context: ReadContext, subject: str) -> str:
     return context.key_id(records.key_meant(context, subject))
-
-
-def _filter_by_tag(where: Filters, tag: str) -> None:
-    """The automatic tags are not stored."""
-    if tag == "decision:proposed":
-        where.add("r.stage = 'proposed'")
-    elif tag.startswith(_CATEGORY_TAG):
-        where.add(
-            "(r.category = %(tagged)s OR r.tags @> ARRAY[%(tag)s])",
-            tagged=tag[len(_CATEGORY_TAG) :] or tag,
-            tag=tag,
-        )
-    elif tag != "decision":
-        where.add("r.tags @> ARRAY[%(tag)s]", tag=tag)
 
 
 def counts(context: ReadContext) -> list[Row]:

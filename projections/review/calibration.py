@@ -5,23 +5,23 @@ from collections import defaultdict
 from ...contract.review import CalibrationAnswer, CalibrationGroup, CalibrationRequest, ConfidenceBin
 from ...store.database import Row
 from ..engine.read_context import ReadContext
+from ..filters import matching
 from ..graph import records
-from ..graph.listing import Filters
 
 _MOST_GROUPS = 1_000
 
 
 def calibration(context: ReadContext, request: CalibrationRequest) -> CalibrationAnswer:
     """Superseded records count too: leaving out what was later replaced would flatter everyone."""
-    where = Filters(category=request.category, decision_maker=request.decision_maker, agent=request.agent_filter)
-    where.add("r.at >= %(since)s", since=request.since)
-    where.add("r.at <= %(until)s", until=request.until)
+    where = matching(context, request, every_record=True)
     name = "coalesce(r.decision_maker, '')" if request.group_by == "decision_maker" else "r.category"
     same = name if request.group_by == "decision_maker" else "r.folded_category"
+    # Errors are squared as decimals, since Postgres refuses a float's square that underflows.
     bins = context.rows(
         f"""SELECT {same} AS same, min({name}) AS name, least(floor(confidence::numeric * 10), 9)::int AS tenth,
-                count(*), sum(confidence) AS confidence, sum(verdict::int) AS successes,
-                sum((confidence - verdict::int) ^ 2) AS squared_error
+                bool_and(r.redacted) AS redacted, count(*), sum(confidence) AS confidence,
+                sum(verdict::int) AS successes,
+                sum(round((confidence - verdict::int)::numeric, 12) ^ 2)::float AS squared_error
             FROM {{graph}}.records r, LATERAL {records.last_remark("OutcomeRealized", "verdict")} outcome
             WHERE {where} AND outcome_at <= %(at)s AND confidence IS NOT NULL AND verdict IS NOT NULL
             GROUP BY 1, 3 ORDER BY 1, 3""",
@@ -46,6 +46,7 @@ def _group(bins: list[Row]) -> CalibrationGroup:
         mean_confidence=mean(bins, "confidence"),
         success_rate=mean(bins, "successes"),
         brier_score=mean(bins, "squared_error"),
+        redacted=all(row["redacted"] and not row["name"] for row in bins),
         bins=[
             ConfidenceBin(
                 low=row["tenth"] / 10,

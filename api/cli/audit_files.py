@@ -4,8 +4,8 @@ import os
 from collections.abc import Generator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from tempfile import NamedTemporaryFile
-from typing import BinaryIO, cast
+from tempfile import mkstemp
+from typing import BinaryIO
 
 import click
 
@@ -26,14 +26,15 @@ def replacing(path: Path) -> Generator[BinaryIO]:
         if path.exists() and not path.is_file():
             raise PreconditionFailed(f"{path} is not a regular file; give --out the name of one")
         path = path.resolve()  # through a link, not over it
-        with NamedTemporaryFile(dir=path.parent, prefix=".decisis-", delete=False) as draft:
-            try:
-                yield cast(BinaryIO, draft)
+        descriptor, name = mkstemp(dir=path.parent, prefix=".decisis-")
+        try:
+            with os.fdopen(descriptor, "w+b") as draft:
+                yield draft
                 draft.flush()
-                os.fsync(draft.fileno())
-                Path(draft.name).replace(path)
-            finally:
-                Path(draft.name).unlink(missing_ok=True)
+                os.fsync(descriptor)
+            Path(name).replace(path)  # once it is closed, since Windows renames no open file
+        finally:
+            Path(name).unlink(missing_ok=True)
     except OSError as error:
         raise PreconditionFailed(f"{path} cannot be written ({error.strerror}); give another --out") from None
 

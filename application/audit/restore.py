@@ -6,6 +6,7 @@ from ...domain.errors import PreconditionFailed, ValidationFailed
 from ...domain.events import Event
 from ...domain.serialization import deserialize
 from ...formats.audit.reader import ExportReader
+from ...projections.proofs.signing import LEDGER_NAME
 from ...store.database import Session, as_json
 from ...store.idempotency import Receipts
 from ...store.locks import WRITE_LOCK, evicting
@@ -15,6 +16,7 @@ from ...store.settings import TOKENS_REQUIRED, pin_setting
 
 _BATCH = 1000
 
+_TAKE_NAME = "INSERT INTO decisis.settings VALUES (%s, %s) ON CONFLICT (name) DO UPDATE SET value = excluded.value"
 _STREAM_LENGTHS = """
 SELECT id, (SELECT coalesce(max(originator_version), 0) FROM decisis.events WHERE originator_id = id::uuid)
            AS length
@@ -37,6 +39,7 @@ def restore_export(log: Log, reader: ExportReader, on_progress: Callable[[], Non
             on_progress()
         if had_tokens:
             pin_setting(session, TOKENS_REQUIRED, "yes")
+        session.run(_TAKE_NAME, [LEDGER_NAME, reader.ledger_name])
 
 
 def _batches(reader: ExportReader) -> Iterator[list[tuple[Event, bytes]]]:

@@ -6,7 +6,7 @@ from contextlib import suppress
 from ...domain import keys
 from ...domain.serialization import SEPARATOR
 from ...formats.audit.checker import Anchor, Covered, Finding, LogChecker
-from ...formats.audit.checkpoints import VerifierKey, origin_of
+from ...formats.audit.checkpoints import VerifierKey
 from ...formats.audit.leaves import parse_object
 from ...formats.audit.trust import Trust
 from ...projections.proofs.keyfile import PINNED_KEY
@@ -82,13 +82,13 @@ class _NamespaceCheck:
         raise Finding(f"the namespace with id {self._space}, position 1: its name and its events are gone", 1)
 
     def _stored_checkpoints(self) -> Iterator[Anchor]:
-        key, origin, size = pinned_key(self._session), origin_of(*self._names), _BEFORE_ALL
+        key, size = pinned_key(self._session), _BEFORE_ALL
         query = "SELECT size, note FROM decisis.checkpoints WHERE space = %s AND size > %s::bigint ORDER BY size"
         while rows := self._session.rows(f"{query} LIMIT {_PAGE}", [self._space, size]):
             for row in rows:
                 size = row["size"]
                 called = f"the stored checkpoint of size {size}"
-                checkpoint = key and genuine(row["note"], origin, size, key)
+                checkpoint = key and genuine(row["note"], *self._names, size, key)
                 if not checkpoint:
                     raise Finding(f"{'/'.join(self._names)}: {called} is not one that the pinned key signed")
                 yield Anchor(checkpoint, called)

@@ -9,7 +9,7 @@ from ...contract.audit import (
     ProofRequest,
 )
 from ...domain.errors import PreconditionFailed, Problem, Unavailable, ValidationFailed
-from ...formats.audit.checkpoints import in_base64, origin_of
+from ...formats.audit.checkpoints import in_base64
 from ...formats.audit.export import event_line
 from ...formats.audit.leaves import leaf_of
 from ...formats.audit.merkle import Span, consistency_path, inclusion_path, leaf_hash
@@ -29,7 +29,7 @@ def checkpoint(_: CheckpointRequest, context: RequestContext) -> CheckpointAnswe
     key_file = ledger.settings.signing_key or ledger.data_dir / KEY_FILE
 
     def sign(read_context: ReadContext) -> CheckpointAnswer:
-        signed, key = sign_checkpoint(read_context, origin_of(author.org, author.namespace), key_file)
+        signed, key = sign_checkpoint(read_context, author.org, author.namespace, key_file)
         return CheckpointAnswer(
             checkpoint=str(signed),
             verifier_key=str(key),

@@ -5,7 +5,7 @@ from heapq import merge
 from typing import Any, NamedTuple
 
 from ...domain.serialization import text_digest
-from .checkpoints import Checkpoint, origin_of
+from .checkpoints import Checkpoint
 from .leaves import Fields, canonical
 from .merkle import Frontier, leaf_hash
 
@@ -99,7 +99,7 @@ class LogChecker:
     def _meet_anchors(self) -> None:
         since = self._anchored
         while (anchor := self._next_anchor) and anchor.checkpoint.size == self.size:
-            if anchor.checkpoint.origin != origin_of(*self._names):
+            if not anchor.checkpoint.is_of(*self._names):
                 raise self.finding(f"{anchor.called} is another namespace's", since + 1)
             if anchor.checkpoint.root != self._tree.root:
                 raise self._rewritten(anchor, since + 1)

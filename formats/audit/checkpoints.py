@@ -13,14 +13,15 @@ from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey,
 from .merkle import HASH_BYTES
 
 KEY_NAME = "decisis"  # the same for every namespace, so that a ledger has one verifier key
+UNNAMED_LEDGER = "decisis"  # opens the origins of a ledger that began to sign under the first release
 _ED25519 = b"\x01"
 _SIGNATURE = re.compile(r"— (\S+) (\S+)")
 _SIZE = re.compile(r"0|[1-9][0-9]{0,18}")
 
 
-def origin_of(org: str, namespace: str) -> str:
+def origin_of(org: str, namespace: str, ledger: str = UNNAMED_LEDGER) -> str:
     """It names no key and no host, so it stays the same through a restore."""
-    return f"decisis/{quote(org, safe='')}/{quote(namespace, safe='')}"
+    return f"{ledger}/{quote(org, safe='')}/{quote(namespace, safe='')}"
 
 
 def in_base64(data: bytes) -> str:
@@ -80,6 +81,14 @@ class Checkpoint:
             "it is not a checkpoint, which has an origin, a size and a root on a line each, "
             "then a signature line that opens with an em dash"
         )
+
+    @property
+    def ledger(self) -> str:
+        return self.origin.partition("/")[0]
+
+    def is_of(self, org: str, namespace: str) -> bool:
+        """Whatever the ledger's name, since only the root can tell whether two histories are one."""
+        return self.origin == origin_of(org, namespace, self.ledger)
 
     @property
     def body(self) -> str:

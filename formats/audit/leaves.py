@@ -16,20 +16,33 @@ def leaf_of(state: bytes) -> bytes:
 
 
 def canonical(value: Any) -> bytes:
-    """orjson writes the same bytes for nearly every event, several times faster."""
-    return orjson.dumps(value, option=orjson.OPT_SORT_KEYS) if _is_plain(value) else rfc8785.dumps(value)
+    """orjson writes the same bytes for nearly every event, many times faster than the library."""
+    return orjson.dumps(_respelled(value), option=orjson.OPT_SORT_KEYS)
 
 
-def _is_plain(value: Any) -> bool:
+def _respelled(value: Any) -> Any:
     """The two differ in how they sort names outside ASCII, and spell whole, huge and tiny numbers."""
     kind: Any = value.__class__
     if kind is dict:
-        return "".join(value).isascii() and all(_is_plain(it) for it in value.values() if type(it) is not str)
+        members = {name: it if type(it) is str else _respelled(it) for name, it in value.items()}
+        if "".join(members).isascii():
+            return members
+        names = sorted(members, key=lambda name: name.encode("utf-16-be"))
+        return orjson.Fragment(orjson.dumps({name: _written(members[name]) for name in names}))
     if kind is list:
-        return all(_is_plain(it) for it in value if type(it) is not str)
-    if kind is float:
-        return 1e-4 <= abs(value) < 1e15 and not value.is_integer()
-    return kind is not int or abs(value) < 2**53
+        return [it if type(it) is str else _respelled(it) for it in value]
+    if kind is float and (value.is_integer() or not 1e-4 <= abs(value) < 1e15):
+        return orjson.Fragment(rfc8785.dumps(value))
+    if kind is int and abs(value) >= 2**53:
+        # A large float is written as bare digits, and so is read back as an integer.
+        if rfc8785.dumps(float(value)) != b"%d" % value:
+            raise ValueError("the integer is no IEEE 754 number")
+        return orjson.Fragment(b"%d" % value)
+    return value
+
+
+def _written(respelled: Any) -> orjson.Fragment:
+    return orjson.Fragment(orjson.dumps(respelled, option=orjson.OPT_SORT_KEYS))
 
 
 def parse_object(source: bytes) -> Fields:

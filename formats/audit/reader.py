@@ -11,7 +11,7 @@ import orjson
 from ...domain.errors import PreconditionFailed, ValidationFailed
 from ...domain.serialization import SEPARATOR
 from .checker import Anchor, Covered, Finding, LogChecker
-from .checkpoints import Checkpoint, VerifierKey
+from .checkpoints import UNNAMED_LEDGER, Checkpoint, VerifierKey
 from .export import FORMAT, LINE_LIMIT, VERSION, Header
 from .leaves import Fields, canonical, parse_object
 from .trust import Trust
@@ -34,6 +34,7 @@ class ExportReader:
 
     def __init__(self, file: BinaryIO, trust: Trust | None = None) -> None:
         self.covered: list[Covered] = []
+        self.ledger_name = UNNAMED_LEDGER  # as the checkpoints read so far give it
         self._trust = trust or Trust()
         # Bytes that are no UTF-8 get as far as their line, so that the fault has a position.
         self._text = TextIOWrapper(file, encoding="utf-8-sig", errors="surrogateescape")
@@ -118,6 +119,7 @@ class ExportReader:
         checkpoint = Checkpoint.parse(note)
         if not checkpoint.is_signed_by(self.key):
             raise Finding(f"{org}/{namespace}: the export's checkpoint is not signed by the export's key")
+        self.ledger_name = checkpoint.ledger
         anchors = self._trust.anchors(org, namespace), [Anchor(checkpoint, "the export's checkpoint")]
         return LogChecker(org, namespace, *anchors, hashes_from="the export"), checkpoint.size
 

@@ -1,10 +1,10 @@
 """What an auditor brings to a check: keys that they trust, and checkpoints that they kept."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Collection
 from dataclasses import dataclass
 
 from .checker import Anchor, Covered, Finding
-from .checkpoints import VerifierKey, origin_of
+from .checkpoints import VerifierKey
 
 
 @dataclass(frozen=True, slots=True)
@@ -39,19 +39,17 @@ class Trust:
         return notes
 
     def anchors(self, org: str, namespace: str) -> list[Anchor]:
-        origin = origin_of(org, namespace)
-        its_own = (anchor for anchor in self.kept if anchor.checkpoint.origin == origin)
+        its_own = (anchor for anchor in self.kept if anchor.checkpoint.is_of(org, namespace))
         return sorted(its_own, key=lambda anchor: anchor.checkpoint.size)
 
-    def conclude(self, own: VerifierKey | None, covered: Iterable[Covered]) -> None:
+    def conclude(self, own: VerifierKey | None, covered: Collection[Covered]) -> None:
         """Given all that was read: no kept checkpoint was passed over, and no stranger's signature counted."""
-        by_origin = {origin_of(one.org, one.namespace): one for one in covered}
         for checkpoint, called in self.kept:
-            if checkpoint.size and checkpoint.origin not in by_origin:
+            if checkpoint.size and not any(checkpoint.is_of(one.org, one.namespace) for one in covered):
                 raise Finding(f"{checkpoint.origin}, position 1: {called} covers a namespace that is not here", 1)
         if not self.keys or own in self.keys:
             return
-        for one in by_origin.values():
+        for one in covered:
             vouched = max((anchor.checkpoint.size for anchor in self.anchors(one.org, one.namespace)), default=0)
             if one.signed_size > vouched:
                 raise Finding(

@@ -1,9 +1,10 @@
 """The signing key: a file outside the database, whose public half the database pins."""
 
 import os
+import sys
 from contextlib import suppress
 from pathlib import Path
-from tempfile import NamedTemporaryFile
+from tempfile import mkstemp
 
 from cryptography.exceptions import UnsupportedAlgorithm
 from cryptography.hazmat.primitives import serialization
@@ -49,14 +50,19 @@ def _create(file: Path) -> None:
         serialization.Encoding.PEM, serialization.PrivateFormat.PKCS8, serialization.NoEncryption()
     )
     file.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-    with NamedTemporaryFile(dir=file.parent, prefix=f".{file.name}.") as draft:  # its mode is 600
-        draft.write(pem)
-        draft.flush()
-        os.fsync(draft.fileno())
-        with suppress(FileExistsError):
-            os.link(draft.name, file)
-    folder = os.open(file.parent, os.O_RDONLY)
+    descriptor, draft = mkstemp(dir=file.parent, prefix=f".{file.name}.")  # its mode is 600
     try:
-        os.fsync(folder)
+        with os.fdopen(descriptor, "wb") as out:
+            out.write(pem)
+            out.flush()
+            os.fsync(descriptor)
+        with suppress(FileExistsError):
+            os.link(draft, file)
     finally:
-        os.close(folder)
+        Path(draft).unlink()
+    if sys.platform != "win32":  # which cannot open a folder
+        folder = os.open(file.parent, os.O_RDONLY)
+        try:
+            os.fsync(folder)
+        finally:
+            os.close(folder)

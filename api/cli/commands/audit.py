@@ -8,6 +8,7 @@ from tempfile import TemporaryFile
 from typing import Any, BinaryIO
 
 import click
+from click.core import ParameterSource
 
 from ....domain.errors import IdentityIncomplete, PreconditionFailed
 from ....formats.audit.checker import Covered, Finding
@@ -136,8 +137,13 @@ def verify(target: Target, file: Path | None, checkpoints: Sequence[Path], keys:
 def restore(target: Target, file: Path, checkpoints: Sequence[Path], keys: Sequence[str]) -> None:
     """Fill an empty ledger from an export. It verifies first, and stores all or nothing."""
     from ....application.audit.restore import restore_export
-    from ....projections.engine.status import catch_up
+    from ....application.upkeep import catch_up
 
+    source = click.get_current_context().get_parameter_source
+    if typed := [f"--{name}" for name in ("org", "namespace") if source(name) is ParameterSource.COMMANDLINE]:
+        raise click.UsageError(
+            f"restore keeps every org and namespace as the file names it, since they are signed; leave out {typed[0]}"
+        )
     if not file.is_file():
         raise click.BadParameter("it is read twice, so save the export to a file first", param_hint="FILE")
     trust = trust_in(keys, checkpoints)
@@ -149,9 +155,9 @@ def restore(target: Target, file: Path, checkpoints: Sequence[Path], keys: Seque
                 reader = ExportReader(export, trust)
                 restore_export(ledger.log, reader, follow)
             with progress_bars() as report:
-                behind = catch_up(ledger.runner, report=report)
+                behind = catch_up(ledger, report=report)
             had_tokens = ledger.tokens.required()
-    notes = reader.notes + [f"The view {instance.name} is behind; see `decisis status`." for instance in behind]
+    notes = reader.notes + [f"The view {name} is behind; see `decisis status`." for name in behind]
     if had_tokens:
         notes.append("The source had tokens, so this ledger needs one too: run `decisis token create`.")
     _answer(

@@ -39,7 +39,7 @@ services:
       - --shared_buffers=512MB
       - --maintenance_work_mem=256MB
       - --max_wal_size=4GB
-      - --max_connections=200
+      - --max_connections=250
       # Errors quote values, and redaction cannot reach this log.
       - --log_min_messages=log
       - --log_min_error_statement=panic

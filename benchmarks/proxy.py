@@ -2,8 +2,8 @@
 
 import socket
 import threading
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Generator
+from contextlib import contextmanager, suppress
 from typing import Self
 
 from psycopg.conninfo import conninfo_to_dict, make_conninfo
@@ -49,6 +49,8 @@ class Proxy:
         self.port: int = self._listener.getsockname()[1]
         self.url = make_conninfo(url, host="127.0.0.1", port=self.port)
         self.refusing = False
+        self._flowing = threading.Event()
+        self._flowing.set()
         self._links: set[Link] = set()
         self._lock = threading.Lock()
         self._trap: tuple[bytes, Trap, threading.Event] | None = None
@@ -65,6 +67,15 @@ class Proxy:
     def cut_all(self, sparing: Link | None = None) -> None:
         for link in self._links - {sparing}:
             link.cut()
+
+    @contextmanager
+    def frozen(self) -> Generator[None]:
+        """Connections are accepted and stay open, but Postgres gets no request."""
+        self._flowing.clear()
+        try:
+            yield
+        finally:
+            self._flowing.set()
 
     def at_commit(self, trap: Trap, after: bytes = APPEND) -> threading.Event:
         """Spring once, at the COMMIT of the next transaction that sends `after`. Sets the event then."""
@@ -97,6 +108,7 @@ class Proxy:
     def _carry_requests(self, link: Link) -> None:
         armed = None
         while data := link.client.recv(1 << 16):
+            self._flowing.wait()
             if (trap := self._trap) and trap[0] in data:
                 armed = trap
             if armed and _COMMIT in data:

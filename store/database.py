@@ -1,54 +1,60 @@
-"""Connections to Postgres. Losing the database shows as `Unavailable`, quickly, and mends by itself."""
+"""Pools of connections to Postgres. Losing the database shows as `Unavailable`, quickly, and mends by itself."""
 
-from collections.abc import Callable, Generator, Mapping, Sequence
-from contextlib import contextmanager
-from typing import Any, LiteralString, Self, cast
+import logging
+import math
+import time
+from collections.abc import Callable, Generator, Sequence
+from contextlib import contextmanager, nullcontext
+from dataclasses import dataclass
+from functools import partial
+from typing import Any, Self
 
 import orjson
 import psycopg
-from eventsourcing import persistence
-from eventsourcing.postgres import ConnectionPool, PostgresDatastore
-from psycopg.abc import Buffer
-from psycopg.adapt import Loader
-from psycopg.conninfo import conninfo_to_dict
-from psycopg.rows import DictRow, dict_row
-from psycopg.types.json import set_json_loads
-from psycopg_pool import PoolTimeout
+from psycopg import errors
+from psycopg_pool import ConnectionPool, PoolTimeout
 
-from ..domain.errors import Unavailable, ValidationFailed
+from ..domain.errors import Unavailable
+from .connections import Connection, Statement, configure, connection_options
+from .connections import Params as Params
+from .connections import Row as Row
+from .connections import Session as Session
+from .connections import set_locally as set_locally
+from .readers import Reader, Shares, current_reader
+from .watchdog import Lease, Watchdog
 
-Row = dict[str, Any]
-Params = Mapping[str, Any] | Sequence[Any] | None
-Connection = psycopg.Connection[DictRow]
+logger = logging.getLogger(__name__)
+logging.getLogger("psycopg.pool").setLevel(logging.ERROR)  # an outage is logged here, once, with its cause
 
-POOL_SIZE = 20
 STALL_SECONDS = 5  # how long a process may sit on a lock without talking to Postgres
+ORG_SHARE = 6  # of the connections for reads
 _WAIT_WHEN_UP, _WAIT_WHEN_DOWN = 5.0, 0.2
-
-# A plan cached while a table was small must still use its indexes once the table has grown.
-_PLANNER = {
-    "jit": "off",
-    "enable_seqscan": "off",
-    "random_page_cost": "1.1",
-    "plan_cache_mode": "force_generic_plan",
-    # Without iterative scans, a filter would leave only those of the first ef_search vectors that pass it.
-    "hnsw.iterative_scan": "relaxed_order",
-    "hnsw.max_scan_tuples": "50000",
-    "hnsw.scan_mem_multiplier": "8",
-}
-_DEFAULT_OPTIONS = {
-    "application_name": "decisis",
-    "connect_timeout": 3,
-    "keepalives_idle": 10,
-    "keepalives_interval": 3,
-    "tcp_user_timeout": 10_000,
-}
+_LOG_EVERY_SECONDS = 30
 
 
-def set_locally(**settings: str) -> str:
-    """A statement that holds settings for one transaction, which is all that a pooler lets us own."""
-    calls = (f"set_config('{name}', '{value}', true)" for name, value in (_PLANNER | settings).items())
-    return "SELECT " + ", ".join(calls)
+@dataclass(frozen=True, slots=True, eq=False)
+class Pool:
+    """Each kind of work has connections of its own, so that none can starve another."""
+
+    name: str
+    size: int
+    statement_seconds: float | None = None
+
+    @property
+    def settings(self) -> dict[str, str]:
+        return {"statement_timeout": f"{self.statement_seconds}s"} if self.statement_seconds else {}
+
+    @property
+    def lease_seconds(self) -> float:
+        """When a connection is cut, in case its backend alone is stuck."""
+        return self.statement_seconds + 5 if self.statement_seconds else math.inf
+
+
+WRITES = Pool("writes", 3, statement_seconds=25)
+READS = Pool("reads", 10, statement_seconds=25)
+ADMISSION = Pool("admission", 2, statement_seconds=5)  # tokens and health checks
+BACKGROUND = Pool("background", 12)  # projectors, migrations and audits, whose statements grow with the ledger
+POOLS = (WRITES, READS, ADMISSION, BACKGROUND)
 
 
 def as_json(value: Any) -> str:
@@ -61,146 +67,183 @@ def as_array(numbers: Sequence[int]) -> str:
 
 
 class ConnectionLost(Unavailable):
-    """A connection died in use. Another may well work."""
+    """A connection died in use, or its server stopped being the primary. Another may well work."""
 
 
-class _HexLoader(Loader):
-    def load(self, data: Buffer) -> str:
-        return bytes(data).decode().replace("-", "")
+class Database:
+    """Work goes to the pool that it names; else to READS inside a `Reader`, and to BACKGROUND outside one."""
 
-
-class Session:
-    """One borrowed connection."""
-
-    def __init__(self, connection: Connection) -> None:
-        self.connection = connection
-
-    @property
-    def is_pooled(self) -> bool:
-        """Whether a pooler stands between, so that the session has no settings of its own."""
-        return self.connection.prepare_threshold is None
-
-    def run(self, sql: str, params: Params = None) -> psycopg.Cursor[DictRow]:
-        return self.connection.execute(cast(LiteralString, sql), params)
-
-    def rows(self, sql: str, params: Params = None) -> list[Row]:
-        return self.run(sql, params).fetchall()
-
-    def value(self, sql: str, params: Params = None) -> Any:
-        row = self.run(sql, params).fetchone()
-        return None if row is None else next(iter(row.values()))
-
-
-class Database(PostgresDatastore):
-    """The library's datastore, on a pool that takes a URL with any of libpq's options."""
-
-    def __init__(self, url: str, revive: Callable[[], None] = lambda: None) -> None:
-        super().__init__("", "", "", "", "", schema="decisis")
-        self.url = url
+    def __init__(self, url: str, revive: Callable[[], None] = lambda: None, *, replica: bool = False) -> None:
+        self.url, self.replica = url, replica
+        self.reachable = True  # as of the last attempt to connect
         self._revive = revive
-        self._reachable = True
-        try:
-            given = conninfo_to_dict(url)
-        except psycopg.ProgrammingError:  # its message may quote the password
-            raise ValidationFailed("the database URL cannot be read; write it as postgresql://user@host/name") from None
-        self._options: dict[str, Any] = {k: v for k, v in _DEFAULT_OPTIONS.items() if k not in given}
-        self._options |= {"autocommit": True, "row_factory": dict_row, "client_encoding": "UTF8"}
-        self.pool = ConnectionPool(
-            url,
-            connection_class=self._connection_class(),
-            kwargs=self._options,
-            min_size=2,
-            max_size=POOL_SIZE,
-            configure=_configure,
-            reconnect_timeout=0.5,  # give up early, so that the next request tries again with no back-off
-            open=False,
-        )
+        self._options = connection_options(url, needs_primary=not replica)
+        self._watchdog = Watchdog(url, self._options, self._note_frozen)
+        self._shares = Shares(ORG_SHARE, _WAIT_WHEN_UP)
+        self._logged_at: dict[str, float] = {}
+        self._pools = {
+            pool: ConnectionPool(
+                url,
+                name=pool.name,
+                connection_class=self._connection_class(),
+                kwargs=self._options,
+                min_size=0,
+                max_size=pool.size,
+                num_workers=2,
+                configure=partial(self._configure, pool),
+                reconnect_timeout=0.5,  # give up early, so that the next request tries again with no back-off
+                open=False,
+            )
+            for pool in POOLS
+        }
 
     def _connection_class(self) -> type[Connection]:
         database = self
 
-        class Reviving(Connection):
+        class Watched(Connection):
             @classmethod
             def connect(cls, *args: Any, **kwargs: Any) -> Self:
                 try:
                     connection = super().connect(*args, **kwargs)
-                except psycopg.OperationalError:
-                    database._reachable = False
+                except psycopg.OperationalError as error:
+                    database.reachable = False
+                    database._report("cannot be reached", error)
                     database._revive()
                     connection = super().connect(*args, **kwargs)
-                database._reachable = True
+                database._watchdog.adopt(connection)
                 return connection
 
-        return Reviving
+            def close(self) -> None:
+                super().close()
+                database._watchdog.release(self)
+
+        return Watched
+
+    def _configure(self, pool: Pool, connection: Connection) -> None:
+        with self._watchdog.watching(connection, math.inf):
+            configure(connection, pool.settings)
+        self.reachable = True
 
     def open(self) -> None:
-        try:
-            psycopg.connect(self.url, **self._options).close()
-        except psycopg.OperationalError as error:
-            raise Unavailable(f"cannot reach the database: {error}") from error
-        self.pool.open()
-
-    @contextmanager
-    def session(self) -> Generator[Session]:
-        try:
-            connection = self._borrow()
-        except psycopg.OperationalError as error:
-            raise Unavailable("the database is not reachable; try again shortly") from error
-        try:
-            yield Session(connection)
-        except (psycopg.Error, persistence.PersistenceError) as error:
-            if connection.closed:
-                self.pool.check()  # its idle siblings are probably dead too
-                raise ConnectionLost("the database was lost; try again shortly") from error
-            if not isinstance(error, psycopg.OperationalError) or (error.sqlstate or "").startswith("54"):
-                raise  # class 54 is a limit, which waiting will not lift
-            raise Unavailable("the database is busy; try again shortly") from error
-        finally:
-            self.pool.putconn(connection)
-
-    def _borrow(self) -> Connection:
-        for _ in range(int(_WAIT_WHEN_UP / _WAIT_WHEN_DOWN) - 1):
+        """A replica that is down is no reason not to start."""
+        if not self.replica:
             try:
-                return self.pool.getconn(_WAIT_WHEN_DOWN)
-            except PoolTimeout:
-                if not self._reachable:
-                    raise
-        return self.pool.getconn(_WAIT_WHEN_DOWN)
+                psycopg.connect(self.url, **self._options).close()
+            except psycopg.OperationalError as error:
+                raise Unavailable(f"cannot reach the database: {error}") from error
+        self._watchdog.start()
+        for pool in self._pools.values():
+            pool.open()
+
+    def close(self) -> None:
+        for pool in self._pools.values():
+            pool.close(timeout=0.5)
+        self._watchdog.stop()
+
+    def check_health(self) -> None:
+        """Raises `Unavailable`, naming the cause, if it is down or frozen, or is a primary that takes no writes."""
+        read_only = self.value("SHOW transaction_read_only", pool=ADMISSION) == "on"
+        if read_only and not self.replica:
+            self._reconnect()
+            raise Unavailable("the database is read-only, as during a failover; try again shortly")
 
     @contextmanager
-    def atomic(self) -> Generator[Session]:
-        with self.session() as session, session.connection.transaction():
+    def session(self, pool: Pool | None = None) -> Generator[Session]:
+        reader = current_reader.get() if pool in (None, READS) else None
+        pool = _pool_for(pool)
+        with self._shares.hold(reader) if reader else nullcontext():
+            connection = self._borrow(self._pools[pool], reader)
+            try:
+                with self._watchdog.watching(connection, pool.lease_seconds, reader) as lease:
+                    try:
+                        yield Session(connection)
+                    except psycopg.Error as error:
+                        if outage := self._outage(error, lease):
+                            raise outage from error
+                        raise
+            finally:
+                if connection.closed:
+                    self._watchdog.release(connection)
+                self._pools[pool].putconn(connection)
+
+    def _borrow(self, pool: ConnectionPool[Connection], reader: Reader | None) -> Connection:
+        deadline = time.monotonic() + _WAIT_WHEN_UP
+        while True:
+            try:
+                return pool.getconn(_WAIT_WHEN_DOWN)
+            except psycopg.OperationalError as error:
+                if reader:
+                    reader.check()
+                if not self.reachable or not isinstance(error, PoolTimeout):
+                    raise Unavailable("the database is not reachable; try again shortly") from error
+                if time.monotonic() > deadline:
+                    raise Unavailable("the database is busy; try again shortly") from error
+
+    def _outage(self, error: psycopg.Error, lease: Lease) -> Unavailable | None:
+        """What to tell the caller, unless the error is the statement's own fault."""
+        if lease.reader:
+            lease.reader.check()
+        if lease.verdict == "frozen":
+            return Unavailable("the database does not answer; try again shortly")
+        if lease.verdict or isinstance(error, errors.QueryCanceled):
+            return Unavailable("the database took too long over this request; ask for less, or try again later")
+        if lease.connection.closed:
+            self._reconnect()  # its idle siblings are probably dead too
+            return ConnectionLost("the database was lost; try again shortly")
+        if isinstance(error, errors.ReadOnlySqlTransaction) and not self.replica:
+            self._report("is read-only", error)
+            self._reconnect()  # a session keeps its read-only default, and its host, for as long as it lives
+            return ConnectionLost("the database is read-only, as during a failover; try again shortly")
+        if isinstance(error, errors.DiskFull):
+            self._report("has a full disk", error)
+            return Unavailable("the database's disk is full; free some space, then try again")
+        # Class 54 is a limit, which waiting will not lift.
+        if not isinstance(error, psycopg.OperationalError) or (error.sqlstate or "").startswith("54"):
+            return None
+        if (error.sqlstate or "").startswith(("53", "58")):  # out of resources, or a failing disk
+            self._report("is failing", error)
+        return Unavailable("the database is busy; try again shortly")
+
+    def _note_frozen(self) -> None:
+        self.reachable = False
+        self._report("does not answer, so its connections were cut")
+        self._reconnect()
+
+    def _reconnect(self) -> None:
+        for pool in self._pools.values():
+            pool.drain()
+
+    def _report(self, trouble: str, error: psycopg.Error | None = None) -> None:
+        now = time.monotonic()
+        if now - self._logged_at.get(trouble, -math.inf) > _LOG_EVERY_SECONDS:
+            self._logged_at[trouble] = now
+            cause = f": {error.diag.message_primary or ' '.join(str(error).split())}" if error else ""
+            logger.warning("the %s %s%s", "replica" if self.replica else "database", trouble, cause)
+
+    @contextmanager
+    def atomic(self, pool: Pool | None = None) -> Generator[Session]:
+        with self.session(pool) as session, session.connection.transaction():
             yield session
 
-    def rows(self, sql: str, params: Params = None) -> list[Row]:
+    def rows(self, sql: Statement, params: Params = None, *, pool: Pool | None = None) -> list[Row]:
         """Run a statement that is safe to repeat, once more if its connection had died."""
         try:
-            return self._rows(sql, params)
+            return self._rows(sql, params, _pool_for(pool))
         except ConnectionLost:
-            return self._rows(sql, params)
+            return self._rows(sql, params, _pool_for(pool))
 
-    def _rows(self, sql: str, params: Params) -> list[Row]:
-        with self.session() as session:
+    def _rows(self, sql: Statement, params: Params, pool: Pool) -> list[Row]:
+        with self.session(pool) as session:
             if not session.is_pooled:
                 return session.rows(sql, params)
             with session.connection.transaction():
-                session.run(set_locally())
+                session.run(set_locally(**pool.settings))
                 return session.rows(sql, params)
 
-    def value(self, sql: str, params: Params = None) -> Any:
-        rows = self.rows(sql, params)
+    def value(self, sql: Statement, params: Params = None, *, pool: Pool | None = None) -> Any:
+        rows = self.rows(sql, params, pool=pool)
         return next(iter(rows[0].values())) if rows else None
 
 
-def _configure(connection: Connection) -> None:
-    connection.adapters.register_loader("uuid", _HexLoader)
-    set_json_loads(orjson.loads, connection)
-    # Under a stricter default, the statement that waits for a lock would fix the snapshot before it has it.
-    connection.isolation_level = psycopg.IsolationLevel.READ_COMMITTED
-    session = Session(connection)
-    settings = {"TimeZone": "UTC", "DateStyle": "ISO"}  # PgBouncer carries these two between transactions
-    if session.value("SELECT pg_backend_pid()") == connection.info.backend_pid:
-        settings |= _PLANNER
-    else:
-        connection.prepare_threshold = None  # a pooler: the next statement may reach another backend
-    session.run("; ".join(f"SET {name} = '{value}'" for name, value in settings.items()))
+def _pool_for(named: Pool | None) -> Pool:
+    return named or (READS if current_reader.get() else BACKGROUND)

@@ -5,7 +5,7 @@ from contextlib import contextmanager
 
 import psycopg
 
-from .database import STALL_SECONDS, Database, Session, set_locally
+from .database import STALL_SECONDS, Database, Pool, Session, set_locally
 
 _CLASS = 0x44454353  # "DECS", apart from the locks of other programs in the same database
 WRITE_LOCK, SCHEMA_LOCK = 0, 2**31 - 1  # a view's copy is locked by its id, which lies between
@@ -30,9 +30,9 @@ def lock_statement(lock: int, wait_seconds: int = STALL_SECONDS + 2) -> str:
 
 
 @contextmanager
-def evicting(database: Database, lock: int) -> Generator[Session]:
+def evicting(database: Database, lock: int, pool: Pool | None = None) -> Generator[Session]:
     """A transaction that, if it times out on the lock, clears the way for the next one."""
-    with database.session() as session:
+    with database.session(pool) as session:
         try:
             with session.connection.transaction():
                 yield session

@@ -11,6 +11,7 @@ from psycopg.rows import DictRow, tuple_row
 
 from ..domain.serialization import SEPARATOR
 from .database import Database, Params, Session, as_json
+from .datastore import Datastore, joining
 from .locks import DURABLY, WRITE_LOCK, lock_statement
 from .mapper import Entry
 
@@ -51,7 +52,7 @@ class Head(NamedTuple):
 
 class Log(PostgresProcessRecorder):
     def __init__(self, database: Database) -> None:
-        super().__init__(database, events_table_name="events", tracking_table_name="tracking")
+        super().__init__(Datastore(database), events_table_name="events", tracking_table_name="tracking")
         self.database = database
         # Appends go in single file, so a follower never passes an id that commits later. The library's
         # table lock would do that too, but it waits for autovacuum.
@@ -79,7 +80,8 @@ class Log(PostgresProcessRecorder):
         )
 
     def track(self, session: Session, follower: str, notification_id: int) -> None:
-        self._insert_tracking(session.connection.cursor(), Tracking(follower, notification_id))
+        with joining(session):
+            self.insert_tracking(Tracking(follower, notification_id))
 
     def clock_and_heads(self, session: Session, spaces: Sequence[str]) -> tuple[datetime, dict[str, Head]]:
         rows = session.rows(

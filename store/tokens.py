@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from ..domain.errors import NotFound
 from ..domain.values import Role
-from .database import Database
+from .database import ADMISSION, Database
 from .settings import TOKENS_REQUIRED, pin_setting
 
 
@@ -88,11 +88,13 @@ class Tokens:
             f"SELECT {_COLUMNS} FROM decisis.tokens WHERE digest = %s "
             "AND revoked_at IS NULL AND (expires_at IS NULL OR expires_at > now())",
             [_digest(secret)],
+            pool=ADMISSION,
         )
         return Token(**rows[0]) if rows else None
 
     def required(self) -> bool:
-        return bool(self._database.rows("SELECT 1 FROM decisis.settings WHERE name = %s", [TOKENS_REQUIRED]))
+        sql = "SELECT 1 FROM decisis.settings WHERE name = %s"
+        return bool(self._database.rows(sql, [TOKENS_REQUIRED], pool=ADMISSION))
 
 
 def _digest(secret: str) -> bytes:

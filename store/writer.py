@@ -11,7 +11,7 @@ from psycopg.errors import LockNotAvailable
 
 from ..domain.errors import LedgerError, RateLimited, Unavailable
 from ..domain.streams import StreamState
-from .database import ConnectionLost
+from .database import WRITES, ConnectionLost
 from .group_commit import GroupCommit, SubmissionSlice
 from .idempotency import forget_old_replies
 from .locks import WRITE_LOCK, evicting
@@ -111,7 +111,7 @@ class Writer:
         in_doubt: tuple[GroupCommit, list[SubmissionSlice]] | None = None
         for attempts_left in reversed(range(_ATTEMPTS)):
             try:
-                with evicting(self._log.database, WRITE_LOCK) as session:
+                with evicting(self._log.database, WRITE_LOCK, WRITES) as session:
                     self._log.lock(session)
                     # With the lock in hand, the earlier try has either committed or never will.
                     if in_doubt and self._log.holds(session, in_doubt[0].entries[-1]):

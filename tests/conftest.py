@@ -20,6 +20,7 @@ from decisis.api.http.app import create_app
 from decisis.api.settings import LedgerSettings, ServerSettings
 from decisis.application.bootstrap import open_ledger
 from decisis.store.embedded import EmbeddedPostgres
+from tests.released import Released
 
 SHARED_DATA = Path(__file__).parents[2] / "shared" / "data"
 READ_TIMEOUT = 60  # how long reads wait for views and vectors, so that a busy machine makes no answer stale
@@ -165,3 +166,8 @@ def shared_data():
     if not SHARED_DATA.is_dir():
         pytest.skip("needs the reference data in ../shared/data")
     return SHARED_DATA
+
+
+@pytest.fixture(scope="session")
+def released(tmp_path_factory):
+    return Released(tmp_path_factory.mktemp("released"))

@@ -56,14 +56,14 @@ def suspended(pid):
 class ServerProcess:
     """`with ServerProcess(*flags) as server:` gives a ready server, with `url`, `api` and perhaps `grpc`."""
 
-    def __init__(self, *flags, grpc=False, port=0, env=None):
+    def __init__(self, *flags, grpc=False, port=0, env=None, command=DECISIS):
         grpc_port = free_port() if grpc else 0
         self.grpc = f"127.0.0.1:{grpc_port}" if grpc else None
         self._folder = tempfile.TemporaryDirectory()
         self._log = Path(self._folder.name, "log")
         with self._log.open("wb") as log:
             self.process = subprocess.Popen(
-                [*DECISIS, "serve", "--port", str(port), "--grpc-port", str(grpc_port), *map(str, flags)],
+                [*command, "serve", "--port", str(port), "--grpc-port", str(grpc_port), *map(str, flags)],
                 env=environment(**env or {}),
                 stdin=subprocess.DEVNULL,
                 stdout=log,

@@ -16,7 +16,7 @@ class LockFile:
     def __init__(self, path: Path) -> None:
         self._descriptor = os.open(path, os.O_RDWR | os.O_CREAT | os.O_CLOEXEC, 0o600)
 
-    def part(self) -> None:
+    def share(self) -> None:
         fcntl.flock(self._descriptor, fcntl.LOCK_SH)
 
     def unlock(self) -> None:

@@ -133,7 +133,7 @@ class EmbeddedPostgres:
                     if users.is_free():
                         server.stop()
                     raise
-                users.part()
+                users.share()
             on_failure.pop_all()
         return _Hold(server, control, users)
 

@@ -7,7 +7,7 @@ SETTINGS = {
     "synchronous_commit": "on",
     "timezone": "UTC",
     "log_timezone": "UTC",
-    "max_connections": "200",
+    "max_connections": "250",
     "shared_buffers": "512MB",
     "max_wal_size": "4GB",
     "maintenance_work_mem": "256MB",

@@ -6,6 +6,7 @@ from typing import NamedTuple
 from ..domain.errors import Unavailable
 from ..projections.engine import status
 from ..projections.engine.instances import all_instances, serving
+from ..projections.engine.positions import events_logged, events_taken
 from ..projections.engine.status import Report
 from .services import Services
 
@@ -44,9 +45,9 @@ def check_ready(ledger: Services) -> None:
 
 
 def view_lags(ledger: Services) -> list[ViewLag]:
-    instances, last_id = all_instances(ledger.database), ledger.runner.last_id()
+    database = ledger.database
+    instances, logged = all_instances(database), events_logged(database)
     return [
-        ViewLag(it.name, it.state, max(last_id - it.last_notification_id, 0), it.error is not None)
-        for it in instances
-        if it.state != "retired"
+        ViewLag(it.name, it.state, max(logged - events_taken(database, it), 0), it.error is not None)
+        for it in {(it.name, it.state): it for it in reversed(instances)}.values()
     ]

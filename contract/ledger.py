@@ -124,6 +124,8 @@ class ViewRow(Model):
     lag: int
     error: str | None
     rebuilding: Annotated[int | None, about("How far its new copy has read, while one is being built.")]
+    retired: Annotated[int | None, about("Where a replaced copy stands, until it can be dropped.")] = None
+    holds_redacted_text: Annotated[bool, about("That copy has text which was redacted since.")] = False
 
 
 class WorkerRow(Model):

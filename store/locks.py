@@ -24,9 +24,14 @@ WHERE locktype = 'advisory' AND granted AND classid = {_CLASS} AND objid = %s AN
 DURABLY = "set_config('synchronous_commit', replace(current_setting('synchronous_commit'), 'off', 'on'), true)"
 
 
-def lock_statement(lock: int, wait_seconds: int = STALL_SECONDS + 2) -> str:
+def lock_statement(lock: int, wait_seconds: int = STALL_SECONDS + 2, *, shared: bool = False) -> str:
     timeouts = set_locally(lock_timeout=f"{wait_seconds}s", idle_in_transaction_session_timeout=f"{STALL_SECONDS}s")
-    return f"{timeouts}, pg_advisory_xact_lock({_CLASS}, {lock})"
+    function = "pg_advisory_xact_lock_shared" if shared else "pg_advisory_xact_lock"
+    return f"{timeouts}, {function}({_CLASS}, {lock})"
+
+
+def evict_stalled(session: Session, lock: int) -> None:
+    session.run(_EVICT, [lock])
 
 
 @contextmanager
@@ -37,7 +42,7 @@ def evicting(database: Database, lock: int, pool: Pool | None = None) -> Generat
             with session.connection.transaction():
                 yield session
         except psycopg.errors.LockNotAvailable:
-            session.run(_EVICT, [lock])
+            evict_stalled(session, lock)
             raise
 
 
@@ -50,7 +55,9 @@ def briefly(database: Database) -> Generator[Session]:
 
 
 @contextmanager
-def locked(database: Database, lock: int, wait_seconds: int = STALL_SECONDS + 2) -> Generator[Session]:
+def locked(
+    database: Database, lock: int, wait_seconds: int = STALL_SECONDS + 2, *, shared: bool = False
+) -> Generator[Session]:
     with evicting(database, lock) as session:
-        session.run(lock_statement(lock, wait_seconds))
+        session.run(lock_statement(lock, wait_seconds, shared=shared))
         yield session

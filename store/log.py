@@ -28,6 +28,17 @@ SELECT {_COLUMNS} FROM (
 ) page WHERE bytes_before < {PAGE_BYTES} ORDER BY {{order}}
 """
 
+_RANGES = f"""
+SELECT {_COLUMNS} FROM (
+    SELECT e.*, sum(octet_length(state)) OVER (ORDER BY notification_id) - octet_length(state) AS bytes_before
+    FROM json_array_elements(%(ranges)s::json) AS range, LATERAL (
+        SELECT * FROM decisis.events
+        WHERE space = (range ->> 0)::uuid AND position > (range ->> 1)::bigint AND position <= (range ->> 2)::bigint
+        ORDER BY position LIMIT %(limit)s
+    ) e ORDER BY notification_id LIMIT %(limit)s
+) page WHERE bytes_before < {PAGE_BYTES} ORDER BY notification_id
+"""
+
 _APPEND = """
 WITH appended AS (
     INSERT INTO decisis.events (originator_id, originator_version, topic, state, space, position, at)
@@ -115,6 +126,10 @@ class Log(PostgresProcessRecorder):
         where = "originator_id = %(stream)s" if stream_id else "space = %(space)s"
         sql = _PAGE.format(where=where + " AND position > %(after)s::bigint", order="position")
         return _select(session, sql, {"space": space, "after": after, "limit": limit, "stream": stream_id})
+
+    def ranges(self, session: Session, ranges: Sequence[tuple[str, int, int]], limit: int) -> list[Entry]:
+        """For each (space, after, last), the events between those positions; all in the order of their commits."""
+        return _select(session, _RANGES, {"ranges": as_json(ranges), "limit": limit})
 
     def entry_at(self, session: Session, space: str, position: int) -> Entry | None:
         sql = f"SELECT {_COLUMNS} FROM decisis.events WHERE space = %s AND position = %s::bigint"

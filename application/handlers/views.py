@@ -15,7 +15,7 @@ def status(_: StatusRequest, context: RequestContext) -> StatusAnswer:
     ledger = context.ledger
 
     def as_it_stands(read_context: ReadContext) -> StatusAnswer:
-        position, views = view_rows(ledger.database, context.space)
+        position, views, notices = view_rows(ledger.database, context.space)
         vectors = read_context.instances["vectors"] = serving(
             all_instances(ledger.database), ledger.runner.views["vectors"]
         )
@@ -24,6 +24,7 @@ def status(_: StatusRequest, context: RequestContext) -> StatusAnswer:
             namespace=context.author.namespace,
             position=position,
             views=views,
+            warnings=notices,
             embedding_model=vectors.setting,
             pending_embeddings=ledger.embedder.pending(read_context),
             workers=[

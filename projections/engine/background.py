@@ -11,6 +11,8 @@ from ...domain.errors import Unavailable
 
 logger = logging.getLogger(__name__)
 
+POLL_SECONDS = 0.5  # no LISTEN: a pooler may swallow it, and a read that needs a view wakes it anyway
+
 
 class Loop:
     """Runs `work` until stopped. `work` returns how many seconds to sleep, unless woken."""
@@ -102,6 +104,7 @@ class Progress:
     def __init__(self) -> None:
         self._changed = threading.Condition()
         self._steps = 0
+        self.closing = False  # the process is stopping, so a long wait should end
 
     def announce(self) -> None:
         with self._changed:

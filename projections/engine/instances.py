@@ -1,4 +1,4 @@
-"""The copies of each view: one live, and at most one being built beside it."""
+"""The instances of each view: one live, and at most one being built beside it."""
 
 import contextlib
 from collections.abc import Sequence
@@ -29,9 +29,9 @@ class ViewInstance:
     schema_hash: str
     setting: str  # what else its rows depend on: for vectors, the model
     state: Literal["live", "building", "retired"]
-    error: str | None
-    error_space: str | None
-    last_notification_id: int  # the id of the last event that it has taken
+    error: str | None  # of one namespace that an event has stopped, or else of its model
+    error_space: str | None  # that namespace
+    last_notification_id: int  # a low-water mark: it has taken every event up to this id, and perhaps later ones
 
     def readable_by(self, view: View) -> bool:
         return (self.name, self.schema_hash) == (view.name, view.schema_hash)
@@ -44,28 +44,30 @@ def all_instances(source: Database | Session) -> list[ViewInstance]:
     return [ViewInstance(**row) for row in source.rows(SELECT_INSTANCES + "ORDER BY id")]
 
 
+def instances_and_last_id(database: Database) -> tuple[list[ViewInstance], int]:
+    """With the id of the log's last event, in one statement."""
+    last_id = "SELECT coalesce(max(notification_id), 0) FROM decisis.events"
+    rows = database.rows(f"SELECT *, ({last_id}) AS last_id FROM ({SELECT_INSTANCES}) c")
+    last_ids = [row.pop("last_id") for row in rows]
+    return [ViewInstance(**row) for row in rows], max(last_ids, default=0)
+
+
 def find(instances: Sequence[ViewInstance], name: str, state: str) -> ViewInstance | None:
     return next((instance for instance in instances if (instance.name, instance.state) == (name, state)), None)
 
 
-def serving(instances: Sequence[ViewInstance], view: View) -> ViewInstance:
-    """The live copy; or, while an upgrade that changed its tables is under way, the new one."""
+def readable(instances: Sequence[ViewInstance], view: View) -> ViewInstance | None:
+    """The live instance; or, while an upgrade that changed its tables is under way, the new one."""
     for state in ("live", "building"):
         if (instance := find(instances, view.name, state)) and instance.readable_by(view):
             return instance
+    return None
+
+
+def serving(instances: Sequence[ViewInstance], view: View) -> ViewInstance:
+    if instance := readable(instances, view):
+        return instance
     raise Unavailable(f"the view {view.name} belongs to a newer Decisis than this server; upgrade the server")
-
-
-def position_reached(database: Database, space: str, head: int, instance: ViewInstance) -> int:
-    """Ids rise with positions, so a bisection finds the last event that the copy has taken."""
-    sql = "SELECT notification_id <= %s FROM decisis.events WHERE space = %s AND position = %s"
-    low, high, probe = 0, head, head
-    while low < high:
-        low, high = (
-            (probe, high) if database.value(sql, [instance.last_notification_id, space, probe]) else (low, probe - 1)
-        )
-        probe = (low + high + 1) // 2
-    return low
 
 
 def bring_up_to_date(database: Database, view: View, setting: str | None, default_setting: str = "") -> None:
@@ -126,10 +128,11 @@ def drop_retired(database: Database, instances: Sequence[ViewInstance]) -> None:
                 session.run("DELETE FROM decisis.view_copies WHERE id = %s", [instance.id])
 
 
-def set_error(database: Database, instance: ViewInstance, error: str | None, space: str | None = None) -> None:
+def set_error(database: Database, instance: ViewInstance, error: str | None) -> None:
+    """For a failure that is no one namespace's, such as a model's."""
     if instance.error != error:
-        sql = "UPDATE decisis.view_copies SET error = %s, error_space = %s WHERE id = %s RETURNING id"
-        database.rows(sql, [error, space, instance.id])
+        sql = "UPDATE decisis.view_copies SET error = %s WHERE id = %s AND error_space IS NULL RETURNING id"
+        database.rows(sql, [error, instance.id])
 
 
 def create_tables(session: Session, view: View, schema: str) -> Tables:

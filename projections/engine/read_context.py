@@ -13,15 +13,11 @@ from ...contract.base import Notice
 from ...domain import keys
 from ...store.database import Database, Row
 from ...store.log import Log
-from .instances import SELECT_INSTANCES, ViewInstance, all_instances, position_reached, serving
+from .instances import ViewInstance, serving
 from .runner import Runner
+from .standing import Standing, standing_in
 
 _NEWER_SERVER_SECONDS = 2  # how long a command waits for a copy that only a newer release may fill
-
-_HEAD_AND_INSTANCES = f"""
-SELECT c.*, coalesce(h.position, 0) AS head, coalesce(h.notification_id, 0) AS needed
-FROM ({SELECT_INSTANCES}) c LEFT JOIN decisis.heads h ON h.space = %s
-"""
 
 
 @dataclass(slots=True)
@@ -67,36 +63,34 @@ def open_read_context(
     runner: Runner, space: str, views: Sequence[str], read_timeout: float, as_of: int | datetime | None = None
 ) -> ReadContext:
     """Waits until the views hold every write to the namespace that was acknowledged before now."""
-    log, began = runner.log, time.monotonic()
-    rows = log.database.rows(_HEAD_AND_INSTANCES, [space])
-    head, needed = max((row.pop("head"), row.pop("needed")) for row in rows)  # the same in every row
+    database, began = runner.log.database, time.monotonic()
+    standing = standing_in(database, space, views)
+    context = at_position(runner.log, space, standing.head, as_of)
+    reached = context.position
+
+    def settled(now: Standing) -> bool:
+        nonlocal reached
+        context.instances = {name: serving(now.instances, runner.views[name]) for name in views}
+        behind = [it for it in context.instances.values() if now.positions[it.id] < context.position]
+        reached = min((now.positions[it.id] for it in behind), default=context.position)
+        runner.wake(behind)
+        may_be_soon = runner.serving or time.monotonic() < began + _NEWER_SERVER_SECONDS
+        return not any(not it.error_space and (may_be_soon or it.writable_by(runner.views[it.name])) for it in behind)
+
+    if not settled(standing):
+        runner.progress.wait_until(lambda: settled(standing_in(database, space, views)), read_timeout)
+    # A stale read stands where every view has got to, so that the answer is at least true of that position.
+    context.stale, context.position = reached < context.position, reached
+    return context
+
+
+def at_position(log: Log, space: str, head: int, as_of: int | datetime | None) -> ReadContext:
+    """A read that has yet to be given its views."""
     context = ReadContext(log, space, head, head, {})
     if as_of is not None:
-        asked = log.position_at(space, as_of) if isinstance(as_of, datetime) else as_of
+        asked = min(log.position_at(space, as_of), head) if isinstance(as_of, datetime) else as_of
         if asked > head:
             context.warn("as_of_ahead", f"as_of is {asked}, but the log ends at {head}, so this stands there")
         elif asked < head:
             context.position, context.in_the_past = asked, True
-            sql = "SELECT notification_id FROM decisis.events WHERE space = %s AND position = %s"
-            needed = log.database.value(sql, [space, asked]) or 0
-
-    def settled(instances: list[ViewInstance]) -> bool:
-        context.instances = {name: serving(instances, runner.views[name]) for name in views}
-        behind = [instance for instance in context.instances.values() if instance.last_notification_id < needed]
-        context.stale = bool(behind)
-        may_be_soon = runner.serving or time.monotonic() < began + _NEWER_SERVER_SECONDS
-        moving = [
-            instance
-            for instance in behind
-            if not instance.error_space and (instance.writable_by(runner.views[instance.name]) or may_be_soon)
-        ]
-        runner.wake(behind)
-        return not moving
-
-    if not settled([ViewInstance(**row) for row in rows]):
-        runner.progress.wait_until(lambda: settled(all_instances(log.database)), read_timeout)
-    if context.stale:  # stand where every view has got to, so that the answer is at least true of that position
-        context.position = min(
-            position_reached(log.database, space, context.position, it) for it in context.instances.values()
-        )
     return context

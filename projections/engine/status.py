@@ -2,65 +2,78 @@
 
 from collections.abc import Callable, Sequence
 
+from ...contract.base import Notice
 from ...contract.ledger import ViewRow
 from ...domain.errors import PreconditionFailed
+from ...domain.events import Redacted
 from ...store.database import Database
-from .instances import ViewInstance, all_instances, drop_retired, find, position_reached
+from .instances import ViewInstance, all_instances, drop_retired, find
+from .positions import ahead_of, events_logged, events_taken, lags_of
 from .runner import Runner
+from .standing import Standing, standing_in
 
 # Told a view's name, how many events it has taken, and how many there are.
 Report = Callable[[str, int, int], None]
 
 
-def view_rows(database: Database, space: str) -> tuple[int, list[ViewRow]]:
+def view_rows(database: Database, space: str) -> tuple[int, list[ViewRow], list[Notice]]:
     """In the namespace's own positions, which show nothing of other tenants."""
-    instances = all_instances(database)
-    head = database.value("SELECT position FROM decisis.heads WHERE space = %s", [space]) or 0
+    standing = standing_in(database, space)
+    retired = [instance for instance in standing.instances if instance.state == "retired"]
+    holding = {instance.name for instance in retired if _misses_a_redaction(database, space, standing, instance)}
     rows: list[ViewRow] = []
-    for live in (instance for instance in instances if instance.state == "live"):
-        building = find(instances, live.name, "building")
-        position = position_reached(database, space, head, live)
+    for live in (instance for instance in standing.instances if instance.state == "live"):
+        building = find(standing.instances, live.name, "building")
         rows.append(
             ViewRow(
                 name=live.name,
                 version=live.version,
-                position=position,
-                lag=head - position,
-                error=_error(live, space) or (building and _error(building, space)),
-                rebuilding=building and position_reached(database, space, head, building),
+                position=standing.positions[live.id],
+                lag=standing.head - standing.positions[live.id],
+                error=live.error or (building and building.error),
+                rebuilding=building and standing.positions[building.id],
+                retired=min((standing.positions[it.id] for it in retired if it.name == live.name), default=None),
+                holds_redacted_text=live.name in holding,
             )
         )
-    return head, sorted(rows, key=lambda row: row.name)
+    message = "a replaced copy of {} still holds redacted text; it is dropped once no open transaction uses it"
+    notices = [Notice(code="views_behind", message=message.format(name)) for name in sorted(holding)]
+    return standing.head, sorted(rows, key=lambda row: row.name), notices
 
 
-def _error(instance: ViewInstance, space: str) -> str | None:
-    if instance.error and instance.error_space not in (None, space):
-        return "stopped at an event of another namespace; the server's log has more"
-    return instance.error
+def _misses_a_redaction(database: Database, space: str, standing: Standing, instance: ViewInstance) -> bool:
+    sql = "SELECT EXISTS (SELECT FROM decisis.events WHERE space = %s AND position > %s::bigint AND topic = %s)"
+    return database.value(sql, [space, standing.positions[instance.id], Redacted.topic])
 
 
 def catch_up(
     runner: Runner, names: Sequence[str] = (), seconds: float = float("inf"), report: Report | None = None
 ) -> list[ViewInstance]:
-    """Wait for the live copies to take every event there is now. Returns those that did not."""
-    target = runner.last_id()
+    """Wait for the live instances to take every event there is now. Returns those that did not."""
+    database = runner.log.database
+    target, total = runner.last_id(), events_logged(database) if report else 0
     behind: list[ViewInstance] = []
 
     def done() -> bool:
-        live = [
-            c for c in all_instances(runner.log.database) if c.state == "live" and c.name in (names or runner.views)
-        ]
+        live = [it for it in all_instances(database) if it.state == "live" and it.name in (names or runner.views)]
         for instance in live:
             if report:
-                report(instance.name, min(instance.last_notification_id, target), target)
+                report(instance.name, min(events_taken(database, instance), total), total)
         behind[:] = [instance for instance in live if instance.last_notification_id < target]
         runner.wake(behind)
         return not any(
-            instance.writable_by(runner.views[instance.name]) and not instance.error_space for instance in behind
+            instance.writable_by(runner.views[instance.name]) and _is_moving(database, instance, target)
+            for instance in behind
         )
 
     runner.progress.wait_until(done, seconds)
     return behind
+
+
+def _is_moving(database: Database, instance: ViewInstance, target: int) -> bool:
+    if not instance.error_space:
+        return True
+    return any(lag.next_id <= target and not lag.stopped for lag in lags_of(database, instance))
 
 
 def wait_for_position(runner: Runner, space: str, position: int, seconds: float) -> list[ViewInstance]:
@@ -69,36 +82,48 @@ def wait_for_position(runner: Runner, space: str, position: int, seconds: float)
     behind: list[ViewInstance] = []
 
     def done() -> bool:
-        instances = all_instances(database)
-        drop_retired(database, instances)
-        behind[:] = [it for it in instances if position_reached(database, space, position, it) < position]
+        drop_retired(database, all_instances(database))
+        standing = standing_in(database, space)
+        behind[:] = [instance for instance in standing.instances if standing.positions[instance.id] < position]
         runner.wake(behind)
-        return not any(it.name in runner.views and not it.error_space for it in behind)
+        return runner.progress.closing or not any(it.name in runner.views and not it.error_space for it in behind)
 
     runner.progress.wait_until(done, seconds)
     return behind
 
 
 def finish_rebuilds(runner: Runner, names: Sequence[str], report: Report | None = None) -> None:
-    """Drive the new copies of these views until each is live."""
+    """Drive the new instances of these views until each is live."""
     database = runner.log.database
 
     def done() -> bool:
-        instances, target = all_instances(database), runner.last_id()
+        instances = all_instances(database)
         building = [instance for instance in instances if instance.state == "building" and instance.name in names]
         for name in names:
             if report and (instance := find(building, name, "building") or find(instances, name, "live")):
-                report(name, min(instance.last_notification_id, target), target)
+                report(name, events_taken(database, instance), events_logged(database))
         runner.wake(building)
-        if building and all(instance.error for instance in building):
-            stopped = "; ".join(
-                f"{instance.name}: {instance.error}{_where(database, instance)}" for instance in building
-            )
+        if building and all(_is_stuck(runner, instance, instances) for instance in building):
+            stopped = "; ".join(f"{it.name}: {it.error}{_where(database, it)}" for it in building)
             raise PreconditionFailed(f"the rebuild has stopped, and the old view keeps serving. {stopped}")
         return not building
 
     runner.progress.wait_until(done, float("inf"), poll=0.2)
-    drop_retired(database, all_instances(database))
+    instances = all_instances(database)
+    drop_retired(database, instances)
+    if stopped := [it for it in instances if it.state == "live" and it.name in names and it.error_space]:
+        causes = "; ".join(f"{it.name}: {it.error}{_where(database, it)}" for it in stopped)
+        raise PreconditionFailed(f"the new view is live, but has stopped where the old one had. {causes}")
+
+
+def _is_stuck(runner: Runner, building: ViewInstance, instances: Sequence[ViewInstance]) -> bool:
+    """Its model has failed, or it has stopped at an event that the live instance passed."""
+    if not building.error_space:
+        return building.error is not None
+    live = find(instances, building.name, "live")
+    if live is None or not live.readable_by(runner.views[building.name]):
+        return False
+    return any(lag.stopped for lag in ahead_of(runner.log.database, live, lags_of(runner.log.database, building)))
 
 
 def _where(database: Database, instance: ViewInstance) -> str:

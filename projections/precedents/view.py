@@ -29,6 +29,7 @@ ON CONFLICT (space, term) DO UPDATE SET count = f.count + excluded.count
 
 class PrecedentsView(View):
     name = "precedents"
+    namespaces_apart = True
     tables = """
         CREATE TABLE entries (
             space uuid NOT NULL,

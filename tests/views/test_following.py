@@ -6,8 +6,8 @@ from concurrent.futures import ThreadPoolExecutor
 import psycopg
 
 from decisis.application.bootstrap import open_ledger
-from decisis.application.dispatch import operation_named
 from decisis.application.identity import OWNER
+from decisis.application.ledger import operation_named
 from decisis.domain import keys
 from decisis.domain.events import DecisionRecorded
 from decisis.projections import catalog
@@ -88,7 +88,7 @@ def test_an_unreadable_event_is_named_and_not_skipped_and_the_view_resumes_once_
         assert listed["stale"]
         assert [row["memory_key"] for row in listed["decisions"]] == ["decision:a"]
         assert "position 2" in api.refused("decision.reaffirm", 500, memory_key="b")["message"]
-        assert "position" not in status_of(api.within(namespace="other"), "graph")["error"]
+        assert status_of(api.within(namespace="other"), "graph")["error"] is None
         mend()
         eventually(lambda: every_view_is_current(api))
         assert keys_listed(api) == set("abcd")

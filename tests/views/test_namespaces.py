@@ -24,7 +24,7 @@ class Seen(View):
 
     name = "seen"
     namespaces_apart = True
-    tables = "CREATE TABLE seen (namespace text, position bigint, PRIMARY KEY (namespace, position))"
+    tables = "CREATE TABLE seen (place text PRIMARY KEY)"
     waiting, let_go = threading.Event(), threading.Event()
 
     def apply(self, tables, events):
@@ -35,7 +35,7 @@ class Seen(View):
             self.waiting.set()
             while not self.let_go.wait(0.2):
                 tables.run("SELECT 1")
-        tables.insert_strictly("seen", [{"namespace": it.namespace, "position": it.position} for it in events])
+        tables.insert_strictly("seen", [{"place": f"{it.org}/{it.namespace}/{it.position}"} for it in events])
 
 
 @pytest.fixture
@@ -48,7 +48,8 @@ def settings(new_settings, monkeypatch):
 
 
 def remember(api, *names, value="v"):
-    api("ledger.batch", operations=[{"op": "memory.set", "memory_key": name, "value": value} for name in names])
+    operations = [{"op": "memory.set", "memory_key": name, "value": value} for name in names]
+    assert all("position" in result for result in api("ledger.batch", operations=operations)["results"])
 
 
 def seen_up_to(api, position):
@@ -56,7 +57,7 @@ def seen_up_to(api, position):
 
 
 @pytest.mark.parametrize(
-    "names, value", [([f"k{n}" for n in range(200)], "v"), ([], "word " * 50_000)], ids=["many", "big"]
+    "names, value", [([f"k{n}" for n in range(200)], "v"), (["k"], "word " * 10_000)], ids=["many", "big"]
 )
 def test_a_large_backlog_delays_only_its_own_namespace(settings, names, value):
     with running(settings) as (_, api):

@@ -1,9 +1,9 @@
-"""A command, and the turn in which it decides: the ledger as it stands, a time, and a place in the log."""
+"""A command, and the context in which it decides: the ledger as it stands, a time, and a place in the log."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from datetime import datetime
-from typing import Any, Protocol, TypeVar
+from typing import Any, ClassVar, NamedTuple, Protocol, TypeVar
 
 from . import keys
 from .errors import PreconditionFailed
@@ -11,9 +11,17 @@ from .events import Event, Record
 from .streams import StreamState
 from .values import Author
 
-Result = dict[str, Any]
+Result = Mapping[str, Any]  # each command narrows it to a TypedDict
+_SIGNATURE = Author._fields[: Author._fields.index("token_name") + 1]  # what every event says of its author
 E = TypeVar("E", bound=Event)
 R = TypeVar("R", bound=Record)
+
+
+class Quotation(NamedTuple):
+    """A result quotes a record's text. Once that is redacted, a stored copy of the result takes these fields."""
+
+    record_id: str
+    redacted_fields: dict[str, Any]
 
 
 class Streams(Protocol):
@@ -27,10 +35,21 @@ class CommandContext:
 
     def __init__(self, streams: Streams, author: Author, at: datetime, position: int, receipt: str = "") -> None:
         self.streams, self.author, self.at, self.receipt = streams, author, at, receipt
-        self.position = position  # of the namespace's last event, this turn's included
+        self.position = position  # of the namespace's last event, this command's included
         self.space = keys.space_id(author.org, author.namespace)
         self.events: list[Event] = []
         self.warnings: list[dict[str, str]] = []
+        self.quotation: Quotation | None = None
+
+    @property
+    def next_record_id(self) -> str:
+        return keys.record_id(self.space, self.at, self.position + 1)
+
+    def event_of(self, record_id: str) -> Event | None:
+        """The event that made a record or a proposal."""
+        position = keys.position_of(record_id)
+        event = self.streams.event_at(self.space, position) if position else None
+        return event if event and event.record_id == record_id else None
 
     def key(self, key: str) -> StreamState:
         return self.streams.stream(keys.key_id(self.space, key))
@@ -48,14 +67,14 @@ class CommandContext:
     def emit(self, event_type: type[E], fields: dict[str, Any]) -> E:
         self.position += 1
         stamp = {"position": self.position, "at": self.at, "receipt": "" if self.events else self.receipt}
-        event = event_type.model_validate(fields | self.author._asdict() | stamp)
+        event = event_type.model_validate(dict(zip(_SIGNATURE, self.author, strict=False)) | fields | stamp)
         self.events.append(event)
         return event
 
     def emit_record(self, event_type: type[R], key: str, after: StreamState, fields: dict[str, Any]) -> R:
         identity = {
             "memory_key": key,
-            "record_id": keys.record_id(self.space, self.at, self.position + 1),
+            "record_id": self.next_record_id,
             "version": after.latest.version + 1 if after.latest else 1,
             "previous_record_id": after.latest.record_id if after.latest else "",
         }
@@ -70,6 +89,8 @@ class CommandContext:
 
 
 class Command(ABC):
+    copies_text: ClassVar[bool] = False  # its events may be far larger than its request
+
     @abstractmethod
     def keys_read(self) -> Sequence[str]:
         """The keys to fetch ahead, along with those of the commands that share its commit."""
@@ -88,9 +109,23 @@ def guard_write(stream: StreamState, expected_record_id: str | None) -> None:
             latest_record_id=latest,
         )
     if stream.redacted and expected_record_id is None:
+        raise _redacted("the key's latest record was redacted", latest)
+
+
+def guard_new_text(stream: StreamState, expected_record_id: str | None) -> None:
+    """Nothing is left of redacted text to compare with, so any new text under its key may be a replay of it."""
+    if stream.lost_a_record and stream.latest and expected_record_id is None:
+        raise _redacted("an earlier record of this key was redacted", stream.latest.record_id)
+    if stream.lost_a_record and not stream.latest:
         raise PreconditionFailed(
-            "the key's latest record was redacted, and a replay must not bring its text back; "
-            f"to write on purpose, give expected_record_id {latest}",
-            latest_record_id=latest,
+            "a proposal under this key was redacted, and a replay must not bring its text back; give another memory_key",
             redacted=True,
         )
+
+
+def _redacted(cause: str, latest: str | None) -> PreconditionFailed:
+    return PreconditionFailed(
+        f"{cause}, and a replay must not bring its text back; to write on purpose, give expected_record_id {latest}",
+        latest_record_id=latest,
+        redacted=True,
+    )

@@ -1,17 +1,31 @@
-"""The events. A field that holds its default is not stored, so a new default needs a new version."""
+"""The events. A field that holds its default is not stored, so a new default needs a new version.
 
-from collections.abc import Mapping
+What users write is `Redactable`. Every other field is structure, which proofs cover and nothing can remove.
+"""
+
 from datetime import datetime
 from typing import Any, ClassVar
 
-from . import keys
-from .values import NOBODY, Kind, Link, Provenance, RunEnding, SourceClass, Stage, Value
+from pydantic import Field
 
-# Stored apart from an event's structure, so that redaction can remove them and leave the proofs whole.
-FREE_TEXT = frozenset(
-    {"scenario", "reasoning", "outcome", "alternatives", "realized_outcome", "value", "goal", "note"}
-    | {"reason", "decision_maker", "tags", "files", "why", "source", "source_resource_id", "receipt"}
+from . import keys
+from .values import (
+    NOBODY,
+    REDACTABLE,
+    Kind,
+    Link,
+    ProposalStatus,
+    Provenance,
+    Redactable,
+    RunEnding,
+    Scalar,
+    SeenReason,
+    SourceClass,
+    Stage,
+    Value,
 )
+
+IDENTITY = frozenset({"user_id", "session_id"})  # the first release signed these as structure
 
 EVENT_TYPES: dict[str, type["Event"]] = {}
 
@@ -27,19 +41,22 @@ class Event(Value):
     org: str
     namespace: str
     agent: str = NOBODY
-    user_id: str = NOBODY
-    session_id: str = NOBODY
+    user_id: Redactable[str] = NOBODY
+    session_id: Redactable[str] = NOBODY
     token_id: str = ""
     token_name: str = ""
     memory_key: str = ""
     record_id: str = ""
-    receipt: str = ""  # of the imported line that caused it, so that a restored ledger knows the line
+    receipt: Redactable[str] = ""  # of the imported line that caused it, so that a restored ledger knows the line
     redacted: bool = False  # never stored: set on reading an event whose text is gone
+    signed_identity: bool = False  # never stored: set on reading an event with IDENTITY in its structure
 
     @classmethod
     def __pydantic_init_subclass__(cls, **kwargs: Any) -> None:
-        cls.text_fields = tuple(sorted(FREE_TEXT & cls.model_fields.keys()))
-        cls.defaults = {name: field.default for name, field in cls.model_fields.items()}
+        cls.text_fields = tuple(
+            sorted(name for name, field in cls.model_fields.items() if REDACTABLE in field.metadata)
+        )
+        cls.defaults = {name: field.get_default(call_default_factory=True) for name, field in cls.model_fields.items()}
         if "topic" in vars(cls):
             EVENT_TYPES[cls.topic] = cls
 
@@ -52,9 +69,15 @@ class Event(Value):
         return keys.key_id(self.space, self.memory_key)
 
     @property
+    def text(self) -> dict[str, Any]:
+        """What redaction would remove."""
+        fields, defaults = vars(self), self.defaults
+        text = {name: fields[name] for name in self.text_fields if fields[name] != defaults[name]}
+        return {name: text[name] for name in text.keys() - IDENTITY} if self.signed_identity else text
+
+    @property
     def has_text(self) -> bool:
-        fields: Mapping[str, Any] = vars(self)
-        return any(map(fields.get, self.text_fields))
+        return bool(self.text)
 
 
 class Record(Event, Provenance):
@@ -70,18 +93,18 @@ class DecisionContent(Provenance):
     """What a decision says. References stand as they were asked for, found or not."""
 
     category: str = ""
-    scenario: str = ""
-    reasoning: str = ""
-    outcome: str = ""
-    alternatives: tuple[str, ...] = ()
+    scenario: Redactable[str] = ""
+    reasoning: Redactable[str] = ""
+    outcome: Redactable[str] = ""
+    alternatives: Redactable[tuple[str, ...]] = ()
     confidence: float | None = None
     stage: Stage = "decided"
-    decision_maker: str = ""
-    tags: tuple[str, ...] = ()
-    files: tuple[str, ...] = ()
+    decision_maker: Redactable[str] = ""
+    tags: Redactable[tuple[str, ...]] = ()
+    files: Redactable[tuple[str, ...]] = ()
     repo: str = ""
     source_class: SourceClass | None = None
-    source_resource_id: str = ""
+    source_resource_id: Redactable[str] = ""
     subject: str = ""
     review_by: datetime | None = None
     valid_at: datetime | None = None
@@ -91,6 +114,18 @@ class DecisionContent(Provenance):
     influenced_by: tuple[str, ...] = ()
     premises: tuple[str, ...] = ()
     supersedes: tuple[str, ...] = ()
+    attributes: Redactable[dict[str, Scalar]] = Field(default_factory=dict[str, Scalar])
+    trace_id: Redactable[str] = ""
+    one_off: bool = False
+
+    @property
+    def question(self) -> str:
+        """The scenario; in a decision that has none, the reasoning stands for it."""
+        return self.scenario or self.reasoning
+
+    @property
+    def content(self) -> "DecisionContent":
+        return DecisionContent.model_validate(vars(self), extra="ignore")
 
 
 class DecisionRecorded(Record, DecisionContent):
@@ -99,20 +134,33 @@ class DecisionRecorded(Record, DecisionContent):
 
     links: tuple[Link, ...] = ()
     overturned: bool = False  # it replaced another maker's record without naming it
+    proposal_id: str = ""
+    proposed_by: str = ""
+    accepted_by: str = ""
+    # A restored or corrected record stands for an earlier one: it takes over its outcomes, and raises no doubt.
+    stands_for: str = ""
+    origin: int = 0  # the position of the first record of that line
+    has_outcome: bool = False
 
-    @property
-    def question(self) -> str:
-        """The scenario; in a decision that has none, the reasoning stands for it."""
-        return self.scenario or self.reasoning
+
+class Reverted(DecisionRecorded):
+    """An earlier record stands again. It is a new record with the same content, so views need no case for it."""
+
+    topic = "Reverted"
+
+    reason: Redactable[str] = ""
 
 
 class OutcomeRealized(Event):
     topic = "OutcomeRealized"
 
-    realized_outcome: str = ""
+    realized_outcome: Redactable[str] = ""
     success: bool | None = None  # as reported
     verdict: bool | None = None  # as it now stands, since a report without one keeps the last
-    credited: tuple[str, ...] = ()
+    credited: tuple[str, ...] = ()  # left empty when the list is long, since every outcome would repeat it
+    credited_at: int = 0  # the position of the RunCompleted that holds the whole list
+    metrics: Redactable[dict[str, Scalar]] = Field(default_factory=dict[str, Scalar])
+    trace_id: Redactable[str] = ""
 
 
 class Superseded(Event):
@@ -125,14 +173,61 @@ class Superseded(Event):
 class Reaffirmed(Event):
     topic = "Reaffirmed"
 
-    note: str = ""
+    note: Redactable[str] = ""
+    seen: int | None = None  # what arose after this position is not cleared
+    reasons: tuple[SeenReason, ...] | None = None  # given, only these are cleared
+
+
+class Amended(Event):
+    """The fields named in `changed` take these values, in the same record."""
+
+    topic = "Amended"
+
+    changed: tuple[str, ...]
+    files: Redactable[tuple[str, ...]] = ()
+    alternatives: Redactable[tuple[str, ...]] = ()
+    tags: Redactable[tuple[str, ...]] = ()
+    review_by: datetime | None = None
+
+    @property
+    def changes(self) -> dict[str, Any]:
+        return {name: getattr(self, name) for name in self.changed}
+
+
+class Proposed(Event, DecisionContent):
+    """Its `record_id` is the proposal's id, as is that of the event that closes it."""
+
+    topic = "Proposed"
+
+
+class ProposalClosed(Event):
+    status: ClassVar[ProposalStatus]
+
+    reason: Redactable[str] = ""
+
+
+class ProposalAccepted(ProposalClosed):
+    """It follows the DecisionRecorded that it caused."""
+
+    topic = "ProposalAccepted"
+    status = "accepted"
+
+
+class ProposalRejected(ProposalClosed):
+    topic = "ProposalRejected"
+    status = "rejected"
+
+
+class ProposalWithdrawn(ProposalClosed):
+    topic = "ProposalWithdrawn"
+    status = "withdrawn"
 
 
 class MemoryContent(Provenance):
-    value: str = ""
+    value: Redactable[str] = ""
     memory_type: str = "semantic"
-    tags: tuple[str, ...] = ()
-    files: tuple[str, ...] = ()
+    tags: Redactable[tuple[str, ...]] = ()
+    files: Redactable[tuple[str, ...]] = ()
     repo: str = ""
     confidence: float | None = None
     valid_at: datetime | None = None
@@ -171,7 +266,7 @@ class LinkCut(Event):
 class Deleted(Event):
     topic = "Deleted"
 
-    reason: str = ""
+    reason: Redactable[str] = ""
 
 
 class RunEvent(Event):
@@ -185,7 +280,7 @@ class RunEvent(Event):
 class RunBegun(RunEvent):
     topic = "RunBegun"
 
-    goal: str = ""
+    goal: Redactable[str] = ""
 
 
 class RunCompleted(RunEvent):
@@ -202,8 +297,11 @@ class Redacted(Event):
 
     run_id: str = ""
     positions: tuple[int, ...]
-    reason: str = ""
+    reason: Redactable[str] = ""
 
     @property
     def stream_id(self) -> str:
         return keys.run_stream_id(self.space, self.run_id) if self.run_id else super().stream_id
+
+
+FREE_TEXT = frozenset(name for kind in EVENT_TYPES.values() for name in kind.text_fields)

@@ -6,6 +6,7 @@ import unicodedata
 from datetime import datetime
 from functools import lru_cache
 from hashlib import blake2b
+from itertools import groupby
 
 from .errors import MissingIdentityField
 
@@ -39,11 +40,20 @@ def derive_key(category: str, scenario: str) -> str:
 
 def fold(text: str) -> str:
     """Reduce a text to what tells one question from another."""
-    text = unicodedata.normalize("NFKD", text).casefold()
+    text = _decomposed(text).casefold()
     if not text.isascii():
         text = unicodedata.normalize("NFC", _without_latin_marks(text))
     spaced = "-".join("".join(map(_kept_or_space, part)) for part in _LEADING_MINUS.split(text))
     return _BETWEEN_DIGITS.sub(".", spaced).replace(" ", "")
+
+
+def _decomposed(text: str) -> str:
+    """NFKD. The library sorts a run of combining marks in quadratic time, so they are sorted here."""
+    if text.isascii():
+        return text
+    characters = "".join(unicodedata.normalize("NFKD", character) for character in text)
+    runs = groupby(characters, key=lambda character: unicodedata.combining(character) > 0)
+    return "".join("".join(sorted(run, key=unicodedata.combining)) for _, run in runs)
 
 
 def _without_latin_marks(text: str) -> str:

@@ -2,14 +2,23 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import TypedDict
 
 from . import keys
-from .commands import Command, CommandContext, Result, guard_write
+from .commands import Command, CommandContext, guard_new_text, guard_write
 from .errors import NotFound, Problem, ValidationFailed
 from .events import Deleted, LinkContent, LinkCut, Linked, MemoryContent, MemorySet, Record
 from .repeats import says_the_same
+from .rights import guard_change, guard_claims
 from .streams import StreamState
 from .values import Kind
+
+
+class SetResult(TypedDict):
+    memory_key: str
+    memory_id: str
+    version: int
+    noop: bool
 
 
 @dataclass(frozen=True, slots=True)
@@ -21,11 +30,14 @@ class SetMemory(Command):
     def keys_read(self) -> Sequence[str]:
         return [self.key]
 
-    def decide(self, context: CommandContext) -> Result:
+    def decide(self, context: CommandContext) -> SetResult:
         stream = context.key(self.key)
+        guard_claims(context.author, self.content)
         _guard_kind(stream, "memory", "memory_key")
         guard_write(stream, self.expected_record_id)
         same = _repeated(stream, self.content)
+        if not same:
+            guard_new_text(stream, self.expected_record_id)
         record = same or context.emit_record(MemorySet, self.key, stream, vars(self.content))
         return {
             "memory_key": self.key,
@@ -33,6 +45,14 @@ class SetMemory(Command):
             "version": record.version,
             "noop": same is not None,
         }
+
+
+class DeleteResult(TypedDict):
+    memory_key: str
+    deleted: bool
+    tombstoned: bool
+    found: bool
+    version: int
 
 
 @dataclass(frozen=True, slots=True)
@@ -44,12 +64,27 @@ class Delete(Command):
     def keys_read(self) -> Sequence[str]:
         return keys.spellings(self.key)
 
-    def decide(self, context: CommandContext) -> Result:
+    def decide(self, context: CommandContext) -> DeleteResult:
         stream = context.resolve(self.key)
         if record := stream.standing:
+            guard_change(context.author, stream, "delete")
             guard_write(stream, self.expected_record_id)
             context.emit_about(Deleted, record, reason=self.reason)
-        return {"memory_key": record.memory_key if record else self.key, "deleted": record is not None}
+        return {
+            "memory_key": record.memory_key if record else self.key,
+            "deleted": record is not None,
+            "tombstoned": record is not None,
+            "found": record is not None,
+            "version": stream.latest.version if stream.latest else 0,
+        }
+
+
+class LinkResult(TypedDict):
+    linked: bool
+    edge_id: str
+    from_key: str
+    to_key: str
+    relation: str
 
 
 @dataclass(frozen=True, slots=True)
@@ -63,7 +98,8 @@ class LinkKeys(Command):
         link = self.content
         return [self._id(link), *keys.spellings(link.from_key), *keys.spellings(link.to_key)]
 
-    def decide(self, context: CommandContext) -> Result:
+    def decide(self, context: CommandContext) -> LinkResult:
+        guard_claims(context.author, self.content)
         start = self._end(context, "from_key", self.content.from_key)
         end = self._end(context, "to_key", self.content.to_key)
         if start is end:
@@ -80,10 +116,17 @@ class LinkKeys(Command):
         else:
             guard_write(stream, self.expected_record_id)
             if not _repeated(stream, link):
+                guard_change(context.author, stream, "replace the link")
+                guard_new_text(stream, self.expected_record_id)
                 seen = {"from_record_id": start.record_id, "to_record_id": end.record_id}
                 context.emit_record(Linked, edge_id, stream, vars(link) | seen)
-        ends = link.model_dump(include={"from_key", "to_key", "relation"})
-        return {"linked": not self.tombstone, "edge_id": edge_id, **ends}
+        return {
+            "linked": not self.tombstone,
+            "edge_id": edge_id,
+            "from_key": link.from_key,
+            "to_key": link.to_key,
+            "relation": link.relation,
+        }
 
     def _id(self, link: LinkContent) -> str:
         return self.edge_id or keys.default_edge_id(*_ends(link))
@@ -98,11 +141,13 @@ class LinkKeys(Command):
 
 def _remove(context: CommandContext, stream: StreamState, link: LinkContent) -> None:
     if stream.standing:
+        guard_change(context.author, stream, "delete")
         context.emit_about(Deleted, stream.standing)
     effect = context.key(link.to_key)
     if effect.decision:
         made = {(own.memory_key, own.relation) for own in effect.decision.links} - effect.cut_links
         if (link.from_key, link.relation) in made:
+            guard_change(context.author, effect, "remove a link of")
             context.emit_about(LinkCut, effect.decision, from_key=link.from_key, relation=link.relation)
     if not context.events:
         context.warn("no_such_link", "there was no such link to remove; one made with an edge_id needs that id")

@@ -1,12 +1,23 @@
 """Looking back on a decision: how it turned out, and whether it still holds."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import TypedDict
 
-from .commands import Command, CommandContext, Result, guard_write
-from .errors import NotFound
+from .commands import Command, CommandContext, guard_write
+from .errors import NotFound, PreconditionFailed
 from .events import DecisionRecorded, OutcomeRealized, Reaffirmed
+from .rights import guard_change
 from .streams import StreamState
+from .values import Scalar, SeenReason
+
+_CREDITED_CHARACTERS = 1_000  # of a run's keys that an outcome repeats
+
+
+class OutcomeResult(TypedDict):
+    memory_key: str
+    record_id: str
+    memories_credited: int
 
 
 @dataclass(frozen=True, slots=True)
@@ -17,29 +28,39 @@ class RealizeOutcome(Command):
     written_by: str | None = None
     record_id: str | None = None
     expected_record_id: str | None = None
+    metrics: Mapping[str, Scalar] = field(default_factory=dict[str, Scalar])
+    trace_id: str = ""
 
     def keys_read(self) -> Sequence[str]:
         return [self.key]
 
-    def decide(self, context: CommandContext) -> Result:
+    def decide(self, context: CommandContext) -> OutcomeResult:
         stream = context.key(self.key)
         record_id = self.record_id or _active_decision(self.key, stream).record_id
-        filed = stream.records.get(record_id)
-        if filed is None or stream.status == "deleted":
+        if record_id not in stream.records or stream.status == "deleted":
             raise NotFound(f"{self.key} is deleted or has no record {record_id}; see decision.history")
-        if self.written_by not in (None, filed.agent):
-            raise NotFound(f"{self.key} was not written by agent {self.written_by!r}; leave agent out to match any")
+        while stream.records[record_id].restated_as:
+            record_id = stream.records[record_id].restated_as
+        state = stream.records[record_id]
+        if self.written_by not in (None, state.agent):
+            raise NotFound(
+                f"{self.key} was not written by agent {self.written_by!r}; "
+                'leave agent out to match any, or send agent: "*" if your client fills it in'
+            )
         guard_write(stream, self.expected_record_id)
 
-        run = context.run(filed.run_id).completed if filed.run_id and self.success is not None else None
+        run = context.run(state.run_id).completed if state.run_id and self.success is not None else None
         credited = run.memories_used if run else ()
         fields = {
             "memory_key": self.key,
             "record_id": record_id,
             "realized_outcome": self.realized_outcome,
             "success": self.success,
-            "verdict": filed.verdict if self.success is None else self.success,
-            "credited": credited,
+            "verdict": state.verdict if self.success is None else self.success,
+            "credited": credited if sum(map(len, credited)) <= _CREDITED_CHARACTERS else (),
+            "credited_at": run.position if run and credited else 0,
+            "metrics": self.metrics,
+            "trace_id": self.trace_id,
         }
         context.emit(OutcomeRealized, fields)
         if self.record_id is None and any(other != record_id for other in stream.without_outcome):
@@ -50,26 +71,46 @@ class RealizeOutcome(Command):
         return {"memory_key": self.key, "record_id": record_id, "memories_credited": len(credited)}
 
 
+class ReaffirmResult(TypedDict):
+    memory_key: str
+    record_id: str
+
+
 @dataclass(frozen=True, slots=True)
 class Reaffirm(Command):
     key: str
     note: str = ""
     expected_record_id: str | None = None
+    seen: int | None = None
+    reasons: tuple[SeenReason, ...] | None = None
 
     def keys_read(self) -> Sequence[str]:
         return [self.key]
 
-    def decide(self, context: CommandContext) -> Result:
+    def decide(self, context: CommandContext) -> ReaffirmResult:
         stream = context.key(self.key)
         record = _active_decision(self.key, stream)
+        guard_change(context.author, stream, "reaffirm")
         guard_write(stream, self.expected_record_id)
-        context.emit_about(Reaffirmed, record, note=self.note)
+        if self.seen is not None and record.position > self.seen:
+            raise PreconditionFailed(
+                f"{self.key} has a newer record than at position {self.seen}; read it, then reaffirm",
+                latest_record_id=record.record_id,
+            )
+        # A position that has not come yet would clear doubt that nobody has seen.
+        seen = None if self.seen is None else min(self.seen, context.position)
+        context.emit_about(Reaffirmed, record, note=self.note, seen=seen, reasons=self.reasons)
         return {"memory_key": self.key, "record_id": record.record_id}
 
 
-def _active_decision(key: str, stream: StreamState) -> DecisionRecorded:
+def known_decision(key: str, stream: StreamState) -> DecisionRecorded:
     if stream.decision is None:
         raise NotFound(f"memory_key {key} is no decision in this namespace; decision.list shows those there are")
+    return stream.decision
+
+
+def _active_decision(key: str, stream: StreamState) -> DecisionRecorded:
+    record = known_decision(key, stream)
     if stream.status != "active":
         raise NotFound(f"memory_key {key} is {stream.status}, not active; see decision.history")
-    return stream.decision
+    return record

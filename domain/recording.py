@@ -3,15 +3,18 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import chain
 
 from . import keys
-from .commands import Command, CommandContext, Result, guard_write
-from .errors import Problem, ValidationFailed
-from .events import DecisionContent, DecisionRecorded, Superseded
+from .commands import Command, CommandContext, guard_new_text, guard_write
+from .errors import AuthInsufficient, Problem
+from .events import DecisionContent, DecisionRecorded
+from .proposals import Propose
+from .references import keys_named, resolve
 from .repeats import decides_the_same
+from .rights import guard_claims, may_change
 from .streams import StreamState
-from .values import Link
+from .succession import RecordResult, is_anothers, standing_for, warn_of_retiring, write_record
+from .values import NOBODY
 
 
 @dataclass(frozen=True, slots=True)
@@ -20,171 +23,110 @@ class RecordDecision(Command):
     content: DecisionContent
     expected_record_id: str | None = None
     problems: tuple[Problem, ...] = ()  # found already, to be reported with those of its references
+    may_propose: bool = True  # false where the answer has no place for a proposal
+    corrects: bool = False  # the key's latest record was a misreading of this same decision
 
     def keys_read(self) -> Sequence[str]:
-        said = self.content
-        references = chain(said.caused_by, said.influenced_by, said.premises, filter(None, [said.subject]))
-        return [self.key, *said.supersedes, *chain.from_iterable(map(keys.spellings, references))]
+        return keys_named(self.key, self.content)
 
-    def decide(self, context: CommandContext) -> Result:
+    def decide(self, context: CommandContext) -> RecordResult:
         stream = context.key(self.key)
         prior = stream.decision
+        guard_claims(context.author, self.content)
         if not self.problems:
             guard_write(stream, self.expected_record_id)
-            if prior and not stream.redacted and decides_the_same(self.content, prior):
+            if prior and self._repeats(stream, prior):
                 return self._repeat(context, stream, prior)
+            guard_new_text(stream, self.expected_record_id)
 
-        problems = list(self.problems)
-        premises = self._premises(context, problems)
-        others = superseded_streams(context, self.key, self.content.supersedes, problems)
-        subject = self._subject(context, problems)
-        if problems:
-            raise ValidationFailed.of(problems)
+        references = resolve(context, self.key, self.content, self.problems)
+        affected = [stream, *references.superseded]
+        if theirs := [it.key for it in affected if not may_change(context.author, it)]:
+            return self._propose(context, theirs[0])
 
-        links, skipped = self._links(context, premises)
-        replaced = prior if stream.status == "active" else None
-        overturned = replaced is not None and self._is_anothers(stream) and self.expected_record_id is None
-        fields = vars(self.content) | {"subject": subject, "links": links, "overturned": overturned}
-        record = context.emit_record(DecisionRecorded, self.key, stream, fields)
-        retired = [stream, *others] if replaced else others
-        for old in retired:
-            supersede(context, old, by=record)
-        self._warn(context, [old for old in retired if old.status == "active"])
-        return {
-            "memory_key": self.key,
-            "record_id": record.record_id,
-            "created": True,
-            "superseded_prior": replaced is not None,
-            "edges_written": sum(link.relation != "premise" for link in links),
-            "skipped_links": skipped,
-            "replaced": replaced and _summary(replaced, redacted=stream.redacted),
-        }
+        fields = dict(vars(self.content))
+        if self.corrects and prior:
+            fields |= standing_for(stream, prior)
+            affected.remove(stream)
+        elif stream.status == "active" and self.expected_record_id is None:
+            fields["overturned"] = is_anothers(stream, self.content.decision_maker)
+        record, result = write_record(context, self.key, fields, references)
+        warn_of_retiring(context, affected, by=record)
+        self._warn(context, prior if stream.status == "active" and not self.corrects else None)
+        return result
 
-    def _repeat(self, context: CommandContext, stream: StreamState, record: DecisionRecorded) -> Result:
+    def _repeats(self, stream: StreamState, prior: DecisionRecorded) -> bool:
+        """A replay of the first request must not undo an amendment."""
+        if stream.redacted or self.content.one_off:
+            return False
+        amended = stream.amended(prior)
+        return decides_the_same(self.content, prior) or (
+            amended is not prior and decides_the_same(self.content, amended)
+        )
+
+    def _repeat(self, context: CommandContext, stream: StreamState, record: DecisionRecorded) -> RecordResult:
         if stream.status != "active":
             context.warn(
                 f"still_{stream.status}",
                 f"this repeats a record that was since {stream.status}, and it stays so; "
                 "to decide it anew, give the new reasoning",
             )
+        if context.author.user_id not in (NOBODY, record.user_id):
+            context.warn(
+                "repeat_from_another_user",
+                "this repeats a record of another user_id, so nothing was written; if it is a case of its own, "
+                "send it with one_off: true",
+            )
         linked = {link.memory_key for link in record.links}
-        asked = dict.fromkeys(record.caused_by + record.influenced_by)
+        result = self._unwritten(record.record_id)
+        result["skipped_links"] = [
+            {"memory_key": name, "reason": "skipped when it was first recorded"}
+            for name in dict.fromkeys(record.caused_by + record.influenced_by)
+            if linked.isdisjoint(keys.spellings(name))
+        ]
+        return result
+
+    def _propose(self, context: CommandContext, theirs: str) -> RecordResult:
+        if not self.may_propose:
+            raise AuthInsufficient(
+                f"this would replace {theirs}, which is another's; a proposer sends that to decision.propose, "
+                "over HTTP or MCP"
+            )
+        proposal = Propose(self.key, self.content, self.expected_record_id).decide(context)
+        if proposal["status"] == "open":
+            context.warn(
+                "became_proposal",
+                f"{theirs} is another's and stays as it is; this is now a proposal, which a writer has to accept",
+            )
+        result = self._unwritten("")
+        result["proposal_id"] = proposal["proposal_id"]
+        return result
+
+    def _unwritten(self, record_id: str) -> RecordResult:
         return {
             "memory_key": self.key,
-            "record_id": record.record_id,
+            "record_id": record_id,
             "created": False,
             "superseded_prior": False,
             "edges_written": 0,
-            "skipped_links": [
-                {"memory_key": name, "reason": "skipped when it was first recorded"}
-                for name in asked
-                if linked.isdisjoint(keys.spellings(name))
-            ],
+            "skipped_links": [],
         }
 
-    def _premises(self, context: CommandContext, problems: list[Problem]) -> list[Link]:
-        links: list[Link] = []
-        for name in self.content.premises:
-            premise = context.resolve(name)
-            if (record := premise.standing) and record.memory_key != self.key:
-                relation = "premise" if record.kind == "link" else "caused"
-                links.append(Link(memory_key=record.memory_key, relation=relation, saw=record.record_id))
-            else:
-                why = self._why_unusable(name, premise)
-                problems.append(Problem("premises", f"{name!r} is {why}; name another key or link that exists"))
-        return links
-
-    def _subject(self, context: CommandContext, problems: list[Problem]) -> str:
-        if not self.content.subject:
-            return ""
-        record = context.resolve(self.content.subject).standing
-        if record and record.kind != "link":
-            return record.memory_key
-        problems.append(Problem("subject", f"{self.content.subject!r} is no existing memory or decision"))
-        return ""
-
-    def _links(self, context: CommandContext, premises: list[Link]) -> tuple[list[Link], list[dict[str, str]]]:
-        links = list(premises)
-        skipped: dict[str, str] = {}
-        for relation in ("caused", "influenced"):
-            for name in self.content.caused_by if relation == "caused" else self.content.influenced_by:
-                cause = context.resolve(name)
-                if (record := cause.standing) and record.memory_key != self.key and record.kind != "link":
-                    links.append(Link(memory_key=record.memory_key, relation=relation, saw=record.record_id))
-                else:
-                    skipped[name] = self._why_unusable(name, cause)
-        unique = {(link.memory_key, link.relation): link for link in links}
-        return list(unique.values()), [{"memory_key": key, "reason": why} for key, why in skipped.items()]
-
-    def _why_unusable(self, name: str, stream: StreamState) -> str:
-        if (stream.latest.memory_key if stream.latest else keys.decision_key(name)) == self.key:
-            return "the decision itself"
-        if stream.latest is None:
-            return "unknown"
-        return "deleted" if stream.status == "deleted" else "a link, which belongs in premises"
-
-    def _is_anothers(self, stream: StreamState) -> bool:
-        prior = stream.decision
-        return bool(prior and not stream.redacted and prior.decision_maker != self.content.decision_maker)
-
-    def _warn(self, context: CommandContext, retired: list[StreamState]) -> None:
-        for stream in retired:
-            assert stream.decision
-            key = stream.decision.memory_key
-            if self.content.stage == "proposed" and stream.decision.stage == "decided":
-                context.warn("proposal_replaces_decided", f"a proposal has replaced {key}, which was decided")
-            if self._is_anothers(stream):
-                context.warn("overturned_other", f"this overturns {key}, which another maker decided")
-        reasoning, outcome = self.content.reasoning, self.content.outcome
-        if abs(len(reasoning) - len(outcome)) <= 20 and _words(reasoning) == _words(outcome):
+    def _warn(self, context: CommandContext, replaced: DecisionRecorded | None) -> None:
+        said = self.content
+        if replaced and replaced.valid_at and said.valid_at and said.valid_at < replaced.valid_at:
+            context.warn(
+                "older_replaces_newer",
+                f"a record that took effect on {said.valid_at:%Y-%m-%d} has replaced one of {replaced.valid_at:%Y-%m-%d} "
+                f"under {self.key}; if the later one should stand, use decision.revert",
+            )
+        if replaced and replaced.files and not said.files:
+            context.warn(
+                "files_dropped", f"{self.key} governed files, and this record names none; decision.amend sets them"
+            )
+        if abs(len(said.reasoning) - len(said.outcome)) <= 20 and _words(said.reasoning) == _words(said.outcome):
             context.warn("reasoning_repeats_outcome", "the reasoning only repeats the outcome; say why")
-
-
-@dataclass(frozen=True, slots=True)
-class SupersedeDecisions(Command):
-    """Retires decisions in favour of one that is recorded already."""
-
-    key: str
-    supersedes: tuple[str, ...]
-
-    def keys_read(self) -> Sequence[str]:
-        return [self.key, *self.supersedes]
-
-    def decide(self, context: CommandContext) -> Result:
-        problems: list[Problem] = []
-        successor = context.key(self.key).decision
-        if successor is None:
-            problems.append(Problem("memory_key", f"{self.key!r} is no known decision; record it first"))
-        others = superseded_streams(context, self.key, self.supersedes, problems)
-        if problems or successor is None:
-            raise ValidationFailed.of(problems)
-        due = [old for old in others if successor.record_id not in old.superseded_by]
-        return {"memory_key": self.key, "superseded": [supersede(context, old, by=successor) for old in due]}
-
-
-def superseded_streams(
-    context: CommandContext, key: str, names: tuple[str, ...], problems: list[Problem]
-) -> list[StreamState]:
-    streams: list[StreamState] = []
-    for name in names:
-        if name == key:
-            problems.append(Problem("supersedes", f"{name!r} is the decision itself; leave it out"))
-        elif (stream := context.key(name)).decision:
-            streams.append(stream)
-        else:
-            problems.append(Problem("supersedes", f"{name!r} is no known decision; name one that is recorded"))
-    return streams
-
-
-def supersede(context: CommandContext, old: StreamState, by: DecisionRecorded) -> str:
-    assert old.latest
-    return context.emit_about(Superseded, old.latest, by_key=by.memory_key, by_record_id=by.record_id).memory_key
 
 
 def _words(text: str) -> list[str]:
     return re.findall(r"\w+", text.casefold())
-
-
-def _summary(record: DecisionRecorded, redacted: bool) -> dict[str, str]:
-    text = {} if redacted else {"decision_maker": record.decision_maker, "outcome": record.outcome}
-    return {"record_id": record.record_id, **text}

@@ -1,40 +1,88 @@
 """Removing free text from history."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
+from typing import TypedDict
 
 from . import keys
-from .commands import Command, CommandContext, Result
+from .commands import Command, CommandContext
 from .errors import NotFound
 from .events import Redacted
+from .streams import StreamState
+
+
+class RedactResult(TypedDict):
+    memory_key: str
+    redacted: int
 
 
 @dataclass(frozen=True, slots=True)
 class Redact(Command):
-    """Takes one of: a key or link id, for its whole history; a record, with what was said of it; a run."""
+    """Takes one of: a key or a link's id, for its whole history; a record, with what was said of it; a run."""
 
     reason: str
     key: str = ""
     record_id: str = ""
     run_id: str = ""
+    edge_id: str = ""
 
     def keys_read(self) -> Sequence[str]:
-        return keys.spellings(self.key)
+        return [self.edge_id] if self.edge_id else keys.spellings(self.key)
 
-    def decide(self, context: CommandContext) -> Result:
-        stream = context.run(self.run_id) if self.run_id else context.resolve(self.key or self._key_of_record(context))
-        if not stream.length:
-            raise NotFound(f"{self.key or self.run_id!r} is not in this namespace")
-        key = stream.latest.memory_key if stream.latest else ""
-        positions = [at for at, record_id in stream.texts.items() if self.record_id in ("", record_id)]
-        if positions:
-            target = {"memory_key": key, "record_id": self.record_id, "run_id": self.run_id}
-            context.emit(Redacted, target | {"positions": positions, "reason": self.reason})
-        return {"memory_key": key, "redacted": len(positions)}
+    def decide(self, context: CommandContext) -> RedactResult:
+        stream = self._stream(context)
+        positions = _about(stream, [self.record_id]) if self.record_id else list(stream.texts)
+        return _redact(context, stream, positions, self.reason, self.run_id, self.record_id)
 
-    def _key_of_record(self, context: CommandContext) -> str:
-        position = keys.position_of(self.record_id)
-        event = context.streams.event_at(context.space, position) if position else None
-        if event is None or event.record_id != self.record_id:
+    def _stream(self, context: CommandContext) -> StreamState:
+        if self.record_id:
+            if event := context.event_of(self.record_id):
+                return context.key(event.memory_key)
             raise NotFound(f"record_id {self.record_id!r} is not in this namespace; see decision.history")
-        return event.memory_key
+        if self.edge_id:
+            if (stream := context.key(self.edge_id)).latest and stream.latest.kind == "link":
+                return stream
+            raise NotFound(f"edge_id {self.edge_id!r} is no link in this namespace")
+        named = [context.run(self.run_id)] if self.run_id else map(context.key, keys.spellings(self.key))
+        if stream := next((it for it in named if it.length), None):
+            return stream
+        raise NotFound(f"{self.key or self.run_id!r} is not in this namespace")
+
+
+@dataclass(frozen=True, slots=True)
+class Erase(Command):
+    """Redacts these events of one stream and, for each that made a record or a proposal, all that was said of it."""
+
+    reason: str
+    key: str
+    run_id: str
+    positions: tuple[int, ...]
+    dry_run: bool = False
+
+    def keys_read(self) -> Sequence[str]:
+        return [self.key]
+
+    def decide(self, context: CommandContext) -> RedactResult:
+        stream = context.run(self.run_id) if self.run_id else context.key(self.key)
+        named = stream.texts.keys() & self.positions
+        records = [stream.texts[at] for at in named if keys.position_of(stream.texts[at]) == at]
+        positions = sorted(named.union(_about(stream, records)))
+        if self.dry_run:
+            return {"memory_key": stream.key, "redacted": len(positions)}
+        return _redact(context, stream, positions, self.reason, self.run_id)
+
+
+def _about(stream: StreamState, record_ids: Collection[str]) -> list[int]:
+    """The texts of these records, and of the proposals and restored records that hold the same words."""
+    first = stream.copied_from
+    wanted = {first.get(record_id, record_id) for record_id in record_ids}
+    return [at for at, record_id in stream.texts.items() if first.get(record_id, record_id) in wanted]
+
+
+def _redact(
+    context: CommandContext, stream: StreamState, positions: list[int], reason: str, run_id: str, record_id: str = ""
+) -> RedactResult:
+    if positions:
+        target = {"memory_key": stream.key, "record_id": record_id, "run_id": run_id}
+        context.emit(Redacted, target | {"positions": positions, "reason": reason})
+    return {"memory_key": stream.key, "redacted": len(positions)}

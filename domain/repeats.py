@@ -3,14 +3,14 @@
 from typing import Any, cast
 
 from . import keys
-from .events import DecisionContent, DecisionRecorded, Record
+from .events import DecisionContent, DecisionRecorded, Event
 from .values import Value
 
 _REFERENCES = ("caused_by", "influenced_by", "premises")
-_NO_DIFFERENCE = {"run_id", "valid_at", "valid_at_as_written"}
+_NO_DIFFERENCE = {"run_id", "trace_id", "valid_at", "valid_at_as_written"}
 
 
-def says_the_same(content: Value, record: Record, apart_from: tuple[str, ...] = ()) -> bool:
+def says_the_same(content: Value, record: Event, apart_from: tuple[str, ...] = ()) -> bool:
     asked, stored = vars(content), vars(record)
     if asked.get("valid_at") not in (None, stored.get("valid_at") or record.at):
         return False
@@ -33,4 +33,6 @@ def _as_linked(references: tuple[str, ...], linked: set[str]) -> set[str]:
 
 
 def _unordered(value: Any) -> Any:
+    if isinstance(value, dict):  # as text, since Python takes true for 1
+        return {name: repr(it) for name, it in cast(dict[str, Any], value).items()}
     return set(cast(tuple[str, ...], value)) if isinstance(value, tuple) else value

@@ -2,12 +2,19 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from datetime import timedelta
+from datetime import datetime, timedelta
+from typing import TypedDict
 
-from .commands import Command, CommandContext, Result
+from .commands import Command, CommandContext
 from .errors import NotFound, PreconditionFailed
 from .events import RunBegun, RunCompleted
 from .values import RunEnding
+
+
+class BeginResult(TypedDict):
+    run_id: str
+    status: str
+    started_at: datetime
 
 
 @dataclass(frozen=True, slots=True)
@@ -18,13 +25,19 @@ class BeginRun(Command):
     def keys_read(self) -> Sequence[str]:
         return ()
 
-    def decide(self, context: CommandContext) -> Result:
+    def decide(self, context: CommandContext) -> BeginResult:
         run = context.run(self.run_id)
         if run.begun:
             context.warn("run_exists", f"run {self.run_id} had begun already, and keeps its first goal")
         begun = run.begun or context.emit(RunBegun, {"run_id": self.run_id, "goal": self.goal})
         status = run.completed.status if run.completed else "active"
         return {"run_id": self.run_id, "status": status, "started_at": begun.at}
+
+
+class CompleteResult(TypedDict):
+    run_id: str
+    status: RunEnding
+    duration_ms: int
 
 
 @dataclass(frozen=True, slots=True)
@@ -36,7 +49,7 @@ class CompleteRun(Command):
     def keys_read(self) -> Sequence[str]:
         return ()
 
-    def decide(self, context: CommandContext) -> Result:
+    def decide(self, context: CommandContext) -> CompleteResult:
         run = context.run(self.run_id)
         if run.begun is None:
             raise NotFound(f"run_id {self.run_id!r} has not begun; call run.begin first")

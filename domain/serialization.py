@@ -1,4 +1,4 @@
-"""An event's stored form: a line of structure, then a line of salted free text that the first one seals.
+"""An event's stored form: a line of structure, then a line of salted free text whose digest is in the first.
 
 Proofs cover the first line. Redaction drops the second, and the digest that stays gives nothing away,
 because the salt goes with the text.
@@ -8,8 +8,9 @@ from hashlib import sha256
 from typing import Any
 
 import orjson
+import rfc8785
 
-from .events import Event
+from .events import IDENTITY, Event
 from .upcasting import upcast
 
 SEPARATOR = b"\n"
@@ -19,13 +20,20 @@ def serialize(event: Event, salt: str) -> bytes:
     defaults = event.defaults
     structure = {name: value for name, value in vars(event).items() if value != defaults[name]}
     structure["type"], structure["v"] = event.topic, event.schema_version
-    text = {name: structure.pop(name) for name in event.text_fields if name in structure}
+    signed = IDENTITY if structure.pop("signed_identity", False) else ()
+    text = {name: structure.pop(name) for name in event.text_fields if name in structure and name not in signed}
     if not text:
         return _line(structure)
-    # Of strings and lists of strings under ASCII names, this is the RFC 8785 form.
-    salted = orjson.dumps(text | {"salt": salt}, option=orjson.OPT_SORT_KEYS)
+    salted = _canonical(text | {"salt": salt})
     structure["text_digest"] = text_digest(salted)
     return _line(structure) + SEPARATOR + salted
+
+
+def _canonical(text: dict[str, Any]) -> bytes:
+    """RFC 8785. For strings and lists of them, orjson writes the same bytes several times faster."""
+    if dict in map(type, text.values()):
+        return rfc8785.dumps(text)
+    return orjson.dumps(text, option=orjson.OPT_SORT_KEYS)
 
 
 def _line(structure: dict[str, Any]) -> bytes:
@@ -40,6 +48,8 @@ def deserialize(stored: bytes) -> Event:
     structure, _, salted = stored.partition(SEPARATOR)
     fields = orjson.loads(structure)
     had_text = fields.pop("text_digest", None)
+    if not IDENTITY.isdisjoint(fields):
+        fields["signed_identity"] = True
     if salted:
         fields.update(orjson.loads(salted))
         del fields["salt"]

@@ -17,4 +17,5 @@ def upcast(topic: str, version: int, fields: Fields) -> Event:
         raise ValueError(f"{topic} version {version} is unknown to this release; upgrade Decisis")
     for step in range(version, event_type.schema_version):
         fields = UPCASTERS[topic, step](fields)
-    return event_type.model_validate(fields)
+    # A newer release may have added an optional field, and servers of both run during an upgrade.
+    return event_type.model_validate(fields, extra="ignore")

@@ -1,9 +1,15 @@
 """The small values that commands, events and requests share."""
 
 import re
-from typing import Literal, NamedTuple
+from typing import Annotated, Literal, NamedTuple, TypeVar
 
 from pydantic import BaseModel, ConfigDict
+
+T = TypeVar("T")
+
+# An event stores a field of this kind apart from its structure, so that redaction can remove it.
+REDACTABLE = "redactable"
+Redactable = Annotated[T, REDACTABLE]
 
 Stage = Literal["decided", "proposed"]
 Status = Literal["active", "superseded", "deleted"]
@@ -12,10 +18,12 @@ Grade = Literal["", "verified", "self_consistent", "asserted", "held", "refused"
 Producer = Literal["", "human", "measured", "compiled", "llm-extract", "tabular", "graph-import", "ddl"]
 SourceClass = Literal["derived", "external", "imported"]
 RunEnding = Literal["completed", "failed", "cancelled"]
-Role = Literal["viewer", "writer", "admin"]
+Role = Literal["viewer", "proposer", "writer", "admin"]
+ProposalStatus = Literal["open", "accepted", "rejected", "withdrawn"]
+Scalar = str | bool | int | float
 
 NOBODY = "-"
-ROLES: tuple[Role, ...] = ("viewer", "writer", "admin")
+ROLES: tuple[Role, ...] = ("viewer", "proposer", "writer", "admin")
 DOUBTFUL_GRADES: tuple[Grade, ...] = ("held", "refused")
 CHAIN_RELATIONS = ("caused", "influenced", "derived_from")
 
@@ -31,9 +39,9 @@ class Value(BaseModel):
 class Provenance(Value):
     grade: Grade = ""
     producer: Producer = ""
-    source: str = ""
+    source: Redactable[str] = ""
     state: str = ""
-    why: str = ""
+    why: Redactable[str] = ""
 
 
 class Link(Value):
@@ -44,6 +52,13 @@ class Link(Value):
     saw: str
 
 
+class SeenReason(Value):
+    """A reason for review that someone was shown. An empty premise means every reason with the code."""
+
+    code: str
+    premise: str = ""
+
+
 class Author(NamedTuple):
     org: str
     namespace: str
@@ -52,6 +67,13 @@ class Author(NamedTuple):
     session_id: str = NOBODY
     token_id: str = ""
     token_name: str = ""
+    trace_id: str = ""
+    is_proposer: bool = False  # it may change only what is its own
+    agent_is_bound: bool = False  # its token vouches for the agent's name
+
+    @property
+    def name(self) -> str:
+        return self.token_name or NOBODY if self.agent == NOBODY else self.agent
 
 
 def holds_credentials(source: str) -> bool:

@@ -1,17 +1,20 @@
 """Who is calling, and what that lets them do. The rules are the same on every way in."""
 
+import re
 import time
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from ..contract.base import Request
 from ..domain.errors import AuthInsufficient, AuthInvalid, IdentityIncomplete
-from ..domain.values import NOBODY, ROLES, Author
+from ..domain.values import NOBODY, ROLES, Author, Role
 from ..store.tokens import Token, Tokens
 
 DEFAULT_ORG, DEFAULT_NAMESPACE = "dev", "local"
 RECHECK_SECONDS = 1.0  # how long a revoked token may go on working
 _UNNAMED = ("", NOBODY, "*")
+# W3C Trace Context. A version after 00 may add fields, and ff, like an id of zeros, is invalid.
+_TRACEPARENT = re.compile(r"(?:00(?=.{53}$)|(?!00|ff)[0-9a-f]{2})-(?!0{32})([0-9a-f]{32})-(?!0{16})[0-9a-f]{16}-[0-9a-f]{2}(?:-.*)?")
 
 
 @dataclass(frozen=True, slots=True)
@@ -23,6 +26,12 @@ class Caller:
     agent: str = ""  # what the way in knows of the caller, for a write that names nobody
     session_id: str = ""
     idempotency_key: str | None = None
+    trace_id: str = ""
+    highest_role: Role = "admin"  # a way in for agents lowers it, whatever the token allows
+
+    @property
+    def role(self) -> Role:
+        return min(self.token.role, self.highest_role, key=ROLES.index) if self.token else self.highest_role
 
 
 OWNER = Caller(owns_database=True)
@@ -63,20 +72,31 @@ def bearer(authorization: str | None) -> str | None:
     return secret.strip() or None if scheme.lower() == "bearer" else None
 
 
+def with_trace(caller: Caller, traceparent: str | None) -> Caller:
+    """The standard has a receiver ignore a header that it cannot read."""
+    match = _TRACEPARENT.fullmatch(traceparent.strip()) if traceparent else None
+    return replace(caller, trace_id=match[1]) if match else caller
+
+
+def as_proposer(caller: Caller) -> Caller:
+    return replace(caller, highest_role="proposer")
+
+
 def check_role(caller: Caller, request_type: type[Request[Any]]) -> None:
-    if caller.token and ROLES.index(caller.token.role) < ROLES.index(request_type.role):
-        raise AuthInsufficient(
-            f"{request_type.op} needs the role {request_type.role}, and this token has {caller.token.role}"
-        )
+    if ROLES.index(caller.role) < ROLES.index(request_type.role):
+        holder = "this token" if caller.token else "this caller"
+        raise AuthInsufficient(f"{request_type.op} needs the role {request_type.role}, and {holder} has {caller.role}")
 
 
 def identify(caller: Caller, request: Request[Any]) -> Author:
     token = caller.token
     session_id = _named(request.session_id) or caller.session_id or NOBODY
+    is_proposer = caller.role == "proposer"
     if token is None:
         agent = _named(request.agent) or caller.agent or NOBODY
         org, namespace = request.org or DEFAULT_ORG, request.namespace or DEFAULT_NAMESPACE
-        return Author(org, namespace, agent, _named(request.user_id) or NOBODY, session_id)
+        user_id = _named(request.user_id) or NOBODY
+        return Author(org, namespace, agent, user_id, session_id, trace_id=caller.trace_id, is_proposer=is_proposer)
 
     org = _bound("org", token.org, request.org)
     namespace = _bound("namespace", token.namespace, request.namespace)
@@ -87,7 +107,18 @@ def identify(caller: Caller, request: Request[Any]) -> Author:
     if request.needs_agent and not (agent or request.agent == NOBODY):
         raise IdentityIncomplete("agent is needed, since this token is bound to none", field="agent")
     user_id = _bound("user_id", token.user_id, _named(request.user_id))
-    return Author(org, namespace, agent or NOBODY, user_id or NOBODY, session_id, token.token_id, token.name)
+    return Author(
+        org,
+        namespace,
+        agent or NOBODY,
+        user_id or NOBODY,
+        session_id,
+        token.token_id,
+        token.name,
+        caller.trace_id,
+        is_proposer,
+        agent_is_bound=bool(token.agent),
+    )
 
 
 def _named(value: str) -> str:

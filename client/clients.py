@@ -5,7 +5,8 @@ from abc import ABC, abstractmethod
 from typing import Any, Generic, Self, TypeVar, cast
 
 from ..contract.base import Answer, Request
-from .operations import REQUEST_TYPES, Decisions, Ledgers, Memories, Runs, Views
+from .answers import read_answer
+from .operations import REQUEST_TYPES, Awaited, Blocking, Decisions, Ledgers, Memories, Ops, Runs, Views
 from .wire import AsyncWire, Server, Wire
 
 A = TypeVar("A", bound=Answer)
@@ -41,6 +42,7 @@ class _Base(ABC, Generic[C]):
         self.run = Runs[C](self._run)
         self.ledger = Ledgers[C](self._run)
         self.views = Views[C](self._run)
+        self.ops = Ops[C](self._run)
 
     @abstractmethod
     def _open(self, server: Server) -> None: ...
@@ -60,7 +62,7 @@ def _fields(request: Request[Any]) -> dict[str, Any]:
     return request.model_dump(mode="json", exclude_defaults=True)
 
 
-class Client(_Base["Client"]):
+class Client(_Base[Blocking]):
     """Calls a Decisis server. Threads may share one."""
 
     def _open(self, server: Server) -> None:
@@ -74,7 +76,7 @@ class Client(_Base["Client"]):
         return self._run(type(request), _fields(request) | {"idempotency_key": idempotency_key})
 
     def _run(self, request_type: type[Request[A]], fields: dict[str, Any]) -> A:
-        return cast(A, request_type.answer_type.model_validate(self.call(request_type.op, **fields)))
+        return cast(A, read_answer(request_type.answer_type, self.call(request_type.op, **fields)))
 
     def close(self) -> None:
         self._wire.http.close()
@@ -86,7 +88,7 @@ class Client(_Base["Client"]):
         self.close()
 
 
-class AsyncClient(_Base["AsyncClient"]):
+class AsyncClient(_Base[Awaited]):
     """Calls a Decisis server from asyncio."""
 
     def _open(self, server: Server) -> None:
@@ -100,7 +102,7 @@ class AsyncClient(_Base["AsyncClient"]):
         return await self._run(type(request), _fields(request) | {"idempotency_key": idempotency_key})
 
     async def _run(self, request_type: type[Request[A]], fields: dict[str, Any]) -> A:
-        return cast(A, request_type.answer_type.model_validate(await self.call(request_type.op, **fields)))
+        return cast(A, read_answer(request_type.answer_type, await self.call(request_type.op, **fields)))
 
     async def close(self) -> None:
         await self._wire.http.aclose()

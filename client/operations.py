@@ -1,19 +1,24 @@
 """`client.decision.record(…)` and its kin. Each takes its arguments and its answer from a request class."""
 
 from collections.abc import Callable, Coroutine
-from typing import TYPE_CHECKING, Any, Generic, ParamSpec, Self, TypeVar, cast, overload
+from typing import Any, Generic, ParamSpec, Self, TypeVar, cast, overload
 
-from ..contract import audit, decisions, ledger, lookups, memories, redaction, review
+from ..contract import audit, capabilities, decisions, ledger, lookups, memories, proposals, redaction, review
 from ..contract.base import Answer, Request
-
-if TYPE_CHECKING:
-    from .clients import AsyncClient, Client
 
 P = ParamSpec("P")
 A = TypeVar("A", bound=Answer)
 C = TypeVar("C", covariant=True)
 
 REQUEST_TYPES: dict[str, type[Request[Any]]] = {}
+
+
+class Blocking:
+    """A client whose methods return their answer."""
+
+
+class Awaited:
+    """A client whose methods return a coroutine."""
 
 
 class Group(Generic[C]):
@@ -31,9 +36,9 @@ class Method(Generic[P, A]):
     @overload
     def __get__(self, group: None, owner: Any) -> Self: ...
     @overload
-    def __get__(self, group: Group["Client"], owner: Any) -> Callable[P, A]: ...
+    def __get__(self, group: Group[Blocking], owner: Any) -> Callable[P, A]: ...
     @overload
-    def __get__(self, group: Group["AsyncClient"], owner: Any) -> Callable[P, Coroutine[Any, Any, A]]: ...
+    def __get__(self, group: Group[Awaited], owner: Any) -> Callable[P, Coroutine[Any, Any, A]]: ...
     def __get__(self, group: Group[Any] | None, owner: Any) -> Any:
         if group is None:
             return self
@@ -50,6 +55,12 @@ class Decisions(Group[C]):
     outcome = Method(decisions.OutcomeRequest)
     supersede = Method(decisions.SupersedeRequest)
     reaffirm = Method(decisions.ReaffirmRequest)
+    revert = Method(decisions.RevertRequest)
+    amend = Method(decisions.AmendRequest)
+    propose = Method(proposals.ProposeRequest)
+    accept = Method(proposals.AcceptRequest)
+    reject = Method(proposals.RejectRequest)
+    withdraw = Method(proposals.WithdrawRequest)
     precedents = Method(lookups.PrecedentsRequest)
     chain = Method(lookups.ChainRequest)
     get = Method(lookups.GetRequest)
@@ -58,11 +69,14 @@ class Decisions(Group[C]):
     impact = Method(review.ImpactRequest)
     check = Method(review.CheckRequest)
     calibration = Method(review.CalibrationRequest)
-    review = Method(review.ReviewRequest)  # last, since it hides the module
+    # Last, since they hide their modules.
+    proposals = Method(proposals.ProposalsRequest)
+    review = Method(review.ReviewRequest)
 
 
 class Memories(Group[C]):
     set = Method(memories.MemorySetRequest)
+    bulk_set = Method(memories.BulkSetRequest)
     get = Method(memories.MemoryGetRequest)
     history = Method(memories.MemoryHistoryRequest)
     delete = Method(memories.DeleteRequest)
@@ -89,3 +103,7 @@ class Ledgers(Group[C]):
 class Views(Group[C]):
     status = Method(ledger.StatusRequest)
     rebuild = Method(ledger.RebuildRequest)
+
+
+class Ops(Group[C]):
+    capabilities = Method(capabilities.CapabilitiesRequest)

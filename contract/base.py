@@ -83,7 +83,7 @@ class Read(Request[A]):
 
 
 class Write(Request[A]):
-    role = "writer"
+    role = "proposer"  # the domain keeps a proposer to its own work
 
 
 class KeyedWrite(Write[A]):

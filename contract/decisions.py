@@ -1,13 +1,19 @@
 """Writing decisions."""
 
-from typing import Annotated, Self
+from typing import Annotated, Literal, Self, get_args
 
 from pydantic import Field, ValidationInfo, field_validator, model_validator
 
 from ..domain.values import SourceClass, Stage
-from .base import AgentFilter, KeyedWrite, Model, WithProvenance, Write, WriteAnswer
+from . import limits
+from .base import A, AgentFilter, KeyedWrite, Model, WithProvenance, WriteAnswer
 from .fields import (
     EMPTY,
+    EMPTY_MAP,
+    Attributes,
+    KeysOrBlanks,
+    Position,
+    TraceId,
     Confidence,
     FilePaths,
     FilledText,
@@ -23,6 +29,9 @@ from .fields import (
     Words,
     about,
 )
+from .review import GoesAgainst, ReasonCode
+
+Warned = Annotated[list[GoesAgainst], about("With `check`, the decisions that it goes against.")]
 
 
 class SkippedLink(Model):
@@ -38,22 +47,20 @@ class Replaced(Model):
 
 class RecordAnswer(WriteAnswer):
     memory_key: str
-    record_id: str
-    created: Annotated[bool, about("False when it only repeated the key's latest record.")]
+    record_id: Annotated[str, about("Empty when it became a proposal.")]
+    created: Annotated[bool, about("False when it only repeated the key's latest record, or became a proposal.")]
     superseded_prior: Annotated[bool, about("It replaced an active record under the same key.")]
     replaced: Annotated[Replaced | None, about("The record that it replaced.")] = None
     edges_written: Annotated[int, about("The caused and influenced links that it made.")]
     skipped_links: list[SkippedLink]
+    proposal_id: Annotated[str | None, about("The proposal that it became, or that was accepted.")] = None
+    goes_against: Warned = EMPTY
     next: str = "Call decision.outcome once you know how it went, and decision.precedents before the next choice."
 
 
-class RecordRequest(KeyedWrite[RecordAnswer], WithProvenance):
-    """Record a decision and its reasons. Call it right after you settle anything that someone might reopen.
+class DecisionWrite(KeyedWrite[A], WithProvenance):
+    """The fields of a decision, whether it is recorded or proposed."""
 
-    The same category and scenario again replaces the earlier record; an exact repeat writes nothing.
-    """
-
-    op = "decision.record"
     needs_agent = True
 
     sparse: Annotated[bool, about("Allow an empty category, scenario and outcome. Needs memory_key.")] = False
@@ -65,8 +72,8 @@ class RecordRequest(KeyedWrite[RecordAnswer], WithProvenance):
     confidence: Annotated[Confidence, about("How likely it is to work, to 1; 0 is none given.")] = 0
     stage: Stage = "decided"
     decision_maker: Annotated[Word, about("A person or an agent; defaults to the calling agent.")] = ""
-    caused_by: Annotated[Keys, about("Keys that it follows from. An unknown one is skipped and named.")] = EMPTY
-    influenced_by: Annotated[Keys, about("Keys that only informed it.")] = EMPTY
+    caused_by: Annotated[KeysOrBlanks, about("Keys that it follows from. An unknown one is skipped and named.")] = EMPTY
+    influenced_by: Annotated[KeysOrBlanks, about("Keys that only informed it.")] = EMPTY
     premises: Annotated[Keys, about("Keys and link ids that it rests on. Each must exist.")] = EMPTY
     supersedes: Annotated[Keys, about("Other decisions that it replaces.")] = EMPTY
     subject: Annotated[Key | None, about("The existing key that it is about.")] = None
@@ -79,6 +86,10 @@ class RecordRequest(KeyedWrite[RecordAnswer], WithProvenance):
     source_class: SourceClass | None = None
     source_resource_id: Annotated[Text, about("The path, id or URL that it was taken from.")] = ""
     memory_key: KeyOrEmpty = Field(default="", description="An explicit key, in place of the derived one.")
+    attributes: Annotated[Attributes, about("A flat map of text, numbers and booleans, such as an amount.")] = EMPTY_MAP
+    trace_id: TraceId = ""
+    one_off: Annotated[bool, about("A single case: it gets a key of its own, and sets no rule.")] = False
+    check: Annotated[bool, about("After the commit, say what it goes against. That waits for a model.")] = False
 
     @field_validator("category", "scenario", "outcome")
     @classmethod
@@ -101,9 +112,22 @@ class RecordRequest(KeyedWrite[RecordAnswer], WithProvenance):
 
     @model_validator(mode="after")
     def _sparse_has_a_key(self) -> Self:
-        if self.sparse and not self.memory_key:
+        if self.sparse and not (self.memory_key or self.one_off):
             raise ValueError("a sparse decision needs a memory_key")
         return self
+
+
+class RecordRequest(DecisionWrite[RecordAnswer]):
+    """Record a decision and its reasons. Call it right after you settle anything that someone might reopen.
+
+    The same category and scenario again replaces the earlier record; an exact repeat writes nothing.
+    """
+
+    op = "decision.record"
+
+    corrects: Annotated[
+        bool, about("It mends how the key's latest record was written down, so outcomes stay and no doubt arises.")
+    ] = False
 
 
 class OutcomeAnswer(WriteAnswer):
@@ -125,6 +149,8 @@ class OutcomeRequest(KeyedWrite[OutcomeAnswer]):
     realized_outcome: Annotated[FilledText, about("What happened.")]
     success: Annotated[bool | None, about("Whether it worked; leave it out to keep the verdict.")] = None
     record_id: Annotated[Name | None, about("The record meant, even if since superseded.")] = None
+    metrics: Annotated[Attributes, about("A flat map of what was measured.")] = EMPTY_MAP
+    trace_id: TraceId = ""
 
 
 class SupersedeAnswer(WriteAnswer):
@@ -132,7 +158,7 @@ class SupersedeAnswer(WriteAnswer):
     superseded: Annotated[list[str], about("Those that it had not superseded already.")]
 
 
-class SupersedeRequest(Write[SupersedeAnswer]):
+class SupersedeRequest(KeyedWrite[SupersedeAnswer]):
     """Retire decisions in favour of one that is recorded already, without deciding it again."""
 
     op = "decision.supersede"
@@ -147,6 +173,11 @@ class ReaffirmAnswer(WriteAnswer):
     reaffirmed: bool = True
 
 
+class ReasonSeen(Model):
+    code: Name
+    premise: Annotated[KeyOrEmpty, about("Empty is every reason with the code.")] = ""
+
+
 class ReaffirmRequest(KeyedWrite[ReaffirmAnswer]):
     """Say that a decision still holds on today's premises. It leaves the review queue until they change."""
 
@@ -155,3 +186,61 @@ class ReaffirmRequest(KeyedWrite[ReaffirmAnswer]):
 
     memory_key: Key
     note: Annotated[Text, about("Why it still holds.")] = ""
+    seen: Annotated[Position | None, about("The `position` of the review that you read; later doubt stays.")] = None
+    reasons: Annotated[
+        Annotated[list[ReasonSeen | Name], Field(max_length=limits.LIST)] | None,
+        about("Clear only these: reasons as review gave them, or their codes."),
+    ] = None
+
+    @field_validator("reasons")
+    @classmethod
+    def _known_codes(cls, reasons: list[ReasonSeen | str] | None) -> list[ReasonSeen | str] | None:
+        codes = {reason if isinstance(reason, str) else reason.code for reason in reasons or ()}
+        if unknown := codes.difference(get_args(ReasonCode)):
+            raise ValueError(f"{min(unknown)!r} is no reason code; use {', '.join(get_args(ReasonCode))}")
+        return reasons
+
+
+class RevertAnswer(RecordAnswer):
+    restores: Annotated[str, about("The earlier record whose content stands again.")]
+
+
+class RevertRequest(KeyedWrite[RevertAnswer]):
+    """Undo a key's last change: the record before the latest stands again, or a retired key comes back."""
+
+    op = "decision.revert"
+    idempotent = False
+
+    memory_key: Key
+    reason: FilledText
+
+
+class AmendAnswer(WriteAnswer):
+    memory_key: str
+    record_id: str
+    changed: Annotated[list[str], about("The fields that got another value.")]
+
+
+class AmendRequest(KeyedWrite[AmendAnswer]):
+    """Replace a decision's files, alternatives, tags or review date. Its outcomes stay, and no doubt arises."""
+
+    op = "decision.amend"
+
+    memory_key: Key
+    files: FilePaths | None = None
+    alternatives: Texts | None = None
+    tags: Words | None = None
+    review_by: Annotated[Literal[""] | Instant | None, about("Empty removes the date.")] = None
+
+    @model_validator(mode="before")
+    @classmethod
+    def _amends_no_more(cls, fields: dict[str, object]) -> dict[str, object]:
+        if fixed := sorted(fields.keys() & DecisionWrite.model_fields.keys() - cls.model_fields.keys() - {"run_id"}):
+            raise ValueError(f"{', '.join(fixed)} cannot be amended; decide again with decision.record")
+        return fields
+
+    @model_validator(mode="after")
+    def _changes_something(self) -> Self:
+        if (self.files, self.alternatives, self.tags, self.review_by) == (None,) * 4:
+            raise ValueError("give at least one of files, alternatives, tags and review_by")
+        return self

@@ -7,7 +7,7 @@ from typing import Annotated, Any, cast
 from pydantic import AfterValidator, BeforeValidator, Field, StringConstraints, WithJsonSchema
 
 from ..domain.keys import DECISION_PREFIX
-from ..domain.values import holds_credentials
+from ..domain.values import Scalar, holds_credentials
 from . import limits
 
 NOT_BLANK = r"\S"
@@ -15,6 +15,7 @@ MAX_POSITION = 2**53 - 1
 # fromisoformat takes any character between date and time, so it reads 1701011200000 as the year 1701.
 _STARTS_WITH_A_DATE = re.compile(r"\d{4}-?\d\d-?\d\d(?:[T ]|$)")
 EMPTY: Any = Field(default_factory=cast(Any, list))  # pydantic would deep-copy a plain `[]` for each request
+EMPTY_MAP: Any = Field(default_factory=cast(Any, dict))
 
 
 def about(description: str) -> Any:
@@ -66,6 +67,19 @@ def _without_credentials(source: str) -> str:
     return source
 
 
+def _scalar(value: object) -> Scalar:
+    if isinstance(value, str):
+        if len(value) > limits.ATTRIBUTE_TEXT:
+            raise ValueError(f"must have at most {limits.ATTRIBUTE_TEXT:,} characters")
+        return value
+    if not isinstance(value, (int, float)):
+        raise ValueError("must be text, a number, true or false; the map is flat")
+    if not abs(value) <= MAX_POSITION:
+        raise ValueError("must lie within ±(2^53 - 1), where JSON numbers are exact; send a longer one as text")
+    # JSON has one kind of number, and the stored form writes 300.0 as 300.
+    return int(value) if isinstance(value, float) and value.is_integer() else value
+
+
 _Filled = StringConstraints(pattern=NOT_BLANK)
 
 Word = Annotated[str, StringConstraints(max_length=limits.NAME)]
@@ -89,6 +103,12 @@ Keys = Annotated[list[Key], _Short]
 Words = Annotated[list[Word], _Short]
 Texts = Annotated[list[Text], _Short]
 FilePaths = Annotated[list[FilePath], _Short]
+KeysOrBlanks = Annotated[list[KeyOrEmpty], _Short]
+
+AttributeName = Annotated[str, StringConstraints(max_length=limits.ATTRIBUTE_NAME), _Filled]
+AttributeValue = Annotated[Scalar, BeforeValidator(_scalar)]
+Attributes = Annotated[dict[AttributeName, AttributeValue], Field(max_length=limits.ATTRIBUTES)]
+TraceId = Annotated[Word, about("The trace that it belongs to; defaults to that of a `traceparent` header.")]
 
 Instant = Annotated[datetime, BeforeValidator(_instant)]
 AsOf = Annotated[

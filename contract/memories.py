@@ -1,13 +1,15 @@
 """Memories, links and runs."""
 
+import json
 from datetime import datetime
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import Field, field_validator
+from pydantic import BeforeValidator, Field, ModelWrapValidatorHandler, PrivateAttr, field_validator, model_validator
 
 from ..domain.keys import DECISION_PREFIX
 from ..domain.values import RunEnding, Status
-from .base import KeyedWrite, Read, ReadAnswer, WithProvenance, Write, WriteAnswer
+from . import limits
+from .base import KeyedWrite, Model, Read, ReadAnswer, WithProvenance, Write, WriteAnswer
 from .fields import (
     EMPTY,
     Confidence,
@@ -32,21 +34,30 @@ def _not_a_decision(key: str) -> str:
     return key
 
 
-class MemorySetAnswer(WriteAnswer):
-    memory_key: str
-    memory_id: Annotated[str, about("The id of this version's record.")]
-    version: int
-    status: Status = "active"
-    noop: Annotated[bool, about("It said the same as the latest version, so nothing was written.")]
+# Loom's options that change what becomes of a memory. Its SDK does not read ignored_args, so each gets a warning.
+_NOT_HONOURED = {
+    "proposed": "the value stands at once, and waits for nobody",
+    "ttl_seconds": "the value will not expire",
+    "on_expire": "the value will not expire",
+    "valid_to": "the value will not expire",
+    "pinned": "a later write can replace the value",
+    "sensitivity": "every reader of the namespace can read the value",
+    "char_limit": "the value's length is not held to it",
+}
+
+MemoryValue = Annotated[
+    FilledText,
+    BeforeValidator(
+        lambda value: value if isinstance(value, str) else json.dumps(value, ensure_ascii=False, sort_keys=True),
+        json_schema_input_type=FilledText | bool | float | list[Any] | dict[str, Any],
+    ),
+    about("Text. Any other JSON value is kept, and returned, as its JSON text."),
+]
 
 
-class MemorySetRequest(KeyedWrite[MemorySetAnswer], WithProvenance):
-    """Store a fact that decisions can rest on. Set it again when it changes, so that they get reviewed."""
-
-    op = "memory.set"
-
+class MemoryEntry(WithProvenance):
     memory_key: Name
-    value: FilledText
+    value: MemoryValue
     memory_type: Name = "semantic"
     tags: Words = EMPTY
     files: Annotated[FilePaths, about("The paths, file names, folders or globs that it concerns.")] = EMPTY
@@ -54,7 +65,57 @@ class MemorySetRequest(KeyedWrite[MemorySetAnswer], WithProvenance):
     confidence: Confidence | None = None
     valid_at: Instant | None = None
 
+    _notices: dict[str, str] = PrivateAttr()
     _check_key = field_validator("memory_key")(_not_a_decision)
+
+    @model_validator(mode="wrap")
+    @classmethod
+    def _notes_what_is_not_honoured(cls, fields: Any, validate: ModelWrapValidatorHandler[Self]) -> Self:
+        entry = validate(fields)
+        if entry is not fields:
+            entry._notices = {
+                f"{name}_ignored": f"{name} is not honoured here: {effect}"
+                for name, effect in _NOT_HONOURED.items()
+                if fields.get(name)
+            }
+        return entry
+
+    @property
+    def notices(self) -> dict[str, str]:
+        return self._notices
+
+
+class MemoryWritten(Model):
+    memory_key: str
+    memory_id: Annotated[str, about("The id of this version's record.")]
+    version: int
+    status: Status = "active"
+    noop: Annotated[bool, about("It said the same as the latest version, or was a dry run, so nothing was written.")]
+
+
+class MemorySetAnswer(MemoryWritten, WriteAnswer):
+    content_sha256: Annotated[str, about("For a later `if_match_sha256`.")] = ""
+
+
+class MemorySetRequest(KeyedWrite[MemorySetAnswer], MemoryEntry):
+    """Store a fact that decisions can rest on. Set it again when it changes, so that they get reviewed."""
+
+    op = "memory.set"
+
+    if_match_sha256: Annotated[Word, about("Refuse unless this is the present value's `content_sha256`.")] = ""
+    dry_run: Annotated[bool, about("Check the write, and do not make it.")] = False
+
+
+class BulkSetAnswer(WriteAnswer):
+    written: Annotated[list[MemoryWritten], about("One for each entry. One that changed nothing has version 0.")]
+
+
+class BulkSetRequest(Write[BulkSetAnswer]):
+    """Store several facts, all or none."""
+
+    op = "memory.bulk_set"
+
+    entries: Annotated[list[MemoryEntry], Field(min_length=1, max_length=limits.BATCH_OPERATIONS)]
 
 
 class MemoryGetAnswer(ReadAnswer, Graded):
@@ -71,6 +132,7 @@ class MemoryGetAnswer(ReadAnswer, Graded):
     credited: Annotated[int, about("The decisions that used it and worked.")] = 0
     marked: Annotated[int, about("The decisions that used it and failed.")] = 0
     redacted: bool = False
+    content_sha256: Annotated[str, about("For a later `if_match_sha256`.")] = ""
 
 
 class MemoryGetRequest(Read[MemoryGetAnswer]):
@@ -99,6 +161,9 @@ class MemoryHistoryRequest(Read[MemoryHistoryAnswer]):
 class DeleteAnswer(WriteAnswer):
     memory_key: str
     deleted: Annotated[bool, about("False if it was unknown, or deleted already.")]
+    tombstoned: Annotated[bool, about("The same as `deleted`, by Loom's name.")] = False
+    found: Annotated[bool, about("The same again.")] = False
+    version: int = 0
 
 
 class DeleteRequest(KeyedWrite[DeleteAnswer]):
@@ -125,11 +190,16 @@ class LinkRequest(KeyedWrite[LinkAnswer], WithProvenance):
 
     from_key: Key
     to_key: Key
-    relation: Annotated[Name, about("Read as: from_key, the relation, to_key.")] = "related_to"
+    relation: Annotated[Word, about("Read as: from_key, the relation, to_key.")] = "related_to"
     tombstone: Annotated[bool, about("Remove the link.")] = False
     edge_id: Annotated[Word, about("An id for the link; derived from the rest if empty.")] = ""
 
     _check_id = field_validator("edge_id")(_not_a_decision)
+
+    @field_validator("relation")
+    @classmethod
+    def _blank_is_the_default(cls, relation: str) -> str:
+        return relation if relation.strip() else "related_to"
 
 
 class RunBeginAnswer(WriteAnswer):

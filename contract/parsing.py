@@ -72,8 +72,8 @@ def screen(value: Any, path: str, problems: list[Problem], depth: int = 1) -> No
             return
         items: Any = cast(Any, value).items() if isinstance(value, dict) else enumerate(cast(Any, value))
         for name, item in items:
-            if depth == 1 and not name.isidentifier():
-                screen(name, name, problems)
+            if type(name) is str and not name.isidentifier():
+                screen(name, f"{path}.{name}" if path else name, problems)
             if type(item) is str and item.isascii() and "\0" not in item:
                 continue  # most fields, so they are spared a call
             if len(problems) >= limits.LIST:

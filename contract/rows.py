@@ -1,11 +1,13 @@
 """The rows that reads return."""
 
 from datetime import datetime
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
-from ..domain.values import Grade, Producer, SourceClass, Stage, Status
+from pydantic import Field
+
+from ..domain.values import Grade, Producer, Scalar, SourceClass, Stage, Status
 from .base import Model
-from .fields import about
+from .fields import EMPTY, EMPTY_MAP, about
 
 
 class Graded(Model):
@@ -21,10 +23,15 @@ class RecordedBy(Model):
     token: Annotated[str, about("The name of the token that vouches for the agent; empty if none.")]
 
 
-class DecisionRow(Graded):
+def only_where_given(description: str) -> Any:
+    """A field that some operations fill. The others leave it out, since an empty one would be a claim."""
+    return Field(default=None, exclude_if=lambda value: value is None, description=description)
+
+
+class DecisionFields(Graded):
+    """What a record and a proposal both say."""
+
     memory_key: str
-    record_id: str
-    status: Status
     category: str
     scenario: str
     reasoning: str
@@ -34,25 +41,42 @@ class DecisionRow(Graded):
     stage: Stage
     decision_maker: str
     run_id: str
-    realized_outcome: str
-    success: bool | None
     made_at: Annotated[datetime, about("When it was recorded.")]
-    valid_at: Annotated[datetime, about("When it took effect.")]
     review_by: datetime | None
-    similarity: Annotated[float, about("0 to 1 in a search, and 0 elsewhere.")] = 0
     supersedes: list[str]
-    superseded_by: list[str]
     tags: list[str]
     files: list[str]
     repo: str
     subject: str
     source_class: SourceClass | None
     source_resource_id: str
-    recorded_by: RecordedBy
     position: int
+    redacted: bool
+    attributes: dict[str, Scalar] = EMPTY_MAP
+    trace_id: str = ""
+    one_off: bool = False
+    user_id: str = ""
+    proposal_id: str = ""
+    proposed_by: str = ""
+
+
+class DecisionRow(DecisionFields):
+    record_id: str
+    status: Status
+    realized_outcome: str
+    success: bool | None
+    metrics: Annotated[dict[str, Scalar], about("Those of its latest outcome.")] = EMPTY_MAP
+    valid_at: Annotated[datetime, about("When it took effect.")]
+    similarity: Annotated[float, about("0 to 1 in a search, and 0 elsewhere.")] = 0
+    superseded_by: list[str]
+    recorded_by: RecordedBy
+    accepted_by: str = ""
+    stands_for: Annotated[str, about("The earlier record that it restores or corrects.")] = ""
     version: int
     retired_reason: Annotated[str, about("The reason given when it was deleted.")]
-    redacted: bool
+    in_doubt: list[str] | None = only_where_given("In a search or a check: the codes of review's reasons.")
+    rests_on: list[str] | None = only_where_given("In a search or a check: the keys of its premises.")
+    namespace: str | None = only_where_given("In a search or a check: where it is kept.")
 
 
 class ChainNodeRow(Model):
@@ -88,6 +112,15 @@ class OutcomeRow(Model):
     agent: str
     at: datetime
     position: int
+    metrics: dict[str, Scalar] = EMPTY_MAP
+    trace_id: str = ""
+
+
+class AmendmentRow(Model):
+    changes: Annotated[dict[str, list[str] | datetime | None], about("Each amended field, with its new value.")]
+    agent: str
+    at: datetime
+    position: int
 
 
 class ReaffirmationRow(Model):
@@ -101,6 +134,8 @@ class RecordRow(DecisionRow):
     links: list[LinkRow]
     outcomes: Annotated[list[OutcomeRow], about("Oldest first.")]
     reaffirmations: list[ReaffirmationRow]
+    amendments: Annotated[list[AmendmentRow], about("Oldest first.")] = EMPTY
+    revert_reason: Annotated[str, about("Why an earlier record was brought back.")] = ""
 
 
 class PremiseRow(Model):

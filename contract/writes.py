@@ -3,23 +3,14 @@
 from typing import Any
 
 from ..domain.errors import Problem, ValidationFailed
-from .base import Request
-from .decisions import OutcomeRequest, ReaffirmRequest, RecordRequest, SupersedeRequest
-from .memories import DeleteRequest, LinkRequest, MemorySetRequest, RunBeginRequest, RunCompleteRequest
+from . import decisions, memories, proposals
+from .base import Request, Write
 
 WRITES: dict[str, type[Request[Any]]] = {
     kind.op: kind
-    for kind in (
-        RecordRequest,
-        OutcomeRequest,
-        SupersedeRequest,
-        ReaffirmRequest,
-        MemorySetRequest,
-        LinkRequest,
-        DeleteRequest,
-        RunBeginRequest,
-        RunCompleteRequest,
-    )
+    for module in (decisions, proposals, memories)
+    for kind in vars(module).values()
+    if isinstance(kind, type) and issubclass(kind, Write) and "op" in vars(kind)
 }
 
 

@@ -85,7 +85,8 @@ class CommandContext:
 
     def warn(self, code: str, message: str) -> None:
         """Replies are stored for retries, so a warning may quote keys but never free text."""
-        self.warnings.append({"code": code, "message": message})
+        if (warning := {"code": code, "message": message}) not in self.warnings:
+            self.warnings.append(warning)
 
 
 class Command(ABC):

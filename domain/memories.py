@@ -1,17 +1,19 @@
 """Memories, and the links between keys."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import TypedDict
+import json
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from hashlib import sha256
+from typing import NotRequired, TypedDict
 
 from . import keys
-from .commands import Command, CommandContext, guard_new_text, guard_write
-from .errors import NotFound, Problem, ValidationFailed
+from .commands import Command, CommandContext, Quotation, guard_new_text, guard_write
+from .errors import IdempotentConflict, NotFound, Problem, ValidationFailed
 from .events import Deleted, LinkContent, LinkCut, Linked, MemoryContent, MemorySet, Record
 from .repeats import says_the_same
 from .rights import guard_change, guard_claims
 from .streams import StreamState
-from .values import Kind
+from .values import NOBODY, Kind
 
 
 class SetResult(TypedDict):
@@ -19,6 +21,11 @@ class SetResult(TypedDict):
     memory_id: str
     version: int
     noop: bool
+    content_sha256: NotRequired[str]
+
+
+def value_digest(value: str) -> str:
+    return sha256(json.dumps(value).encode()).hexdigest()
 
 
 @dataclass(frozen=True, slots=True)
@@ -26,25 +33,78 @@ class SetMemory(Command):
     key: str
     content: MemoryContent
     expected_record_id: str | None = None
+    expected_digest: str | None = None
+    dry_run: bool = False
+    notices: Mapping[str, str] = field(default_factory=dict[str, str])  # warnings about the request, by code
 
     def keys_read(self) -> Sequence[str]:
         return [self.key]
 
     def decide(self, context: CommandContext) -> SetResult:
-        stream = context.key(self.key)
+        result = self.decide_on(context, context.key(self.key))
+        if result["memory_id"]:
+            # A short value could be guessed from its digest, so a stored reply loses that with the value.
+            context.quotation = Quotation(result["memory_id"], {"content_sha256": ""})
+            result["content_sha256"] = value_digest(self.content.value)
+        return result
+
+    def decide_on(self, context: CommandContext, stream: StreamState) -> SetResult:
         guard_claims(context.author, self.content)
         _guard_kind(stream, "memory", "memory_key")
         guard_write(stream, self.expected_record_id)
+        self._guard_digest(stream)
+        for code, message in self.notices.items():
+            context.warn(code, message)
         same = _repeated(stream, self.content)
         if not same:
             guard_new_text(stream, self.expected_record_id)
+            _warn_of_another_user(context, stream)
+        if self.dry_run:
+            return {"memory_key": self.key, "memory_id": "", "version": 0, "noop": True}
         record = same or context.emit_record(MemorySet, self.key, stream, vars(self.content))
-        return {
-            "memory_key": self.key,
-            "memory_id": record.record_id,
-            "version": record.version,
-            "noop": same is not None,
-        }
+        return {"memory_key": self.key, "memory_id": record.record_id, "version": record.version, "noop": bool(same)}
+
+    def _guard_digest(self, stream: StreamState) -> None:
+        held = stream.standing if isinstance(stream.standing, MemorySet) and not stream.redacted else None
+        if self.expected_digest and self.expected_digest.lower() != (held and value_digest(held.value)):
+            # Loom's SDK catches this error by its code.
+            raise IdempotentConflict(f"if_match_sha256 is not that of {self.key}'s value; read it, then write again")
+
+
+class BulkResult(TypedDict):
+    written: list[SetResult]
+
+
+@dataclass(frozen=True, slots=True)
+class SetMemories(Command):
+    """All or none, since Loom's SDK would take a missing result for a write that changed nothing."""
+
+    entries: tuple[SetMemory, ...]
+
+    def keys_read(self) -> Sequence[str]:
+        return [entry.key for entry in self.entries]
+
+    def decide(self, context: CommandContext) -> BulkResult:
+        rewritten: dict[str, StreamState] = {}  # the ledger's own streams evolve only after the command
+        written: list[SetResult] = []
+        for entry in self.entries:
+            result = entry.decide_on(context, rewritten.get(entry.key) or context.key(entry.key))
+            if result["noop"]:
+                result["version"] = 0  # how the SDK tells
+            else:
+                rewritten.setdefault(entry.key, StreamState()).evolve(context.events[-1])
+            written.append(result)
+        return {"written": written}
+
+
+def _warn_of_another_user(context: CommandContext, stream: StreamState) -> None:
+    record = stream.standing
+    if isinstance(record, MemorySet) and not stream.redacted and record.user_id not in (NOBODY, context.author.user_id):
+        context.warn(
+            "another_users_memory",
+            f"{record.memory_key} was written for another user_id; user_id isolates nothing, so use a key or a "
+            "namespace for each person",
+        )
 
 
 class DeleteResult(TypedDict):
@@ -69,6 +129,7 @@ class Delete(Command):
         if record := stream.standing:
             guard_change(context.author, stream, "delete")
             guard_write(stream, self.expected_record_id)
+            _warn_of_another_user(context, stream)
             context.emit_about(Deleted, record, reason=self.reason)
         return {
             "memory_key": record.memory_key if record else self.key,
@@ -131,11 +192,11 @@ class LinkKeys(Command):
     def _id(self, link: LinkContent) -> str:
         return self.edge_id or keys.default_edge_id(*_ends(link))
 
-    def _end(self, context: CommandContext, field: str, name: str) -> Record:
+    def _end(self, context: CommandContext, end: str, name: str) -> Record:
         stream = context.resolve(name)
         record = stream.latest if self.tombstone else stream.standing
         if record is None or record.kind == "link":
-            raise NotFound(f"{field} {name!r} is no existing memory or decision; record it first")
+            raise NotFound(f"{end} {name!r} is no existing memory or decision; record it first")
         return record
 
 
@@ -162,7 +223,7 @@ def _repeated(stream: StreamState, content: MemoryContent | LinkContent) -> Reco
     return record if record and not stream.redacted and says_the_same(content, record) else None
 
 
-def _guard_kind(stream: StreamState, kind: Kind, field: str) -> None:
+def _guard_kind(stream: StreamState, kind: Kind, field_name: str) -> None:
     if stream.latest and stream.latest.kind != kind:
         taken = f"{stream.latest.memory_key!r} names a {stream.latest.kind}; pick another"
-        raise ValidationFailed.of([Problem(field, taken)])
+        raise ValidationFailed.of([Problem(field_name, taken)])

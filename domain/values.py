@@ -25,7 +25,6 @@ Scalar = str | bool | int | float
 NOBODY = "-"
 ROLES: tuple[Role, ...] = ("viewer", "proposer", "writer", "admin")
 DOUBTFUL_GRADES: tuple[Grade, ...] = ("held", "refused")
-CHAIN_RELATIONS = ("caused", "influenced", "derived_from")
 
 # The look-behind anchors each try to the start of a word, which keeps the search linear.
 _CREDENTIALS = re.compile(r"(?<![^\s/@])[^\s/@:]*:[^\s/@]+@|password=|pwd=", re.IGNORECASE)

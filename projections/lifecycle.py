@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Sequence
 
-from ..domain.events import Deleted, Event, OutcomeRealized, Record, Redacted, Superseded
+from ..domain.events import DecisionRecorded, Deleted, Event, OutcomeRealized, Record, Redacted, Superseded
 from ..domain.keys import position_of
 from ..store.database import Row
 
@@ -21,6 +21,8 @@ def milestones(events: Sequence[Event]) -> dict[Place, Row]:
     """For each record that the events touch, its first `replaced_at`, `retired_at`, `deleted_at`, `outcome_at`."""
     reached: dict[Place, Row] = defaultdict(dict)
     for event in events:
+        if isinstance(event, DecisionRecorded) and event.has_outcome:
+            reached[event.space, event.position]["outcome_at"] = event.position
         match event:
             case Record() if event.previous_record_id:
                 record_id, columns = event.previous_record_id, ("replaced_at", "retired_at")
@@ -46,11 +48,11 @@ def redacted_places(events: Sequence[Event]) -> list[Row]:
     return [{"space": event.space, "position": position} for event in redactions for position in event.positions]
 
 
-def places(table: str) -> str:
+def places(table: str, column: str = "position") -> str:
     """SQL for the rows of a table that a JSON parameter names by space and position, found by its index."""
     return (
         "ctid = ANY(ARRAY(SELECT found.ctid FROM json_to_recordset(%s::json) AS named (space uuid, position bigint), "
-        f"LATERAL (SELECT ctid FROM {table} WHERE space = named.space AND position = named.position OFFSET 0) found))"
+        f"LATERAL (SELECT ctid FROM {table} WHERE space = named.space AND {column} = named.position OFFSET 0) found))"
     )
 
 

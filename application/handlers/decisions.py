@@ -1,8 +1,17 @@
 """decision.*: writing decisions, and finding them again."""
 
 from collections.abc import Iterable
+from typing import Any, TypeVar
+from uuid import uuid4
 
-from ...contract.decisions import OutcomeRequest, ReaffirmRequest, RecordRequest, SupersedeRequest
+from ...contract.proposals import ProposeAnswer
+from ...contract.review import Draft
+from ...domain.patterns import check_braces
+from ...domain.revisions import Amend, Revert
+from ...domain.succession import SupersedeDecisions
+from ...domain.tags import own_tags
+from ..after_write import check_written
+from ...contract.decisions import AmendRequest, DecisionWrite, RecordAnswer, RevertRequest, OutcomeRequest, ReaffirmRequest, RecordRequest, SupersedeRequest
 from ...contract.lookups import (
     ChainAnswer,
     ChainRequest,
@@ -14,11 +23,13 @@ from ...contract.lookups import (
 from ...domain.events import DecisionContent
 from ...domain.keys import decision_key, derive_key
 from ...domain.outcomes import Reaffirm, RealizeOutcome
-from ...domain.recording import RecordDecision, SupersedeDecisions
-from ...domain.values import NOBODY, Author
+from ...domain.recording import RecordDecision
+from ...domain.values import NOBODY, Author, SeenReason
 from ...projections.engine.read_context import ReadContext
 from ...projections.graph import chain, history
 from ..registry import RequestContext, read, write
+
+Checked = TypeVar("Checked", RecordAnswer, ProposeAnswer)
 
 
 def unique(items: Iterable[str]) -> tuple[str, ...]:
@@ -26,28 +37,51 @@ def unique(items: Iterable[str]) -> tuple[str, ...]:
     return tuple(dict.fromkeys(filter(str.strip, items)))
 
 
-def record_command(request: RecordRequest, author: Author) -> RecordDecision:
-    key = decision_key(request.memory_key) if request.memory_key else derive_key(request.category, request.scenario)
-    automatic = ("decision", f"decision:category:{request.category}", "decision:proposed")
+def decision_of(request: DecisionWrite[Any], author: Author) -> tuple[str, DecisionContent]:
+    """The key that a request means, and what it says."""
+    if request.memory_key:
+        key = decision_key(request.memory_key)
+    else:
+        key = decision_key(f"case-{uuid4().hex}") if request.one_off else derive_key(request.category, request.scenario)
+    check_braces(request.files)
     tidied = {
         "confidence": request.confidence or None,
         "decision_maker": request.decision_maker if request.decision_maker.strip() else author.agent,
         "run_id": "" if request.run_id == NOBODY else request.run_id,
         "subject": request.subject or "",
-        "tags": unique(tag for tag in request.tags if tag not in automatic),
+        "trace_id": request.trace_id or author.trace_id,
+        "tags": unique(own_tags(request.tags, request.category)),
         "supersedes": unique(map(decision_key, request.supersedes)),
+        "caused_by": tuple(filter(str.strip, request.caused_by)),
+        "influenced_by": tuple(filter(str.strip, request.influenced_by)),
         "alternatives": unique(request.alternatives),
         "files": unique(request.files),
     }
-    content = DecisionContent.model_validate(vars(request) | tidied, extra="ignore")
-    return RecordDecision(key, content, request.expected_record_id)
+    return key, DecisionContent.model_validate(vars(request) | tidied, extra="ignore")
 
 
-record = write(RecordRequest)(record_command)
+def wants_check(request: DecisionWrite[Any]) -> bool:
+    return request.check
+
+
+def add_goes_against(request: DecisionWrite[Any], answer: Checked, context: RequestContext) -> Checked:
+    # What a proposal would replace still stands, so it is judged against that too.
+    written = {} if answer.proposal_id else {"memory_key": answer.memory_key, "supersedes": request.supersedes}
+    draft = Draft.model_validate(vars(request) | {"memory_key": "", "supersedes": []} | written)
+    answer.goes_against, notices = check_written(context, draft, request.repo)
+    answer.warnings = [*answer.warnings, *notices]
+    return answer
+
+
+def record_command(request: RecordRequest, author: Author) -> RecordDecision:
+    return RecordDecision(*decision_of(request, author), request.expected_record_id, corrects=request.corrects)
+
+
+record = write(RecordRequest, then=add_goes_against, when=wants_check)(record_command)
 
 
 @write(OutcomeRequest)
-def outcome(request: OutcomeRequest, _: Author) -> RealizeOutcome:
+def outcome(request: OutcomeRequest, author: Author) -> RealizeOutcome:
     return RealizeOutcome(
         decision_key(request.memory_key),
         request.realized_outcome,
@@ -55,6 +89,8 @@ def outcome(request: OutcomeRequest, _: Author) -> RealizeOutcome:
         written_by=request.agent_filter,
         record_id=request.record_id,
         expected_record_id=request.expected_record_id,
+        metrics=request.metrics,
+        trace_id=request.trace_id or author.trace_id,
     )
 
 
@@ -75,9 +111,28 @@ def get_history(request: HistoryRequest, read_context: ReadContext, _: RequestCo
 
 @write(SupersedeRequest)
 def supersede(request: SupersedeRequest, _: Author) -> SupersedeDecisions:
-    return SupersedeDecisions(decision_key(request.memory_key), unique(map(decision_key, request.supersedes)))
+    others = unique(map(decision_key, request.supersedes))
+    return SupersedeDecisions(decision_key(request.memory_key), others, request.expected_record_id)
 
 
 @write(ReaffirmRequest)
 def reaffirm(request: ReaffirmRequest, _: Author) -> Reaffirm:
-    return Reaffirm(decision_key(request.memory_key), request.note, request.expected_record_id)
+    reasons = None
+    if request.reasons is not None:
+        reasons = tuple(SeenReason(code=it) if isinstance(it, str) else SeenReason(**vars(it)) for it in request.reasons)
+    return Reaffirm(decision_key(request.memory_key), request.note, request.expected_record_id, request.seen, reasons)
+
+
+@write(RevertRequest)
+def revert(request: RevertRequest, _: Author) -> Revert:
+    return Revert(decision_key(request.memory_key), request.reason, request.expected_record_id)
+
+
+@write(AmendRequest)
+def amend(request: AmendRequest, _: Author) -> Amend:
+    check_braces(request.files or ())
+    lists = {"files": request.files, "alternatives": request.alternatives, "tags": request.tags}
+    changes: dict[str, Any] = {name: unique(items) for name, items in lists.items() if items is not None}
+    if request.review_by is not None:
+        changes["review_by"] = request.review_by or None
+    return Amend(decision_key(request.memory_key), changes, request.expected_record_id)

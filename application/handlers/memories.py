@@ -1,8 +1,11 @@
 """memory.* and run.*: what decisions rest on."""
 
+from dataclasses import replace
 from uuid import uuid4
 
 from ...contract.memories import (
+    BulkSetRequest,
+    MemoryEntry,
     DeleteRequest,
     LinkRequest,
     MemoryGetAnswer,
@@ -14,7 +17,8 @@ from ...contract.memories import (
     RunCompleteRequest,
 )
 from ...domain.events import LinkContent, MemoryContent
-from ...domain.memories import Delete, LinkKeys, SetMemory
+from ...domain.memories import Delete, LinkKeys, SetMemories, SetMemory
+from ...domain.patterns import check_braces
 from ...domain.runs import BeginRun, CompleteRun
 from ...domain.values import NOBODY, Author
 from ...projections.engine.read_context import ReadContext
@@ -23,12 +27,25 @@ from ..registry import RequestContext, read, write
 from .decisions import unique
 
 
+def _set(entry: MemoryEntry) -> SetMemory:
+    check_braces(entry.files)
+    fields = vars(entry) | {"tags": unique(entry.tags), "files": unique(entry.files)}
+    return SetMemory(entry.memory_key, MemoryContent.model_validate(fields, extra="ignore"), notices=entry.notices)
+
+
 @write(MemorySetRequest)
 def set_memory(request: MemorySetRequest, _: Author) -> SetMemory:
-    fields = vars(request) | {"tags": unique(request.tags), "files": unique(request.files)}
-    return SetMemory(
-        request.memory_key, MemoryContent.model_validate(fields, extra="ignore"), request.expected_record_id
+    return replace(
+        _set(request),
+        expected_record_id=request.expected_record_id,
+        expected_digest=request.if_match_sha256,
+        dry_run=request.dry_run,
     )
+
+
+@write(BulkSetRequest)
+def set_memories(request: BulkSetRequest, _: Author) -> SetMemories:
+    return SetMemories(tuple(map(_set, request.entries)))
 
 
 @read(MemoryGetRequest, "graph")

@@ -15,9 +15,10 @@ def redact(request: RedactRequest, context: RequestContext) -> RedactAnswer:
     ledger, runner = context.ledger, context.ledger.runner
     command = Redact(
         request.reason,
-        request.memory_key or request.edge_id or "",
+        request.memory_key or "",
         request.record_id or "",
         request.run_id or "",
+        request.edge_id or "",
     )
     submission = dispatch.submission_for(context, request.op, command, len(request.reason))
     answer = RedactAnswer.model_validate(dispatch.result_of(context, ledger.writer.submit(submission).result()))

@@ -88,6 +88,8 @@ def chain(context: ReadContext, request: ChainRequest) -> ChainAnswer:
     budget = Budget()
     found = {record["memory_key"]: record for record in records.by_keys(context, [key, *walk.nodes], budget)}
     seed = found.pop(key, None)
+    if seed is None and not context.stale:
+        context.warn("unknown_key", f"{key} is not in this namespace; decision.precedents finds a key by its words")
     nodes = [_node(walk, record) for record in found.values()]
     shown = {key, *(node["memory_key"] for node in nodes)}
     edges = (dict(zip(("upstream", "downstream", "relation"), edge, strict=True)) for edge in walk.edges)

@@ -1,13 +1,15 @@
 """One key: its latest record with what that rests on, and its earlier ones."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from itertools import takewhile
 
 from ...contract.lookups import GetAnswer, HistoryAnswer, HistoryRequest
 from ...contract.memories import MemoryGetAnswer, MemoryHistoryAnswer, MemoryHistoryRequest
 from ...contract.rows import PremiseRow, RecordRow
 from ...domain.errors import NotFound, Unavailable
 from ...domain.keys import decision_key
+from ...domain.memories import value_digest
 from ...store.database import Row, as_json
 from ..budget import Budget
 from ..cursors import next_cursor, resume
@@ -40,7 +42,9 @@ def premises(context: ReadContext, key: str, budget: Budget | None = None) -> li
     """What a key rests on, in the order in which it was named, each once."""
     links: dict[str, Row] = {}
     for link in context.rows(
-        f"SELECT up_key, relation, saw FROM {{graph}}.links l WHERE down_id = %(id)s AND {holds('l', 'ended_at')} "
+        "SELECT up_key, relation, (SELECT origin FROM {graph}.records "
+        "    WHERE space = l.space AND position = l.saw_position) AS saw_origin "
+        f"FROM {{graph}}.links l WHERE down_id = %(id)s AND {holds('l', 'ended_at')} "
         f"ORDER BY position, ordinal LIMIT {_MOST_PREMISES + 1}",
         id=context.key_id(key),
     ):
@@ -55,7 +59,7 @@ def _premise(record: Row, link: Row) -> PremiseRow:
         "content": record["value"] or record["reasoning"],
         "from_key": record["from_key"] or "",
         "to_key": record["to_key"] or "",
-        "changed": record["record_id"] != link["saw"],
+        "changed": record["origin"] != link["saw_origin"],
     }
     return PremiseRow.model_validate(record | shown)
 
@@ -71,6 +75,7 @@ def decision_history(context: ReadContext, request: HistoryRequest) -> HistoryAn
         record["links"] = [link | made for link in links[record["position"]]]
         budget.admits(record["links"])
         record |= _remarks(context, record, budget)
+        record["amendments"] = list(takewhile(budget.admits, _amendments(context, record)))
         if budget.spent and rows:
             break
         truncated = budget.spent
@@ -105,7 +110,8 @@ def _remarks(context: ReadContext, record: Row, budget: Budget) -> dict[str, lis
     after = 0
     while True:
         page = context.rows(
-            "SELECT position, at, type, agent, success, coalesce(text, '') AS text FROM {graph}.remarks "
+            "SELECT position, at, type, agent, success, coalesce(text, '') AS text, coalesce(trace_id, '') AS trace_id, "
+            "coalesce(metrics, jsonb_build_object()) AS metrics FROM {graph}.remarks "
             "WHERE space = %(space)s AND record = %(record)s AND type <> 'Deleted' "
             f"AND position + 0 > %(after)s AND position + 0 <= %(at)s ORDER BY position + 0 LIMIT {_REMARKS_A_FETCH}",
             record=record["position"],
@@ -123,6 +129,22 @@ def _remarks(context: ReadContext, record: Row, budget: Budget) -> dict[str, lis
         after = page[-1]["position"]
 
 
+def _amendments(context: ReadContext, record: Row) -> Iterator[Row]:
+    after = record["position"]
+    while record["amended"] and (
+        page := context.rows(
+            "SELECT * FROM {graph}.revisions WHERE space = %(space)s AND record = %(record)s "
+            f"AND position > %(after)s AND position <= %(at)s ORDER BY position LIMIT {_REMARKS_A_FETCH}",
+            record=record["position"],
+            after=after,
+        )
+    ):
+        for row in page:
+            changes = {name: row[name] or (None if name == "review_by" else []) for name in row["changed"]}
+            yield {"changes": changes, "agent": row["agent"], "at": row["at"], "position": row["position"]}
+        after = page[-1]["position"]
+
+
 def memory(context: ReadContext, key: str) -> MemoryGetAnswer:
     record = records.resolve(context, key)
     if record is None:
@@ -133,11 +155,13 @@ def memory(context: ReadContext, key: str) -> MemoryGetAnswer:
         )
     [credit] = context.rows(
         "SELECT count(*) FILTER (WHERE success) AS credited, count(*) FILTER (WHERE NOT success) AS marked FROM ("
-        "SELECT DISTINCT ON (decision_id) success FROM {graph}.credits WHERE memory_id = %(id)s AND position <= %(at)s "
-        "ORDER BY decision_id DESC, position DESC) latest",
+        "SELECT DISTINCT ON (decision_id) success FROM {graph}.used_memories u "
+        "JOIN {graph}.credits c ON c.space = u.space AND c.list = u.position "
+        "WHERE memory_id = %(id)s AND c.position <= %(at)s ORDER BY decision_id DESC, c.position DESC) latest",
         id=context.key_id(record["memory_key"]),
     )
-    return MemoryGetAnswer.model_validate(vars(records.memory_row(record)) | credit | {"found": True})
+    own = {"found": True, "content_sha256": value_digest(record["value"]) if record["value"] else ""}
+    return MemoryGetAnswer.model_validate(vars(records.memory_row(record)) | credit | own)
 
 
 def memory_history(context: ReadContext, request: MemoryHistoryRequest) -> MemoryHistoryAnswer:

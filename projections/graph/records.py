@@ -1,13 +1,16 @@
-"""Records as they stood at a reading's position, in the shapes that answers use."""
+"""Records as they stood at a read's position, in the shapes that answers use."""
 
 from collections.abc import Iterator, Sequence
 from typing import Any
 
 from ...contract.rows import DecisionRow, MemoryRow
+from ...domain.events import DecisionRecorded, MemorySet
 from ...domain.keys import spellings
+from ...domain.tags import automatic_tags
 from ...store.database import Row, as_json
 from ..budget import Budget
 from ..engine.read_context import ReadContext
+from .rows import AMENDABLE
 
 _CHUNK = 100  # records a fetch, so that huge ones stop at the reply's limit before they fill the memory
 
@@ -28,21 +31,39 @@ def last_remark(kind: str, columns: str, record: str = "r") -> str:
                 ORDER BY position DESC LIMIT 1)"""
 
 
-_TEXTS = ("decision_maker", "source", "why", "source_resource_id", "outcome", "reasoning", "value")
-_LISTS = ("tags", "files", "alternatives")
+def as_of_field(name: str, record: str = "r") -> str:
+    """SQL for a field that can be amended, as it stood at the position being read."""
+    return f"""CASE WHEN {record}.amended_at > %(at)s THEN (
+        SELECT {name} FROM {{graph}}.revisions WHERE space = {record}.space AND record = {record}.position
+            AND position <= %(at)s AND '{name}' = ANY(changed) ORDER BY position DESC LIMIT 1
+    ) ELSE {record}.{name} END"""
 
-# One JSON value a record, which costs far less to load than forty columns.
-_SELECT = f"""
+
+def _column(name: str) -> str:
+    """An empty text, list or map is stored as null, and shown as empty."""
+    value = as_of_field(name) if name in AMENDABLE else f"r.{name}"
+    empty = {str: "''", tuple: "ARRAY[]::text[]", dict: "jsonb_build_object()"}.get(type(_DEFAULTS.get(name)))
+    return f"coalesce({value}, {empty}) AS {name}" if empty else f"{value} AS {name}"
+
+
+# A field that the event and the row both have needs no mention here.
+_DEFAULTS = DecisionRecorded.defaults | MemorySet.defaults
+_DERIVED = {"scenario", "supersedes"}
+_COLUMNS = [
+    *sorted(DecisionRow.model_fields.keys() & _DEFAULTS.keys() - _DERIVED - {"namespace"}),
+    *("kind", "origin", "agent", "token_name", "valid_at_as_written", "value", "from_key", "to_key", "relation"),
+]
+
+
+def _select(found: str) -> str:
+    """One JSON value a record, which costs far less to load than fifty columns."""
+    outcome = last_remark("OutcomeRealized", "json_build_array(text, verdict, metrics)")
+    return f"""
 SELECT row_to_json(shown) AS record FROM json_array_elements_text(%(wanted)s::json) AS wanted,
-LATERAL {{{{found}}}} r, LATERAL (SELECT
-    r.position, r.kind, r.memory_key, r.record_id, r.version, r.agent, r.token_name, r.at AS made_at, r.valid_at,
-    r.valid_at_as_written, r.review_by, r.confidence, r.redacted, r.grade, r.producer, r.state, r.stage,
-    r.category, r.subject, r.run_id, r.repo, r.source_class, r.memory_type, r.from_key, r.to_key, r.relation,
-    {", ".join(f"coalesce(r.{name}, '') AS {name}" for name in _TEXTS)},
-    {", ".join(f"coalesce(r.{name}, ARRAY[]::text[]) AS {name}" for name in _LISTS)},
-    coalesce(r.scenario, r.reasoning, '') AS scenario, {STATUS} AS status,
-    CASE WHEN r.outcome_at <= %(at)s THEN {last_remark("OutcomeRealized", "json_build_array(text, verdict)")} END
-        AS realized,
+LATERAL {found} r, LATERAL (SELECT
+    {", ".join(map(_column, _COLUMNS))}, r.memory_type, r.at AS made_at, coalesce(r.reason, '') AS revert_reason,
+    r.amended_at IS NOT NULL AS amended, coalesce(r.scenario, r.reasoning, '') AS scenario, {STATUS} AS status,
+    CASE WHEN r.outcome_at <= %(at)s THEN {outcome} END AS realized,
     coalesce(CASE WHEN r.deleted_at <= %(at)s THEN {last_remark("Deleted", "text")} END, '') AS retired_reason,
     ARRAY(SELECT memory_key FROM {{graph}}.supersessions
           WHERE space = r.space AND by_record = r.position AND position <= %(at)s ORDER BY position) AS supersedes,
@@ -53,11 +74,10 @@ LATERAL {{{{found}}}} r, LATERAL (SELECT
     ELSE ARRAY[]::text[] END AS superseded_by
 ) shown
 """
-_BY_KEY = _SELECT.replace("{{found}}", latest("wanted::uuid"))
-_BY_POSITION = _SELECT.replace(
-    "{{found}}",
-    "(SELECT * FROM {graph}.records WHERE space = %(space)s AND position = wanted::bigint LIMIT 1)",
-)
+
+
+_BY_KEY = _select(latest("wanted::uuid"))
+_BY_POSITION = _select("(SELECT * FROM {graph}.records WHERE space = %(space)s AND position = wanted::bigint LIMIT 1)")
 
 
 def by_keys(context: ReadContext, keys: Sequence[str], budget: Budget | None = None) -> Iterator[Row]:
@@ -90,12 +110,10 @@ def _fetch(context: ReadContext, sql: str, wanted: Sequence[Any], budget: Budget
 
 
 def _completed(record: Row) -> Row:
-    realized_outcome, record["success"] = record.pop("realized") or (None, None)
-    record["realized_outcome"] = realized_outcome or ""
+    realized_outcome, record["success"], metrics = record.pop("realized") or (None, None, None)
+    record["realized_outcome"], record["metrics"] = realized_outcome or "", metrics or {}
     if record["kind"] == "decision":
-        category = [f"decision:category:{record['category']}"] if record["category"] else []
-        proposed = ["decision:proposed"] if record["stage"] == "proposed" else []
-        record["tags"] = list(dict.fromkeys(["decision", *category, *proposed, *record["tags"]]))
+        record["tags"] = list(dict.fromkeys([*automatic_tags(record["category"], record["stage"]), *record["tags"]]))
         for name in ("supersedes", "superseded_by"):  # two records of one key may each be named
             record[name] = list(dict.fromkeys(record[name]))
         record["recorded_by"] = {"agent": record["agent"], "token": record["token_name"]}

@@ -10,10 +10,14 @@ CREATE TABLE records (
     retired_at bigint, -- it stopped being active, for any reason
     deleted_at bigint,
     outcome_at bigint, -- its first outcome
+    restated_at bigint, -- a later record stands for it, and has copies of its remarks
+    amended_at bigint, -- its last amendment; files, alternatives, tags and review_by hold what that left
+    origin bigint NOT NULL, -- its own position, or that of the first record that it stands for
     review_by timestamptz,
     confidence double precision,
     version integer NOT NULL,
     overturned boolean,
+    one_off boolean,
     redacted boolean NOT NULL,
     subject_id uuid,
     kind text NOT NULL,
@@ -36,11 +40,20 @@ CREATE TABLE records (
     from_key text,
     to_key text,
     relation text,
+    proposal_id text,
+    proposed_by text,
+    accepted_by text,
+    stands_for text,
+    signed_identity boolean NOT NULL, -- redaction leaves its user_id
+    user_id text COLLATE "C", -- null for nobody
     -- Free text, null when empty or redacted.
+    trace_id text COLLATE "C",
+    attributes jsonb,
+    reason text, -- of a revert
     decision_maker text COLLATE "C",
     tags text[],
     files text[],
-    file_anchors uuid[],
+    file_anchors uuid[], -- of all the files that it ever had
     source text,
     why text,
     source_resource_id text,
@@ -62,8 +75,28 @@ CREATE INDEX ON records (space, position) WHERE stage = 'proposed';
 CREATE INDEX ON records (space, position) WHERE version > 1 OR grade IN ('held', 'refused');
 CREATE INDEX ON records (space, review_by) WHERE review_by IS NOT NULL;
 CREATE INDEX ON records (from_key, to_key) WHERE kind = 'link';
+CREATE INDEX ON records (to_key) WHERE kind = 'link';
+CREATE INDEX ON records (space, user_id, position) WHERE user_id IS NOT NULL;
+CREATE INDEX ON records (space, trace_id, position) WHERE trace_id IS NOT NULL;
 CREATE INDEX ON records USING gin (tags) WHERE tags IS NOT NULL;
 CREATE INDEX ON records USING gin (file_anchors) WITH (fastupdate = off) WHERE file_anchors IS NOT NULL;
+
+-- An amended record has one row for each amendment, and one at its own position for how it began.
+CREATE TABLE revisions (
+    space uuid NOT NULL,
+    position bigint NOT NULL,
+    record bigint NOT NULL,
+    at timestamptz NOT NULL,
+    review_by timestamptz,
+    agent text NOT NULL,
+    changed text[] NOT NULL,
+    tags text[],
+    files text[],
+    file_anchors uuid[],
+    alternatives text[],
+    PRIMARY KEY (space, position)
+);
+CREATE INDEX ON revisions (space, record, position);
 
 -- Each is made by the record at `position`: a decision, or a link of its own.
 CREATE TABLE links (
@@ -72,6 +105,7 @@ CREATE TABLE links (
     down_id uuid NOT NULL,
     position bigint NOT NULL,
     ended_at bigint,
+    saw_position bigint NOT NULL,
     ordinal integer NOT NULL,
     by_decision boolean NOT NULL,
     relation text NOT NULL,
@@ -91,10 +125,14 @@ CREATE TABLE remarks (
     at timestamptz NOT NULL,
     success boolean,
     verdict boolean,
+    seen bigint, -- a reaffirmation clears nothing that arose after this
+    reasons jsonb, -- given, it clears only these: [{code, premise}]
     type text NOT NULL,
     agent text NOT NULL,
     text text,
-    PRIMARY KEY (space, position)
+    trace_id text,
+    metrics jsonb,
+    PRIMARY KEY (space, position, record)
 );
 CREATE INDEX ON remarks (space, record, type, position);
 CREATE INDEX ON remarks (space, record) WHERE NOT verdict;
@@ -111,11 +149,40 @@ CREATE TABLE supersessions (
 );
 CREATE INDEX ON supersessions (space, by_record, position);
 
-CREATE TABLE credits (
+-- The memories that a run used, once, however many outcomes reflect on them.
+CREATE TABLE used_memories (
     memory_id uuid NOT NULL,
-    decision_id uuid NOT NULL,
     space uuid NOT NULL,
     position bigint NOT NULL,
-    success boolean NOT NULL,
-    PRIMARY KEY (memory_id, decision_id, position)
+    PRIMARY KEY (memory_id, position)
 );
+
+CREATE TABLE credits (
+    space uuid NOT NULL,
+    decision_id uuid NOT NULL,
+    list bigint NOT NULL, -- the position in used_memories
+    position bigint NOT NULL,
+    success boolean NOT NULL,
+    PRIMARY KEY (space, list, position)
+);
+
+CREATE TABLE proposals (
+    space uuid NOT NULL,
+    key_id uuid NOT NULL,
+    position bigint NOT NULL,
+    at timestamptz NOT NULL,
+    closed_at bigint,
+    redacted boolean NOT NULL,
+    status text NOT NULL,
+    memory_key text NOT NULL,
+    proposal_id text NOT NULL,
+    agent text NOT NULL,
+    closed_by text,
+    user_id text,
+    reason text, -- given when it was closed
+    content jsonb NOT NULL, -- a DecisionContent, without the fields that hold their default
+    PRIMARY KEY (space, position)
+);
+CREATE INDEX ON proposals (space, position) WHERE closed_at IS NULL;
+CREATE INDEX ON proposals (space, closed_at) WHERE closed_at IS NOT NULL;
+CREATE INDEX ON proposals (key_id, position);

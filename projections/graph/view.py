@@ -1,31 +1,15 @@
-"""From events to the graph's rows."""
+"""The graph view: it adds each event's rows, and updates those that an event changes."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 
-from ...domain import keys
-from ...domain.events import (
-    DecisionRecorded,
-    Deleted,
-    Event,
-    LinkCut,
-    Linked,
-    OutcomeRealized,
-    Reaffirmed,
-    Record,
-    Superseded,
-)
-from ...domain.values import CHAIN_RELATIONS
+from ...domain.events import FREE_TEXT, Amended, DecisionRecorded, Event, LinkCut, ProposalClosed
+from ...domain.values import NOBODY
 from ...store.database import Row, as_json
-from ..lifecycle import Place, as_rows, milestones, places, record_position, redacted_places
+from ..lifecycle import as_rows, milestones, places, record_position, redacted_places
 from ..view import Tables, View
-from .patterns import anchors_of_patterns
-
-_TEXT_COLUMNS = (
-    *("decision_maker", "tags", "files", "file_anchors", "source", "why", "source_resource_id"),
-    *("outcome", "scenario", "alternatives", "reasoning", "value"),
-)
+from .rows import AMENDABLE, TEXT_COLUMNS, rows_of
 
 _REACH_MILESTONES = """
 UPDATE records r
@@ -48,101 +32,105 @@ FROM json_to_recordset(%s::json) AS m (space uuid, position bigint, replaced_at 
 WHERE l.ctid = found.ctid AND found.ended_at IS NOT NULL
 """
 
+_INHERIT_REMARKS = """
+WITH restated AS (UPDATE records SET restated_at = %(new)s WHERE space = %(space)s AND position = %(old)s)
+INSERT INTO remarks
+SELECT (jsonb_populate_record(r, jsonb_build_object('record', %(new)s::bigint))).* FROM remarks r
+WHERE space = %(space)s AND record = %(old)s AND type <> 'Deleted' AND position < %(new)s
+"""
+
+_KEEP_FIRST_REVISION = f"""
+INSERT INTO revisions (space, position, record, at, agent, changed, file_anchors, {", ".join(AMENDABLE)})
+SELECT space, position, position, at, agent, ARRAY{list(AMENDABLE)}, file_anchors, {", ".join(AMENDABLE)}
+FROM records WHERE {places("records")} AND amended_at IS NULL
+"""
+
+_REVISIONS = "FROM revisions v WHERE v.space = records.space AND v.record = records.position"
+_LATEST_REVISIONS = ", ".join(
+    f"{name} = (SELECT {name} {_REVISIONS} AND '{name}' = ANY(changed) ORDER BY position DESC LIMIT 1)"
+    for name in AMENDABLE
+)
+_REVISE = f"""
+UPDATE records SET {_LATEST_REVISIONS}, amended_at = (SELECT max(position) {_REVISIONS}),
+    file_anchors = (SELECT array_agg(DISTINCT anchor) FROM (SELECT unnest(file_anchors) {_REVISIONS}) u (anchor))
+WHERE {places("records")}
+"""
+
+_REDACT_RECORDS = f"""
+UPDATE records SET redacted = true, file_anchors = NULL, user_id = CASE WHEN signed_identity THEN user_id END,
+    {", ".join(f"{column} = NULL" for column in TEXT_COLUMNS)}
+WHERE {places("records")}
+"""
+_REDACT_REMARKS = f"UPDATE remarks SET text = NULL, trace_id = NULL, metrics = NULL WHERE {places('remarks')}"
+_REDACT_REVISIONS = f"""
+UPDATE revisions SET tags = NULL, files = NULL, file_anchors = NULL, alternatives = NULL WHERE {places("revisions")}
+RETURNING space, record AS position
+"""
+_REDACT_PROPOSALS = f"""
+UPDATE proposals SET redacted = true, user_id = NULL, content = content - %s::text[] WHERE {places("proposals")}
+"""
+_REDACT_CLOSINGS = f"UPDATE proposals SET reason = NULL WHERE {places('proposals', 'closed_at')}"
+
 
 class GraphView(View):
     name = "graph"
+    version = 2
     tables = Path(__file__).with_name("tables.sql").read_text("utf-8")
+    namespaces_apart = True
 
     def apply(self, tables: Tables, events: Sequence[Event]) -> None:
-        marks = milestones(events)
-        ends = {place: mark for place, mark in marks.items() if "replaced_at" in mark or "deleted_at" in mark}
-        new: dict[str, list[Row]] = defaultdict(list)
+        _add_rows(tables, events)
         for event in events:
-            for table, row in _rows(event, marks):
-                new[table].append(row)
-        for table, rows in new.items():
-            tables.insert(table, rows)
-        if marks:
-            tables.run(_REACH_MILESTONES, [as_json(as_rows(marks))])
-        if ends:
-            tables.run(_END_LINKS, [as_json(as_rows(ends))])
-        for cut in (event for event in events if isinstance(event, LinkCut)):
-            tables.run(
-                "UPDATE links SET ended_at = least(ended_at, %s) "
-                "WHERE space = %s AND position = %s AND up_key = %s AND relation = %s",
-                [cut.position, cut.space, record_position(cut.record_id), cut.from_key, cut.relation],
-            )
+            _update_rows(tables, event)
+        amended = [
+            {"space": event.space, "position": record_position(event.record_id)}
+            for event in events
+            if isinstance(event, Amended)
+        ]
+        if amended:
+            tables.run(_KEEP_FIRST_REVISION, [as_json(amended)])
         if redacted := redacted_places(events):
-            blanks = ", ".join(f"{column} = NULL" for column in _TEXT_COLUMNS)
-            tables.run(f"UPDATE records SET redacted = true, {blanks} WHERE {places('records')}", [as_json(redacted)])
-            tables.run(f"UPDATE remarks SET text = NULL WHERE {places('remarks')}", [as_json(redacted)])
+            for statement in (_REDACT_RECORDS, _REDACT_REMARKS, _REDACT_CLOSINGS):
+                tables.run(statement, [as_json(redacted)])
+            tables.run(_REDACT_PROPOSALS, [sorted(FREE_TEXT), as_json(redacted)])
+            amended += tables.rows(_REDACT_REVISIONS, [as_json(redacted)])
+        if amended:
+            tables.run(_REVISE, [as_json(amended)])
 
 
-def _rows(event: Event, marks: dict[Place, Row]) -> Iterator[tuple[str, Row]]:
-    place: Row = {"space": event.space, "position": event.position}
-    match event:
-        case Record():
-            # Taking its milestones now saves updating a row that this batch has only just written.
-            yield "records", _record(event) | place | marks.pop((event.space, event.position), {})
-            for ordinal, link in enumerate(_links(event)):
-                yield "links", link | place | {"ordinal": ordinal}
-        case Superseded() if event.by_key != event.memory_key:
-            records = {
-                "record": record_position(event.record_id),
-                "by_record": record_position(event.by_record_id),
-            }
-            yield "supersessions", place | records | {"memory_key": event.memory_key, "by_key": event.by_key}
-        case OutcomeRealized():
-            verdict = {"success": event.success, "verdict": event.verdict}
-            yield "remarks", place | _remark(event, event.realized_outcome) | verdict
-            for memory in event.credited:
-                between = {"memory_id": keys.key_id(event.space, memory), "decision_id": event.stream_id}
-                yield "credits", place | between | {"success": event.success}
-        case Reaffirmed():
-            yield "remarks", place | _remark(event, event.note)
-        case Deleted():
-            yield "remarks", place | _remark(event, event.reason)
-        case _:
-            pass
+def _add_rows(tables: Tables, events: Sequence[Event]) -> None:
+    marks = milestones(events)
+    ends = {place: mark for place, mark in marks.items() if "replaced_at" in mark or "deleted_at" in mark}
+    new: dict[str, list[Row]] = defaultdict(list)
+    for event in events:
+        for table, row in rows_of(event):
+            row["space"], row["position"] = event.space, event.position
+            if table == "records":  # taking its milestones now saves updating a row that is only just written
+                row |= marks.pop((event.space, event.position), {})
+            new[table].append(row)
+    for table, rows in new.items():
+        tables.insert_strictly(table, rows)
+    if marks:
+        tables.run(_REACH_MILESTONES, [as_json(as_rows(marks))])
+    if ends:
+        tables.run(_END_LINKS, [as_json(as_rows(ends))])
 
 
-def _record(event: Record) -> Row:
-    row = dict(vars(event))
-    row |= {"kind": event.kind, "key_id": event.stream_id, "valid_at": row.get("valid_at") or event.at}
+def _update_rows(tables: Tables, event: Event) -> None:
     if isinstance(event, DecisionRecorded):
-        del row["links"]
-        row["folded_category"] = event.category.casefold()
-        row["subject_id"] = keys.key_id(event.space, event.subject) if event.subject else None
-    if row.get("files"):
-        row["file_anchors"] = anchors_of_patterns(event.space, row["files"])
-    for column in _TEXT_COLUMNS:
-        if not row.get(column):
-            row.pop(column, None)
-    return row
-
-
-def _links(event: Record) -> Iterator[Row]:
-    if isinstance(event, DecisionRecorded):
-        for link in event.links:
-            yield _link(event, link.memory_key, link.relation, event.memory_key, link.saw)
-    elif isinstance(event, Linked) and event.relation == "derived_from":
-        yield _link(event, event.to_key, event.relation, event.from_key, event.to_record_id)
-    elif isinstance(event, Linked) and event.relation in CHAIN_RELATIONS:
-        yield _link(event, event.from_key, event.relation, event.to_key, event.from_record_id)
-
-
-def _link(maker: Record, upstream: str, relation: str, downstream: str, saw: str) -> Row:
-    return {
-        "up_id": keys.key_id(maker.space, upstream),
-        "down_id": keys.key_id(maker.space, downstream),
-        "up_key": upstream,
-        "down_key": downstream,
-        "relation": relation,
-        "saw": saw,
-        "by_decision": maker.kind == "decision",
-    }
-
-
-def _remark(event: Event, text: str) -> Row:
-    record = record_position(event.record_id)
-    return {"record": record, "at": event.at, "type": event.topic, "agent": event.agent, "text": text or None}
+        if event.stands_for:
+            old = record_position(event.stands_for)
+            tables.run(_INHERIT_REMARKS, {"space": event.space, "old": old, "new": event.position})
+    elif isinstance(event, LinkCut):
+        tables.run(
+            "UPDATE links SET ended_at = least(ended_at, %s) "
+            "WHERE space = %s AND position = %s AND up_key = %s AND relation = %s",
+            [event.position, event.space, record_position(event.record_id), event.from_key, event.relation],
+        )
+    elif isinstance(event, ProposalClosed):
+        closer = event.token_name if event.agent == NOBODY else event.agent
+        tables.run(
+            "UPDATE proposals SET closed_at = %s, status = %s, closed_by = %s, reason = nullif(%s, '') "
+            "WHERE space = %s AND position = %s",
+            [event.position, event.status, closer, event.reason, event.space, record_position(event.record_id)],
+        )

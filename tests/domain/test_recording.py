@@ -5,7 +5,7 @@ import pytest
 from decisis.domain.errors import PreconditionFailed, ValidationFailed
 from decisis.domain.memories import Delete
 from decisis.domain.outcomes import RealizeOutcome
-from decisis.domain.recording import SupersedeDecisions
+from decisis.domain.succession import SupersedeDecisions
 from tests.domain.given import START, Given, decide, fact, link
 
 

@@ -14,7 +14,9 @@ DEFAULT_ORG, DEFAULT_NAMESPACE = "dev", "local"
 RECHECK_SECONDS = 1.0  # how long a revoked token may go on working
 _UNNAMED = ("", NOBODY, "*")
 # W3C Trace Context. A version after 00 may add fields, and ff, like an id of zeros, is invalid.
-_TRACEPARENT = re.compile(r"(?:00(?=.{53}$)|(?!00|ff)[0-9a-f]{2})-(?!0{32})([0-9a-f]{32})-(?!0{16})[0-9a-f]{16}-[0-9a-f]{2}(?:-.*)?")
+_TRACEPARENT = re.compile(
+    r"(?:00(?=.{53}$)|(?!00|ff)[0-9a-f]{2})-(?!0{32})([0-9a-f]{32})-(?!0{16})[0-9a-f]{16}-[0-9a-f]{2}(?:-.*)?"
+)
 
 
 @dataclass(frozen=True, slots=True)

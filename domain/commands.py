@@ -119,7 +119,7 @@ def guard_new_text(stream: StreamState, expected_record_id: str | None) -> None:
         raise _redacted("an earlier record of this key was redacted", stream.latest.record_id)
     if stream.lost_a_record and not stream.latest:
         raise PreconditionFailed(
-            "a proposal under this key was redacted, and a replay must not bring its text back; give another memory_key",
+            "a proposal under this key was redacted, and a replay must not bring it back; give another memory_key",
             redacted=True,
         )
 

@@ -117,7 +117,7 @@ class RecordDecision(Command):
         if replaced and replaced.valid_at and said.valid_at and said.valid_at < replaced.valid_at:
             context.warn(
                 "older_replaces_newer",
-                f"a record that took effect on {said.valid_at:%Y-%m-%d} has replaced one of {replaced.valid_at:%Y-%m-%d} "
+                f"a record in effect from {said.valid_at:%Y-%m-%d} has replaced one of {replaced.valid_at:%Y-%m-%d} "
                 f"under {self.key}; if the later one should stand, use decision.revert",
             )
         if replaced and replaced.files and not said.files:

@@ -8,7 +8,9 @@ from ..registry import OPERATIONS, RequestContext, serve
 def capabilities(_: CapabilitiesRequest, __: RequestContext) -> CapabilitiesAnswer:
     return CapabilitiesAnswer(
         ops=[
-            Capability(name=name, required_role=it.request_type.role, read_only=it.read_only, description=it.description)
+            Capability(
+                name=name, required_role=it.request_type.role, read_only=it.read_only, description=it.description
+            )
             for name, it in sorted(OPERATIONS.items())
         ]
     )

@@ -4,14 +4,16 @@ from collections.abc import Iterable
 from typing import Any, TypeVar
 from uuid import uuid4
 
-from ...contract.proposals import ProposeAnswer
-from ...contract.review import Draft
-from ...domain.patterns import check_braces
-from ...domain.revisions import Amend, Revert
-from ...domain.succession import SupersedeDecisions
-from ...domain.tags import own_tags
-from ..after_write import check_written
-from ...contract.decisions import AmendRequest, DecisionWrite, RecordAnswer, RevertRequest, OutcomeRequest, ReaffirmRequest, RecordRequest, SupersedeRequest
+from ...contract.decisions import (
+    AmendRequest,
+    DecisionWrite,
+    OutcomeRequest,
+    ReaffirmRequest,
+    RecordAnswer,
+    RecordRequest,
+    RevertRequest,
+    SupersedeRequest,
+)
 from ...contract.lookups import (
     ChainAnswer,
     ChainRequest,
@@ -20,13 +22,20 @@ from ...contract.lookups import (
     HistoryAnswer,
     HistoryRequest,
 )
+from ...contract.proposals import ProposeAnswer
+from ...contract.review import Draft
 from ...domain.events import DecisionContent
 from ...domain.keys import decision_key, derive_key
 from ...domain.outcomes import Reaffirm, RealizeOutcome
+from ...domain.patterns import check_braces
 from ...domain.recording import RecordDecision
+from ...domain.revisions import Amend, Revert
+from ...domain.succession import SupersedeDecisions
+from ...domain.tags import own_tags
 from ...domain.values import NOBODY, Author, SeenReason
 from ...projections.engine.read_context import ReadContext
 from ...projections.graph import chain, history
+from ..after_write import check_written
 from ..registry import RequestContext, read, write
 
 Checked = TypeVar("Checked", RecordAnswer, ProposeAnswer)
@@ -119,7 +128,9 @@ def supersede(request: SupersedeRequest, _: Author) -> SupersedeDecisions:
 def reaffirm(request: ReaffirmRequest, _: Author) -> Reaffirm:
     reasons = None
     if request.reasons is not None:
-        reasons = tuple(SeenReason(code=it) if isinstance(it, str) else SeenReason(**vars(it)) for it in request.reasons)
+        reasons = tuple(
+            SeenReason(code=it) if isinstance(it, str) else SeenReason(**vars(it)) for it in request.reasons
+        )
     return Reaffirm(decision_key(request.memory_key), request.note, request.expected_record_id, request.seen, reasons)
 
 

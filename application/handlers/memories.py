@@ -5,9 +5,9 @@ from uuid import uuid4
 
 from ...contract.memories import (
     BulkSetRequest,
-    MemoryEntry,
     DeleteRequest,
     LinkRequest,
+    MemoryEntry,
     MemoryGetAnswer,
     MemoryGetRequest,
     MemoryHistoryAnswer,

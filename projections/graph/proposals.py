@@ -18,7 +18,8 @@ Dependants = Callable[[str], tuple[list[Dependant], bool]]  # of a key: the near
 _MOVED = f"""
 SELECT EXISTS (
     SELECT FROM json_array_elements_text(%(keys)s::json) AS key, LATERAL {records.latest("key::uuid")} r
-    WHERE r.position > %(since)s OR r.retired_at BETWEEN %(since)s AND %(at)s OR r.deleted_at BETWEEN %(since)s AND %(at)s
+    WHERE r.position > %(since)s OR r.retired_at BETWEEN %(since)s AND %(at)s
+        OR r.deleted_at BETWEEN %(since)s AND %(at)s
 )"""
 
 

@@ -48,7 +48,10 @@ def rows_of(event: events.Event) -> Iterator[tuple[str, Row]]:
             yield "remarks", _remark(event, event.reason)
         case events.Amended():
             changes = {name: value or None for name, value in event.changes.items()}
-            yield "revisions", _about_record(event) | changes | _anchors(event, event.files) | {"changed": event.changed}
+            yield (
+                "revisions",
+                _about_record(event) | changes | _anchors(event, event.files) | {"changed": event.changed},
+            )
         case events.Proposed():
             yield "proposals", _proposal(event)
         case events.ProposalClosed() | events.LinkCut() | events.Redacted():

@@ -8,8 +8,9 @@ from typing import Any, ClassVar, NamedTuple, Protocol, TypeVar
 from . import keys
 from .errors import PreconditionFailed
 from .events import Event, Record
+from .repeats import check_digits
 from .streams import StreamState
-from .values import Author
+from .values import Author, Value
 
 Result = Mapping[str, Any]  # each command narrows it to a TypedDict
 _SIGNATURE = Author._fields[: Author._fields.index("token_name") + 1]  # what every event says of its author
@@ -113,15 +114,18 @@ def guard_write(stream: StreamState, expected_record_id: str | None) -> None:
         raise _redacted("the key's latest record was redacted", latest)
 
 
-def guard_new_text(stream: StreamState, expected_record_id: str | None) -> None:
-    """Nothing is left of redacted text to compare with, so any new text under its key may be a replay of it."""
-    if stream.lost_a_record and stream.latest and expected_record_id is None:
+def guard_new_text(stream: StreamState, content: Value, expected_record_id: str | None) -> None:
+    """Where a redaction left no check digits, any new text under its key may be a replay of what it removed."""
+    if expected_record_id is not None or all(
+        it and it.check_digits not in (None, check_digits(content, it.record_id)) for it in stream.lost_records.values()
+    ):
+        return
+    if stream.latest:
         raise _redacted("an earlier record of this key was redacted", stream.latest.record_id)
-    if stream.lost_a_record and not stream.latest:
-        raise PreconditionFailed(
-            "a proposal under this key was redacted, and a replay must not bring it back; give another memory_key",
-            redacted=True,
-        )
+    raise PreconditionFailed(
+        "a proposal under this key was redacted, and a replay must not bring it back; give another memory_key",
+        redacted=True,
+    )
 
 
 def _redacted(cause: str, latest: str | None) -> PreconditionFailed:

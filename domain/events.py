@@ -298,6 +298,7 @@ class Redacted(Event):
     run_id: str = ""
     positions: tuple[int, ...]
     reason: Redactable[str] = ""
+    check_digits: int | None = None  # of an earlier record that was redacted alone
 
     @property
     def stream_id(self) -> str:

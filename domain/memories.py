@@ -57,7 +57,7 @@ class SetMemory(Command):
             context.warn(code, message)
         same = _repeated(stream, self.content)
         if not same:
-            guard_new_text(stream, self.expected_record_id)
+            guard_new_text(stream, self.content, self.expected_record_id)
             _warn_of_another_user(context, stream)
         if self.dry_run:
             return {"memory_key": self.key, "memory_id": "", "version": 0, "noop": True}
@@ -178,7 +178,7 @@ class LinkKeys(Command):
             guard_write(stream, self.expected_record_id)
             if not _repeated(stream, link):
                 guard_change(context.author, stream, "replace the link")
-                guard_new_text(stream, self.expected_record_id)
+                guard_new_text(stream, link, self.expected_record_id)
                 seen = {"from_record_id": start.record_id, "to_record_id": end.record_id}
                 context.emit_record(Linked, edge_id, stream, vars(link) | seen)
         return {

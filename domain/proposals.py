@@ -43,7 +43,7 @@ class Propose(Command):
             if same.status != "open":
                 context.warn(f"still_{same.status}", f"this repeats a proposal that was {same.status}, and it stays so")
             return {**_result(same.proposed, same.status), "created": False, "skipped_links": []}
-        guard_new_text(stream, self.expected_record_id)
+        guard_new_text(stream, self.content, self.expected_record_id)
         references = resolve(context, self.key, self.content)
         identity = {"memory_key": self.key, "record_id": context.next_record_id}
         proposed = context.emit(Proposed, vars(self.content) | identity)

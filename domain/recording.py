@@ -37,7 +37,7 @@ class RecordDecision(Command):
             guard_write(stream, self.expected_record_id)
             if prior and self._repeats(stream, prior):
                 return self._repeat(context, stream, prior)
-            guard_new_text(stream, self.expected_record_id)
+            guard_new_text(stream, self.content, self.expected_record_id)
 
         references = resolve(context, self.key, self.content, self.problems)
         affected = [stream, *references.superseded]

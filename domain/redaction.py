@@ -2,12 +2,13 @@
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
-from typing import TypedDict
+from typing import Any, TypedDict
 
 from . import keys
 from .commands import Command, CommandContext
 from .errors import NotFound
 from .events import Redacted
+from .repeats import check_digits
 from .streams import StreamState
 
 
@@ -32,7 +33,12 @@ class Redact(Command):
     def decide(self, context: CommandContext) -> RedactResult:
         stream = self._stream(context)
         positions = _about(stream, [self.record_id]) if self.record_id else list(stream.texts)
-        return _redact(context, stream, positions, self.reason, self.run_id, self.record_id)
+        fields: dict[str, Any] = {"run_id": self.run_id, "record_id": self.record_id, "reason": self.reason}
+        # The key stays in use, so its next write must not need expected_record_id.
+        if stream.latest and stream.latest.position not in positions and (record := context.event_of(self.record_id)):
+            fields["check_digits"] = None if record.redacted else check_digits(record, self.record_id)
+        _redact(context, stream, positions, fields)
+        return {"memory_key": stream.key, "redacted": len(positions)}
 
     def _stream(self, context: CommandContext) -> StreamState:
         if self.record_id:
@@ -49,6 +55,10 @@ class Redact(Command):
         raise NotFound(f"{self.key or self.run_id!r} is not in this namespace")
 
 
+class EraseResult(TypedDict):
+    positions: list[int]
+
+
 @dataclass(frozen=True, slots=True)
 class Erase(Command):
     """Redacts these events of one stream and, for each that made a record or a proposal, all that was said of it."""
@@ -62,14 +72,14 @@ class Erase(Command):
     def keys_read(self) -> Sequence[str]:
         return [self.key]
 
-    def decide(self, context: CommandContext) -> RedactResult:
+    def decide(self, context: CommandContext) -> EraseResult:
         stream = context.run(self.run_id) if self.run_id else context.key(self.key)
         named = stream.texts.keys() & self.positions
         records = [stream.texts[at] for at in named if keys.position_of(stream.texts[at]) == at]
         positions = sorted(named.union(_about(stream, records)))
-        if self.dry_run:
-            return {"memory_key": stream.key, "redacted": len(positions)}
-        return _redact(context, stream, positions, self.reason, self.run_id)
+        if not self.dry_run:
+            _redact(context, stream, positions, {"run_id": self.run_id, "reason": self.reason})
+        return {"positions": positions}
 
 
 def _about(stream: StreamState, record_ids: Collection[str]) -> list[int]:
@@ -79,10 +89,6 @@ def _about(stream: StreamState, record_ids: Collection[str]) -> list[int]:
     return [at for at, record_id in stream.texts.items() if first.get(record_id, record_id) in wanted]
 
 
-def _redact(
-    context: CommandContext, stream: StreamState, positions: list[int], reason: str, run_id: str, record_id: str = ""
-) -> RedactResult:
+def _redact(context: CommandContext, stream: StreamState, positions: list[int], fields: dict[str, Any]) -> None:
     if positions:
-        target = {"memory_key": stream.key, "record_id": record_id, "run_id": run_id}
-        context.emit(Redacted, target | {"positions": positions, "reason": reason})
-    return {"memory_key": stream.key, "redacted": len(positions)}
+        context.emit(Redacted, fields | {"memory_key": stream.key, "positions": positions})

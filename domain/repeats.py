@@ -1,4 +1,4 @@
-"""When a request only repeats a key's latest record."""
+"""When a request only repeats an earlier record."""
 
 from typing import Any, cast
 
@@ -26,6 +26,12 @@ def decides_the_same(content: DecisionContent, record: DecisionRecorded) -> bool
     return record.subject in keys.spellings(content.subject) and all(
         _as_linked(getattr(content, name), linked) == _as_linked(getattr(record, name), linked) for name in _REFERENCES
     )
+
+
+def check_digits(content: Value, record_id: str) -> int:
+    """Twelve bits of the main text: enough to tell a replay from a new text, and too few to recover one."""
+    words = (getattr(content, name, "") for name in ("scenario", "reasoning", "outcome", "value", "source", "why"))
+    return int(keys.digest(record_id, *words)[:3], 16)
 
 
 def _as_linked(references: tuple[str, ...], linked: set[str]) -> set[str]:

@@ -59,7 +59,7 @@ class StreamState:
         self.texts: dict[int, str] = {}  # position → its record, if it has text
         self.copied_from: dict[str, str] = {}  # a record → the record or proposal that first held its text
         self.redactions: set[int] = set()  # the positions whose text is gone
-        self.lost_a_record = False  # a record or a proposal is among those
+        self.lost_records: dict[int, Redacted | None] = {}  # the records and proposals among those
         self.begun: RunBegun | None = None
         self.completed: RunCompleted | None = None
 
@@ -127,7 +127,8 @@ class StreamState:
                 raise NotImplementedError(f"StreamState.evolve has no case for {event.topic}")
         if event.redacted:
             self.redactions.add(event.position)
-            self.lost_a_record |= isinstance(event, (Record, Proposed))
+            if isinstance(event, (Record, Proposed)):
+                self.lost_records[event.position] = None  # until the replay reaches its redaction
 
     def _start(self, record: Record) -> None:
         self.latest, self.status, self.retired_by, self.moved_at = record, "active", None, record.position
@@ -149,4 +150,5 @@ class StreamState:
     def _redact(self, redaction: Redacted) -> None:
         self.redactions.update(redaction.positions)
         for position in redaction.positions:
-            self.lost_a_record |= position_of(self.texts.pop(position, "")) == position
+            if position_of(self.texts.pop(position, "")) == position or position in self.lost_records:
+                self.lost_records[position] = redaction

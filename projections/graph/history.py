@@ -111,7 +111,8 @@ def _remarks(context: ReadContext, record: Row, budget: Budget) -> dict[str, lis
     while True:
         page = context.rows(
             "SELECT position, at, type, agent, success, coalesce(text, '') AS text, "
-            "coalesce(trace_id, '') AS trace_id, coalesce(metrics, jsonb_build_object()) AS metrics FROM {graph}.remarks "
+            "coalesce(trace_id, '') AS trace_id, coalesce(metrics, jsonb_build_object()) AS metrics "
+            "FROM {graph}.remarks "
             "WHERE space = %(space)s AND record = %(record)s AND type <> 'Deleted' "
             f"AND position + 0 > %(after)s AND position + 0 <= %(at)s ORDER BY position + 0 LIMIT {_REMARKS_A_FETCH}",
             record=record["position"],

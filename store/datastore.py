@@ -50,5 +50,8 @@ class Datastore(PostgresDatastore):
     @contextmanager
     def transaction(self, *, commit: bool = False) -> Generator[Cursor[DictRow]]:
         joined = _joined.get()
-        with joined.connection.cursor() if joined and commit else super().transaction(commit=commit) as cursor:
-            yield cursor
+        if joined and commit:
+            yield joined.connection.cursor()
+        else:
+            with super().transaction(commit=commit) as cursor:
+                yield cursor

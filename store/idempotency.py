@@ -1,11 +1,11 @@
 """Retry keys and import receipts. They commit with the events that they stand for."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from functools import cache
 from typing import Any
 
 from ..domain import errors, keys
-from ..domain.commands import Result
+from ..domain.commands import Quotation, Result
 from ..domain.errors import IdempotentConflict, LedgerError
 from ..domain.events import Event
 from .database import Database, Row, Session, as_json
@@ -43,33 +43,35 @@ class Replies:
             return getattr(errors, reply["refused"])(reply["message"], **reply["details"])
         return reply
 
-    def keep(self, key: IdempotencyKey, step: int, result: Result | LedgerError) -> None:
+    def keep(self, key: IdempotencyKey, step: int, result: Result | LedgerError, quotation: Quotation | None) -> None:
         if isinstance(result, LedgerError):
             result = {"refused": type(result).__name__, "message": result.message, "details": result.details}
-        replaced: Mapping[str, str] = result.get("replaced") or {}
-        row = {**key._asdict(), "step": step, "reply": result, "quotes": replaced.get("record_id")}
+        row: Row = {**key._asdict(), "step": step, "reply": result}
+        if quotation:
+            row["quotes"], row["redacted_fields"] = quotation
         self._remember(row)
         self._new.append(row)
 
     def save(self) -> None:
         if self._new:
             self._session.run(
-                "INSERT INTO decisis.replies (slot, step, digest, reply, quotes) SELECT * FROM "
-                "json_to_recordset(%s::json) AS r (slot uuid, step int, digest uuid, reply jsonb, quotes text)",
+                "INSERT INTO decisis.replies (slot, step, digest, reply, quotes, redacted_fields) "
+                "SELECT * FROM json_to_recordset(%s::json) "
+                "AS r (slot uuid, step int, digest uuid, reply jsonb, quotes text, redacted_fields jsonb)",
                 [as_json(self._new)],
             )
 
     def scrub(self, record_ids: list[str]) -> None:
         self._session.run(
-            "UPDATE decisis.replies SET quotes = NULL, "
-            "reply = jsonb_set(reply, '{replaced}', jsonb_build_object('record_id', quotes)) WHERE quotes = ANY(%s)",
+            "UPDATE decisis.replies SET reply = reply || redacted_fields, quotes = NULL, redacted_fields = NULL "
+            "WHERE quotes = ANY(%s)",
             [record_ids],
         )
 
 
 def forget_old_replies(database: Database) -> None:
     with database.session() as session:
-        session.run(  # a slice at a time, since writes wait for it
+        session.run(  # a slice at a time, since it takes one of the writer's threads
             "DELETE FROM decisis.replies WHERE ctid = ANY(ARRAY(SELECT ctid FROM decisis.replies "
             f"WHERE at < now() - interval '{REPLY_HOURS} hours' LIMIT 50000))"
         )

@@ -1,21 +1,20 @@
 """The log: the library's recorder, with positions by namespace, and reads inside a caller's transaction."""
 
 from collections.abc import Mapping, Sequence
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 from typing import Any, NamedTuple, cast
 
 from eventsourcing.persistence import StoredEvent, Tracking
 from eventsourcing.postgres import PostgresProcessRecorder
-from psycopg import Cursor
-from psycopg.rows import DictRow, tuple_row
+from psycopg.rows import tuple_row
 
-from ..domain.serialization import SEPARATOR
 from .database import Database, Params, Session, as_json
 from .datastore import Datastore, joining
-from .locks import DURABLY, WRITE_LOCK, lock_statement
+from .locks import DURABLY, WRITE_LOCK, WRITING, lock_statement
 from .mapper import Entry
 
 PAGE_BYTES = 4 << 20
+CLOCK_TOLERANCE = timedelta(minutes=1)  # two hosts of one cluster may differ by this much without a warning
 
 _COLUMNS = """uuid_send(originator_id), originator_version, topic, state, notification_id,
               uuid_send(space), position, at"""
@@ -65,23 +64,29 @@ class Log(PostgresProcessRecorder):
     def __init__(self, database: Database) -> None:
         super().__init__(Datastore(database), events_table_name="events", tracking_table_name="tracking")
         self.database = database
-        # Appends go in single file, so a follower never passes an id that commits later. The library's
-        # table lock would do that too, but it waits for autovacuum.
-        self.lock_table_statements = [f"{lock_statement(WRITE_LOCK)}, {DURABLY}".encode()]
 
     def lock(self, session: Session) -> None:
-        self._lock_table(session.connection.cursor())
+        """Keep every other append out until this transaction ends."""
+        session.run(f"{lock_statement(WRITE_LOCK)}, {DURABLY}, {WRITING}")
 
     def append(self, session: Session, entries: Sequence[Entry], names: Mapping[str, tuple[str, str]]) -> None:
-        """The caller holds the lock. `names` has the org and namespace of each space among the entries."""
-        if entries:
-            self._insert_stored_events(session.connection.cursor(), entries, names=names)
+        """The caller holds their namespaces' locks, or `lock`. `names` has the org and namespace of each space."""
+        with joining(session):
+            self.insert_events(entries, names=names)
 
-    def _insert_stored_events(self, curs: Cursor[DictRow], stored_events: Sequence[StoredEvent], **kwargs: Any) -> None:
-        entries = cast(Sequence[Entry], stored_events)
-        places = [(e.originator_id, e.originator_version, e.topic, e.space, e.position, e.at) for e in entries]
-        states = [entry.state for entry in entries]
-        curs.execute(_APPEND, {"entries": as_json(places), "states": states, "names": as_json(kwargs["names"])})
+    def insert_events(self, stored_events: Sequence[StoredEvent], **kwargs: Any) -> None:
+        """Unlike the library's, it fills our columns and the heads, and waits for no answer while in single file."""
+        if entries := cast(Sequence[Entry], stored_events):
+            places = [(e.originator_id, e.originator_version, e.topic, e.space, e.position, e.at) for e in entries]
+            states = [entry.state for entry in entries]
+            with self.datastore.transaction(commit=True) as cursor:
+                cursor.execute(
+                    _APPEND, {"entries": as_json(places), "states": states, "names": as_json(kwargs["names"])}
+                )
+
+    def await_standby(self, session: Session, spaces: Sequence[str]) -> None:
+        """Makes a commit without events wait for a synchronous standby, which may lack those that it vouches for."""
+        session.run("UPDATE decisis.heads SET position = position WHERE space = ANY(%s::uuid[])", [list(spaces)])
 
     def drop_text(self, session: Session, space: str, positions: Sequence[int]) -> None:
         session.run(
@@ -135,10 +140,10 @@ class Log(PostgresProcessRecorder):
         sql = f"SELECT {_COLUMNS} FROM decisis.events WHERE space = %s AND position = %s::bigint"
         return next(iter(_select(session, sql, [space, position])), None)
 
-    def holds(self, session: Session, entry: Entry) -> bool:
-        """Whether an append whose answer was lost did commit. Its stamp and salt are its own."""
-        stored = self.entry_at(session, entry.space, entry.position)
-        return stored is not None and stored.state.partition(SEPARATOR)[0] == entry.state.partition(SEPARATOR)[0]
+    def is_ahead_of_the_clock(self, space: str) -> bool:
+        """Then its latest events carry times that have not come yet, and `position_at` leaves them out."""
+        sql = "SELECT at > clock_timestamp() + %s FROM decisis.heads WHERE space = %s"
+        return bool(self.database.value(sql, [CLOCK_TOLERANCE, space]))
 
     def position_at(self, space: str, moment: datetime) -> int:
         sql = """SELECT position FROM decisis.events WHERE space = %s AND at <= %s

@@ -1,30 +1,33 @@
-"""The one thread that writes. Commands that wait together share a commit."""
+"""The threads that write. Commands that wait together share a commit."""
 
 import logging
 import threading
 import time
-from collections import deque
+from collections import Counter
 from collections.abc import Callable
 from concurrent.futures import Future
 
-from psycopg.errors import LockNotAvailable
+from psycopg.errors import LockNotAvailable, UniqueViolation
 
 from ..domain.errors import LedgerError, RateLimited, Unavailable
-from ..domain.streams import StreamState
-from .database import WRITES, ConnectionLost
-from .group_commit import GroupCommit, SubmissionSlice
+from .database import ConnectionLost
+from .group_commit import GroupCommit
 from .idempotency import forget_old_replies
-from .locks import WRITE_LOCK, evicting
 from .log import Log
-from .submissions import Submission, SubmissionResult
+from .namespace_locks import holding_namespaces
+from .stream_cache import StreamCache
+from .submissions import Submission, SubmissionResult, SubmissionSlice
+from .write_queue import LITTLE_BYTES, OWN_COMMITS, WriteQueue
 
 logger = logging.getLogger(__name__)
 
-QUEUE_COMMANDS, QUEUE_BYTES = 10_000, 64 << 20
-# A command emits at most about one event for each key that it reads, so this caps a commit's events.
-COMMIT_COMMANDS, COMMIT_KEYS, COMMIT_BYTES = 500, 2_500, 2 << 20
-_LONG_STREAM, _REMEMBERED_STREAMS = 16, 256
+QUEUE_COMMANDS, QUEUE_BYTES = 10_000, 64 << 20  # for one org; all orgs together may have twice as much
 _ATTEMPTS = 3
+_SWEEP_SECONDS = 10
+
+
+class InDoubt(Unavailable):
+    """The commit was sent, and there is no telling whether it landed."""
 
 
 class Writer:
@@ -32,135 +35,139 @@ class Writer:
         """`on_commit` is told how many commands each commit held."""
         self._log = log
         self._on_commit = on_commit
-        self._queue: deque[Submission] = deque()
-        self._queued_commands = self._queued_bytes = 0
-        self._changed = threading.Condition()
+        self._queue = WriteQueue()
+        self._cache = StreamCache()
+        self._threads = [
+            threading.Thread(target=self._work, name=f"writer {n}", daemon=True) for n in range(1 + OWN_COMMITS)
+        ]
+        self._admission = threading.Lock()
+        self._commands: Counter[str] = Counter()  # accepted and not yet answered, by org
+        self._bytes: Counter[str] = Counter()
         self._stopping = False
-        self._thread = threading.Thread(target=self._work, name="writer", daemon=True)
-        self._remembered: dict[str, StreamState] = {}  # long streams, so that only their new events are read
         self._next_sweep = 0.0
 
     def start(self) -> None:
-        self._thread.start()
+        for thread in self._threads:
+            thread.start()
 
     def stop(self) -> None:
-        """Finishes every job that was accepted."""
-        with self._changed:
+        """Finishes every submission that was accepted."""
+        with self._admission:
             self._stopping = True
-            self._changed.notify()
-        self._thread.join()
+        self._queue.close()
+        for thread in self._threads:
+            thread.join()
 
     def submit(self, submission: Submission) -> Future[SubmissionResult]:
-        size = sum(envelope.size for envelope in submission.envelopes)
-        with self._changed:
+        with self._admission:
             if self._stopping:
                 raise Unavailable("the server is stopping; try again shortly")
-            if (
-                self._queued_commands + len(submission.envelopes) > QUEUE_COMMANDS
-                or self._queued_bytes + size > QUEUE_BYTES
-            ):
+            if not self._has_room_for(submission):
                 raise RateLimited("the write queue is full; wait a moment and send it again")
             submission.future.set_running_or_notify_cancel()  # once accepted, a caller that leaves cannot cancel it
-            self._queued_commands += len(submission.envelopes)
-            self._queued_bytes += size
-            self._queue.append(submission)
-            self._changed.notify()
+            self._commands[submission.org] += len(submission.envelopes)
+            self._bytes[submission.org] += submission.size
+            self._queue.put(submission)
         return submission.future
 
+    def _has_room_for(self, submission: Submission) -> bool:
+        org, commands, size = submission.org, len(submission.envelopes), submission.size
+        if self._commands[org] + commands > QUEUE_COMMANDS or self._bytes[org] + size > QUEUE_BYTES:
+            return False
+        if self._bytes[org] + size <= LITTLE_BYTES:  # however many others flood, there is room for a quiet org
+            return True
+        return self._commands.total() + commands <= 2 * QUEUE_COMMANDS and self._bytes.total() + size <= 2 * QUEUE_BYTES
+
     def _work(self) -> None:
-        while slices := self._take():
-            self._process(slices)
-
-    def _take(self) -> list[SubmissionSlice]:
-        slices: list[SubmissionSlice] = []
-        commands = keys_read = size = 0
-        with self._changed:
-            self._changed.wait_for(lambda: self._queue or self._stopping)
-            while self._queue and commands < COMMIT_COMMANDS and keys_read < COMMIT_KEYS and size < COMMIT_BYTES:
-                submission = self._queue.popleft()
-                first = stop = len(submission.results)
-                for envelope in submission.envelopes[first : first + COMMIT_COMMANDS - commands]:
-                    stop, commands, size = stop + 1, commands + 1, size + envelope.size
-                    keys_read += len(envelope.stream_ids)
-                    if keys_read >= COMMIT_KEYS or size >= COMMIT_BYTES:
-                        break
-                slices.append(SubmissionSlice(submission, range(first, stop)))
-        return slices
-
-    def _process(self, slices: list[SubmissionSlice]) -> None:
-        try:
-            slices = self._commit(slices)
-        except Unavailable as error:
-            self._remembered.clear()  # the database may come back from an older backup
-            for part in slices:
-                self._finish(part.submission, Unavailable(f"{error.message}. The write may or may not be recorded"))
-        except Exception as error:
-            if len(slices) > 1:  # find the culprit, and spare the others
-                for part in slices:
-                    self._process([part])
-            else:
-                logger.exception("a write failed")
-                self._finish(slices[0].submission, LedgerError(f"the write failed: {type(error).__name__}"))
-        else:
-            self._on_commit(sum(len(part.steps) for part in slices))
-            for part in slices:
-                self._advance(part)
+        while group := self._queue.take():
+            decided = self._process(group.slices, wait=group.org is not None)
+            unfinished = [part.submission for part in decided if not part.submission.future.done()]
+            had_a_turn = {part.submission for part in decided}
+            waiting = (part.submission for part in group.slices if not part.submission.future.done())
+            self._queue.release(group, unfinished, [it for it in waiting if it not in had_a_turn])
             self._sweep()
 
-    def _commit(self, slices: list[SubmissionSlice]) -> list[SubmissionSlice]:
-        in_doubt: tuple[GroupCommit, list[SubmissionSlice]] | None = None
-        for attempts_left in reversed(range(_ATTEMPTS)):
+    def _process(self, slices: list[SubmissionSlice], *, wait: bool) -> list[SubmissionSlice]:
+        """Answers each submission that ends or fails here. Returns the slices that were committed."""
+        try:
+            committed = self._commit(slices, wait=wait)
+        except Unavailable as error:
+            for part in slices:
+                unsure = isinstance(error, InDoubt) or part.submission.results
+                remark = ". The write may or may not be recorded" if unsure else ""
+                self._finish(part.submission, Unavailable(error.message + remark))
+            return []
+        except Exception as error:
+            if len(slices) > 1:  # find the culprit, and spare the others
+                return [done for part in slices for done in self._process([part], wait=True)]
+            logger.exception("a write failed")
+            self._finish(slices[0].submission, LedgerError(f"the write failed: {type(error).__name__}"))
+            return []
+        if committed:
+            self._announce(sum(len(part.steps) for part in committed))
+        for part in committed:
+            submission = part.submission
+            submission.results += part.results
+            submission.replays += part.replays
+            if part.conflict or len(submission.results) == len(submission.envelopes):
+                self._finish(submission, part.conflict)
+        return committed
+
+    def _commit(self, slices: list[SubmissionSlice], *, wait: bool) -> list[SubmissionSlice]:
+        """Without `wait`, it leaves out the slices whose namespace another server holds."""
+        sent: GroupCommit | None = None
+        attempt = 0
+        while True:
+            attempt += 1
+            spaces = {part.submission.space for part in slices}
             try:
-                with evicting(self._log.database, WRITE_LOCK, WRITES) as session:
-                    self._log.lock(session)
-                    # With the lock in hand, the earlier try has either committed or never will.
-                    if in_doubt and self._log.holds(session, in_doubt[0].entries[-1]):
-                        return in_doubt[1]
-                    slices = [SubmissionSlice(part.submission, part.steps) for part in slices]
-                    commit = GroupCommit(self._log, session, slices, self._remembered)
-                    commit.run()
-                    in_doubt = (commit, slices) if commit.entries else None
-            except Unavailable as error:
-                self._remembered.clear()
-                # The first wait that times out has evicted a stalled holder, so one more is worth it.
-                evicted = isinstance(error.__cause__, LockNotAvailable) and attempts_left == _ATTEMPTS - 1
-                if not attempts_left or not (evicted or isinstance(error, ConnectionLost)):
+                with holding_namespaces(self._log.database, spaces, wait=wait or attempt > 1) as (session, held):
+                    # With the locks in hand, the earlier try has either committed or never will.
+                    if sent and sent.has_landed(session):
+                        sent.confirm(session)
+                        return sent.slices
+                    sent, slices = None, [part for part in slices if part.submission.space in held]
+                    if not slices:
+                        session.run("COMMIT")  # a rollback would make psycopg forget its prepared statements
+                        return []
+                    commit = GroupCommit(self._log, session, slices, self._cache)
+                    commit.decide()
+                    sent = commit
+                    commit.save()
+                    return commit.slices
+            except UniqueViolation:  # a restore takes no namespace's lock, and has filled one meanwhile
+                if attempt == _ATTEMPTS:
                     raise
-            else:
-                self._remember(commit.streams)
-                break
-        return slices
+            except Unavailable as error:
+                # The first wait that times out has evicted a stalled holder, so one more is worth it.
+                evicted = isinstance(error.__cause__, LockNotAvailable) and attempt == 1
+                if attempt == _ATTEMPTS or not (evicted or isinstance(error, ConnectionLost)):
+                    raise (InDoubt if sent else Unavailable)(error.message) from error
 
-    def _remember(self, streams: dict[str, StreamState]) -> None:
-        self._remembered |= {name: stream for name, stream in streams.items() if stream.length >= _LONG_STREAM}
-        while len(self._remembered) > _REMEMBERED_STREAMS:
-            del self._remembered[next(iter(self._remembered))]
-
-    def _advance(self, part: SubmissionSlice) -> None:
-        submission = part.submission
-        submission.results += part.results
-        submission.replays += part.replays
-        if part.conflict or len(submission.results) == len(submission.envelopes):
-            self._finish(submission, part.conflict)
-        else:
-            with self._changed:
-                self._queue.append(submission)  # at the back, so that a long batch does not starve the rest
+    def _announce(self, commands: int) -> None:
+        try:
+            self._on_commit(commands)
+        except Exception:
+            logger.exception("a listener failed after a commit, which stands")
 
     def _finish(self, submission: Submission, error: LedgerError | None) -> None:
-        with self._changed:
-            self._queued_commands -= len(submission.envelopes)
-            self._queued_bytes -= sum(envelope.size for envelope in submission.envelopes)
+        with self._admission:
+            self._commands[submission.org] -= len(submission.envelopes)
+            self._bytes[submission.org] -= submission.size
+            if not self._commands[submission.org]:
+                del self._commands[submission.org], self._bytes[submission.org]
         if error:
             submission.future.set_exception(error)
         else:
-            submission.future.set_result(
-                SubmissionResult(submission.results, replayed=submission.replays == len(submission.envelopes))
-            )
+            replayed = submission.replays == len(submission.envelopes)
+            submission.future.set_result(SubmissionResult(submission.results, replayed))
 
     def _sweep(self) -> None:
         if time.monotonic() >= self._next_sweep:
-            self._next_sweep = time.monotonic() + 10
+            self._next_sweep = time.monotonic() + _SWEEP_SECONDS
             try:
                 forget_old_replies(self._log.database)
+            except Unavailable:
+                pass  # the outage is logged already, and the next sweep will take them
             except Exception:
-                logger.warning("old replies were not swept; the next sweep will take them")
+                logger.exception("old replies were not swept")

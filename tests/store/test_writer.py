@@ -10,9 +10,11 @@ from psycopg.conninfo import conninfo_to_dict
 
 from benchmarks.proxy import Proxy, lose_answer, lose_commit
 from decisis.domain.errors import LedgerError, NotFound
+from decisis.domain.keys import space_id
 from decisis.domain.outcomes import RealizeOutcome
 from decisis.domain.values import Author
 from decisis.store.locks import WRITE_LOCK, lock_statement
+from decisis.store.namespace_locks import lock_key
 from decisis.store.submissions import CommandEnvelope, Submission
 from tests.conftest import eventually, running
 from tests.views.helpers import holding, lock_waiters, types_in_log
@@ -49,9 +51,10 @@ def test_a_commit_that_lands_after_its_connection_was_lost_is_not_doubled(behind
 
     def deliver_late(link, commit):
         link.cut_client()
-        eventually(lambda: lock_waiters(ledger, WRITE_LOCK))  # the writer is already trying again
+        namespace_lock = lock_key(space_id("dev", api.identity["namespace"])) % 2**32
+        eventually(lambda: lock_waiters(ledger, namespace_lock))  # the writer is already trying again
         lose_answer(link, commit)
-        eventually(lambda: not lock_waiters(ledger, WRITE_LOCK))
+        eventually(lambda: not lock_waiters(ledger, namespace_lock))
 
     sprung = proxy.at_commit(deliver_late)
     assert api("decision.outcome", **OUTCOME)["position"] == 2
@@ -113,7 +116,7 @@ def test_while_the_database_is_down_requests_get_503_and_then_it_recovers(behind
 
 
 class Faulty(RealizeOutcome):
-    def decide(self, turn):
+    def decide(self, context):
         raise RuntimeError("a bug in one command")
 
 
@@ -170,7 +173,8 @@ def test_a_database_s_own_defaults_weaken_neither_the_order_nor_the_durability_o
     with running(settings) as (ledger, one), running(settings) as (_, other), ThreadPoolExecutor(2) as pool:
         with holding(ledger, WRITE_LOCK):
             writes = [pool.submit(api.record, key) for api, key in ((one, "a"), (other, "b"))]
-            eventually(lambda: lock_waiters(ledger, WRITE_LOCK) == 2)
+            namespace_lock = lock_key(space_id("dev", "local")) % 2**32
+            eventually(lambda: lock_waiters(ledger, WRITE_LOCK) + lock_waiters(ledger, namespace_lock) == 2)
         assert {write.result()["position"] for write in writes} == {1, 2}
         with ledger.database.atomic() as session:
             ledger.log.lock(session)

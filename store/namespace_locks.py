@@ -1,0 +1,53 @@
+"""A transaction that holds some namespaces' locks, so that nothing is appended to them while their commands decide."""
+
+from collections.abc import Collection, Generator
+from contextlib import contextmanager
+
+import psycopg
+from psycopg import sql
+from psycopg.pq import TransactionStatus
+
+from .database import STALL_SECONDS, WRITES, Database, Session, set_locally
+from .locks import DURABLY, WRITE_LOCK, WRITING, evict_stalled
+
+_TIMEOUTS = {"lock_timeout": f"{STALL_SECONDS + 2}s", "idle_in_transaction_session_timeout": f"{STALL_SECONDS}s"}
+_BEGIN = f"BEGIN ISOLATION LEVEL READ COMMITTED; {set_locally(**WRITES.settings, **_TIMEOUTS)}, {DURABLY}, {WRITING}; "
+_WAIT = sql.SQL("SELECT key, pg_advisory_xact_lock(key) FROM unnest({}::bigint[]) AS key")
+_TRY = sql.SQL("SELECT key FROM unnest({}::bigint[]) AS key WHERE pg_try_advisory_xact_lock(key)")
+
+
+_EVICT = f"""
+SELECT pg_terminate_backend(pid) FROM pg_locks JOIN pg_stat_activity USING (pid)
+WHERE locktype = 'advisory' AND granted AND objsubid = 1 AND (classid::bigint << 32 | objid::bigint) = ANY(%s)
+  AND usename = current_user AND datname = current_database() AND wait_event_type = 'Client'
+  AND state_change < now() - interval '{STALL_SECONDS} s'
+"""
+
+
+def lock_key(space: str) -> int:
+    return int(space[:15], 16)
+
+
+@contextmanager
+def holding_namespaces(
+    database: Database, spaces: Collection[str], *, wait: bool
+) -> Generator[tuple[Session, set[str]]]:
+    """Yields the spaces that it holds: all of them, or without `wait` those that were free.
+
+    The caller sends COMMIT itself, so that it can travel with the append. Anything else is rolled back.
+    """
+    keys = sorted(set(map(lock_key, spaces)))  # every process locks in this order, so none deadlocks
+    with database.session(WRITES) as session:
+        try:
+            statement = _BEGIN + (_WAIT if wait else _TRY).format(keys).as_string()
+            cursor = session.connection.execute(statement.encode(), prepare=False)
+            held = {row["key"] for row in cursor.set_result(-1).fetchall()}
+            yield session, {space for space in spaces if lock_key(space) in held}
+        except psycopg.errors.LockNotAvailable:
+            session.connection.rollback()
+            session.run(_EVICT, [keys])
+            evict_stalled(session, WRITE_LOCK)
+            raise
+        finally:
+            if session.connection.info.transaction_status in (TransactionStatus.INTRANS, TransactionStatus.INERROR):
+                session.connection.rollback()

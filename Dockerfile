@@ -16,7 +16,6 @@ ENV PATH=/opt/decisis/bin:$PATH \
 USER 10001
 WORKDIR /home/decisis
 EXPOSE 8470 47821
-HEALTHCHECK --interval=10s --timeout=5s --start-period=60s \
-    CMD ["python", "-c", "import urllib.request; urllib.request.urlopen('http://127.0.0.1:8470/readyz')"]
+HEALTHCHECK --interval=10s --timeout=10s --start-period=60s CMD ["python", "-m", "decisis.api.server.probe"]
 ENTRYPOINT ["decisis"]
 CMD ["serve"]

@@ -30,7 +30,9 @@ descriptors: .venv/.tools
 constraints:
 	$(PYTHON) -m venv --clear build/pins
 	build/pins/bin/python -m pip install --quiet --editable '.[dev]'
-	{ head -n 1 constraints.txt && build/pins/bin/python -m pip freeze --exclude-editable; } > build/pins.txt
+	head -n 4 constraints.txt > build/pins.txt
+	build/pins/bin/python -m pip freeze --exclude-editable | sed -E \
+		's/^(cryptography|onnxruntime)==.*/& ; sys_platform != "darwin" or platform_machine != "x86_64"/' >> build/pins.txt
 	mv build/pins.txt constraints.txt
 
 $(BIN)/pip:

@@ -16,21 +16,19 @@ services:
       PGPASSWORD: ${POSTGRES_PASSWORD:-decisis} # outside the URL, it needs no escaping
       DECISIS_WORKERS: ${DECISIS_WORKERS:-1}
       DECISIS_EXAMPLE: ${DECISIS_EXAMPLE:-false}
+      # For TLS, mount the two files and name them here. The image's health check then uses https.
+      # DECISIS_TLS_CERT: /etc/decisis/cert.pem
+      # DECISIS_TLS_KEY: /etc/decisis/key.pem
     ports:
       - 127.0.0.1:8470:8470
       - 127.0.0.1:47821:47821
     volumes:
       - signing-key:/var/lib/decisis
       - models:/var/cache/decisis
-    healthcheck:
-      test: [CMD, python, -c, "import urllib.request; urllib.request.urlopen('http://127.0.0.1:8470/readyz')"]
-      interval: 10s
-      timeout: 5s
-      start_period: 60s
 
   # No port is published: only the server above reaches it.
   postgres:
-    image: pgvector/pgvector:0.8.1-pg18
+    image: pgvector/pgvector:0.8.5-pg18
     restart: unless-stopped
     stop_grace_period: 60s
     shm_size: 512mb

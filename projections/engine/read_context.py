@@ -93,4 +93,6 @@ def at_position(log: Log, space: str, head: int, as_of: int | datetime | None) -
             context.warn("as_of_ahead", f"as_of is {asked}, but the log ends at {head}, so this stands there")
         elif asked < head:
             context.position, context.in_the_past = asked, True
+            if isinstance(as_of, datetime) and log.is_ahead_of_the_clock(space):
+                context.warn("clock_behind", "later writes are stamped ahead of the clock; give as_of a position")
     return context

@@ -1,9 +1,10 @@
 """The Postgres programs, installed once into the user's cache."""
 
+import shutil
 import subprocess
 import sys
-from collections.abc import Callable
-from contextlib import closing
+from collections.abc import Callable, Generator
+from contextlib import closing, contextmanager
 from pathlib import Path
 
 import platformdirs
@@ -15,11 +16,9 @@ from .staging import staged
 
 def installed_programs(major: int, announce: Callable[[str], None]) -> Path:
     """The directory that holds the programs of this major version, downloaded if need be."""
-    cache = platformdirs.user_cache_path("decisis").absolute()
-    prefix = cache / f"postgresql-{major}"
+    prefix = _prefix(major)
     if not prefix.exists():
-        cache.mkdir(parents=True, exist_ok=True)
-        with closing(LockFile(cache / "postgresql.lock")) as lock, lock.exclusive():
+        with _installing(prefix):
             if not prefix.exists():
                 announce(f"Downloading PostgreSQL {major} and pgvector from conda-forge (once) to {prefix}")
                 _download(major, prefix)
@@ -31,8 +30,28 @@ def installed_programs(major: int, announce: Callable[[str], None]) -> Path:
     return prefix / "bin"
 
 
+def refresh_programs(major: int, announce: Callable[[str], None]) -> None:
+    """The programs that are there stay until the new ones are whole."""
+    prefix = _prefix(major)
+    with _installing(prefix):
+        announce(f"Downloading the newest PostgreSQL {major} and pgvector from conda-forge to {prefix}")
+        _download(major, prefix)
+
+
+def _prefix(major: int) -> Path:
+    return platformdirs.user_cache_path("decisis").absolute() / f"postgresql-{major}"
+
+
+@contextmanager
+def _installing(prefix: Path) -> Generator[None]:
+    prefix.parent.mkdir(parents=True, exist_ok=True)
+    with closing(LockFile(prefix.parent / "postgresql.lock")) as lock, lock.exclusive():
+        yield
+
+
 def _download(major: int, prefix: Path) -> None:
-    script = Path(__file__).with_name("download.py")
+    script, replaced = Path(__file__).with_name("download.py"), prefix.with_name(f".{prefix.name}.replaced")
+    shutil.rmtree(replaced, ignore_errors=True)
     with staged(prefix) as staging:
         result = subprocess.run(
             [sys.executable, "-P", script, staging, prefix, f"postgresql {major}.*", "pgvector 0.8.*"],
@@ -46,3 +65,6 @@ def _download(major: int, prefix: Path) -> None:
                 f"PostgreSQL {major} could not be installed from conda-forge:\n{last_lines(result.stdout)}\n"
                 f"Check the network and the free space in {prefix.parent} and try again, or {OWN_SERVER}."
             )
+        if prefix.exists():
+            prefix.rename(replaced)
+    shutil.rmtree(replaced, ignore_errors=True)

@@ -15,7 +15,7 @@ from pathlib import Path
 import platformdirs
 
 from .account import unprivileged_prefix
-from .binaries import installed_programs
+from .binaries import installed_programs, refresh_programs
 from .cluster import CURRENT_MAJOR, create_cluster, existing_major
 from .errors import OWN_SERVER, EmbeddedError, explaining_os_errors
 from .locks import LockFile
@@ -96,6 +96,12 @@ class EmbeddedPostgres:
                         "`decisis serve`. End that process; the last one to leave stops the database."
                     )
                 return Server(self._data_dir).stop()
+
+    def refresh(self) -> None:
+        """Install the newest programs of the cluster's major version. It refuses while the server has users."""
+        self.stop()
+        with explaining_os_errors():
+            refresh_programs(existing_major(self._cluster) or CURRENT_MAJOR, self._announce)
 
     def program(self, name: str) -> Path:
         """A Postgres program, such as pg_dump, of the cluster's major version."""

@@ -2,6 +2,7 @@
 
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
+from datetime import UTC, datetime
 from threading import Event
 
 import psycopg
@@ -145,3 +146,5 @@ def test_writes_after_the_clock_jumped_ahead_say_so(own):
     assert api.record("a")["warnings"] == []
     ledger.database.rows("UPDATE decisis.heads SET at = at + interval '1 year' RETURNING 1")
     assert [warning["code"] for warning in api.record("b")["warnings"]] == ["clock_behind"]
+    listed = api("decision.list", as_of=datetime.now(UTC).isoformat())
+    assert (listed["position"], [warning["code"] for warning in listed["warnings"]]) == (1, ["clock_behind"])

@@ -1,0 +1,156 @@
+"""The first release itself makes a ledger and serves it, and today's code takes over."""
+
+import re
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+from types import SimpleNamespace
+
+import psycopg
+import pytest
+
+from decisis.api.settings import LedgerSettings
+from decisis.store.embedded import EmbeddedPostgres
+from tests.conftest import Api, eventually, running
+from tests.processes import decisis, environment, flags_of
+
+PROGRAM = Path(__file__).with_name("program.py")
+LOG = "SELECT originator_id, originator_version, topic, state, space, position, at FROM decisis.events ORDER BY 5, 6"
+REPLACEMENT = {"category": "c", "scenario": "s", "reasoning": "r", "outcome": "Clean", "memory_key": "leak"}
+RETRY = {"Idempotency-Key": "sent before the upgrade"}
+READS = [
+    ("decision.get", {"memory_key": "queue"}),
+    ("decision.get", {"memory_key": "queue", "as_of": 2}),
+    ("decision.history", {"memory_key": "queue"}),
+    ("decision.chain", {"memory_key": "retries"}),
+    ("decision.list", {}),
+    ("memory.get", {"memory_key": "load"}),
+    ("ledger.events", {}),
+]
+
+
+def todays(*arguments):
+    return subprocess.run([sys.executable, *arguments], env=environment(), capture_output=True, text=True)
+
+
+def printed(ran):
+    assert ran.returncode == 0, ran.stdout + ran.stderr
+    return ran.stdout
+
+
+def stored_log(url):
+    with psycopg.connect(url) as connection:
+        return connection.execute(LOG).fetchall()
+
+
+def as_far_as(earlier, later):
+    """The later answer without the fields that the earlier one did not have."""
+    if isinstance(earlier, dict) and isinstance(later, dict):
+        return {name: as_far_as(earlier[name], later[name]) for name in earlier if name in later}
+    if isinstance(earlier, list) and isinstance(later, list) and len(earlier) == len(later):
+        return list(map(as_far_as, earlier, later))
+    return later
+
+
+@pytest.fixture(scope="module")
+def old(released, tmp_path_factory):
+    """A data directory and an export of the release, with what its server answered."""
+    folder = tmp_path_factory.mktemp("old")
+    data, export = folder / "data", folder / "export.jsonl"
+    with EmbeddedPostgres(data) as url, released.server("--data-dir", data) as server:
+        said = printed(released.run(PROGRAM, "http", server.url, "local"))
+        api = server.api
+        api.record("leak", outcome="hunter2", user_id="ada", session_id="s1")
+        replaced = api("decision.record", headers=RETRY, **REPLACEMENT)
+        api.within(org="other", namespace="elsewhere").record("theirs")
+        answers = [api(op, **body) for op, body in READS]
+        checkpoint = api("ledger.checkpoint")
+        printed(released.decisis("export", "--all", "--out", export, "--data-dir", data))
+        log = stored_log(url)
+    return SimpleNamespace(
+        data=data, export=export, said=said, replaced=replaced, answers=answers, checkpoint=checkpoint, log=log
+    )
+
+
+def assert_whole(old, ledger, api):
+    assert stored_log(ledger.database.url) == old.log
+    for (op, body), answer in zip(READS, old.answers, strict=True):
+        assert as_far_as(answer, api(op, **body)) == answer, op
+    assert api("decision.precedents", query="a message queue for checkout")["precedents"][0]["outcome"] == "SQS"
+    assert api.within(org="other", namespace="elsewhere").record("next")["position"] == 2
+
+
+def test_its_data_directory_opens_whole_with_its_key_and_its_stored_replies(old, tmp_path):
+    data = shutil.copytree(old.data, tmp_path / "data")
+    with running(LedgerSettings(data_dir=data)) as (ledger, api):
+        assert_whole(old, ledger, api)
+        assert as_far_as(old.checkpoint, api("ledger.checkpoint")) == old.checkpoint
+        assert as_far_as(old.replaced, api("decision.record", headers=RETRY, **REPLACEMENT)) == old.replaced
+        assert "hunter2" in str(old.replaced)
+        api("ledger.redact", record_id=old.replaced["replaced"]["record_id"], reason="A password")
+        assert "hunter2" not in str(api("decision.record", headers=RETRY, **REPLACEMENT))
+        printed(decisis("verify", "--data-dir", data))
+
+
+def test_its_export_verifies_and_restores_whole(old, new_settings):
+    settings = new_settings()
+    printed(decisis("verify", old.export))
+    printed(decisis("restore", old.export, *flags_of(settings)))
+    with running(settings) as (ledger, api):
+        assert_whole(old, ledger, api)
+
+
+def test_a_program_written_against_it_prints_the_same_with_either_client(old, released, shared, new_settings):
+    url, settings = shared[1].url, [new_settings(), new_settings()]
+    assert len(old.said.splitlines()) == 20
+    assert printed(released.run(PROGRAM, "http", url, "its-client")) == old.said
+    assert printed(todays(PROGRAM, "http", url, "our-client")) == old.said
+    there, here = (("process", it.database_url, it.data_dir) for it in settings)
+    assert printed(todays(PROGRAM, *here)) == printed(released.run(PROGRAM, *there))
+
+
+def test_a_view_written_against_it_goes_on_from_where_it_stood(released, new_settings, tmp_path):
+    view, settings = tmp_path / "setbacks.py", new_settings(views=(tmp_path / "setbacks.py",))
+    view.write_text(re.search(r"```python\n(.*?)```", (released.source / "docs/views.md").read_text(), re.S)[1])
+    with released.server(*flags_of(settings), "--view", view) as server:
+        server.api.record("a")
+        server.api("decision.outcome", memory_key="a", realized_outcome="Before", success=False)
+        eventually(lambda: not any(it["lag"] for it in server.api("views.status")["views"]))
+    with running(settings) as (ledger, api):
+        api("decision.outcome", memory_key="a", realized_outcome="After", success=False)
+        schema = ledger.database.value("SELECT schema FROM decisis.view_copies WHERE name = 'setbacks'")
+        sql = f"SELECT ARRAY(SELECT realized_outcome FROM {schema}.setbacks ORDER BY position)"
+        eventually(lambda: len(ledger.database.value(sql)) > 1)
+        assert ledger.database.value(sql) == ["Before", "After"]
+
+
+def test_its_server_that_runs_on_through_the_upgrade_refuses_or_is_right_and_harms_nothing(released, new_settings):
+    settings = new_settings()
+    with released.server(*flags_of(settings), env={"DECISIS_READ_WAIT": "1"}) as server:
+        stayed = server.api
+        stayed.record("a", outcome="hunter2")
+        stayed("ledger.checkpoint")
+        with running(settings) as (ledger, api):
+            api("ledger.redact", memory_key="a", reason="A password")
+            api.record("b", attributes={"tier": 1})
+            api("decision.amend", agent="tester", memory_key="b", tags=["later"], reason="It lacked a tag")
+            position = api("decision.list")["position"]
+
+            assert stayed.post("memory.set", memory_key="k", value="v").status_code == 503
+            assert stayed.post("decision.outcome", memory_key="b", realized_outcome="Held").status_code >= 500
+            for op, body in (("decision.get", {"memory_key": "a"}), ("decision.list", {})):
+                read = stayed.post(op, **body)
+                assert read.status_code == 503 or read.json()["stale"] or read.json()["position"] == position
+            stayed.post("ledger.checkpoint")
+            stayed.post("views.rebuild")
+
+            assert api.record("c")["position"] == position + 1
+            eventually(lambda: all(it["rebuilding"] is None and not it["lag"] for it in api("views.status")["views"]))
+            assert [it["error"] for it in api("views.status")["views"] if it["error"]] == []
+            assert "hunter2" not in str(api("decision.history", memory_key="a"))
+            printed(decisis("verify", *flags_of(settings)))
+
+            secret = ledger.tokens.create("dev", "proposer", namespace="local", agent="a").secret
+            assert Api(server.url, secret).post("decision.reaffirm", memory_key="c").status_code >= 400
+    assert "upgrade" in released.decisis("status", *flags_of(settings)).stderr

@@ -50,7 +50,7 @@ def open_ledger(
         ledger = Ledger(settings, database, log, runner, embedder, tokens, authenticator, read_timeout)
 
         ledger.workers = {worker.name: worker for worker in _workers(ledger)}
-        loops = [*runner.loops, embedder.loop]
+        loops = [*runner.loops, embedder.loop, ledger.indexes.loop]
         loops += [worker.loop for worker in ledger.workers.values() if serving or worker.runs_in_commands]
         ledger.writer.start()
         for loop in loops:
@@ -62,7 +62,6 @@ def open_ledger(
             ledger.writer.stop()
             ledger.read_threads.shutdown(cancel_futures=True)
             ledger.long_running_threads.shutdown(cancel_futures=True)
-            embedder.query_threads.shutdown()
             for loop in loops:
                 loop.ask_to_stop()
             for loop in loops:

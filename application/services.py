@@ -16,6 +16,7 @@ from ..projections.engine.background import Progress, Worker
 from ..projections.engine.instances import all_instances
 from ..projections.engine.read_context import ReadContext, open_read_context
 from ..projections.engine.runner import Runner
+from ..projections.precedents.cache import IndexCache
 from ..projections.vectors.embedder import Embedder
 from ..projections.vectors.view import VectorsView
 from ..store.database import Database
@@ -41,6 +42,7 @@ class Services:
     tokens: Tokens
     authenticator: Authenticator
     read_timeout: float
+    indexes: IndexCache = field(default_factory=IndexCache)
     workers: dict[str, Worker] = field(default_factory=dict[str, Worker])
     commits: Progress = field(default_factory=Progress)
     commit_listeners: list[Callable[[int], None]] = field(default_factory=list[Callable[[int], None]])

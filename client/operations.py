@@ -81,6 +81,7 @@ class Memories(Group[C]):
     history = Method(memories.MemoryHistoryRequest)
     delete = Method(memories.DeleteRequest)
     link = Method(memories.LinkRequest)
+    find = Method(lookups.FindRequest)
     for_file = Method(review.ForFileRequest)
 
 

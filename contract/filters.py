@@ -9,7 +9,7 @@ from pydantic import BeforeValidator, ConfigDict, Discriminator, Field, Tag, mod
 from ..domain.values import NOBODY, Stage, Status
 from . import limits
 from .base import AgentFilter, Model
-from .fields import MAX_POSITION, Instant, KeyOrEmpty, Name, Word, about, parse_instant
+from .fields import AttributeValue, Instant, KeyOrEmpty, Name, Word, about, parse_instant
 
 MOST_CONDITIONS = 32
 _DATE_ALONE = re.compile(r"\s*\d{4}-?\d\d-?\d\d\s*")
@@ -24,23 +24,15 @@ def _end_of_a_day(value: object) -> object:
     return value
 
 
-def _operand(value: object) -> object:
-    if not isinstance(value, (str, int, float)):
-        raise ValueError('must be text, a number, true, false, or a comparison such as {"gte": 300} or {"in": [1, 2]}')
-    if not isinstance(value, str) and not abs(value) <= MAX_POSITION:
-        raise ValueError("must lie within ±(2^53 - 1), as every stored number does")
-    return value
-
-
 def _bound(value: object) -> object:
     if isinstance(value, bool) or not isinstance(value, (str, int, float)):
         raise ValueError("must be a number or text")
-    return _operand(value)
+    return value
 
 
 LastInstant = Annotated[Instant, BeforeValidator(_end_of_a_day)]  # an upper bound: a date alone includes its day
-Operand = Annotated[str | bool | int | float, BeforeValidator(_operand)]
-Bound = Annotated[str | int | float, BeforeValidator(_bound)]
+Operand = AttributeValue
+Bound = Annotated[AttributeValue, BeforeValidator(_bound)]
 StatusFilter = Literal[Status, "any"]
 
 

@@ -6,15 +6,22 @@ from pydantic import Field, model_validator
 
 from . import filters
 from .base import Read, ReadAnswer
-from .fields import Cursor, Key, Query, about
+from .fields import EMPTY, Cursor, Key, Name, Query, about
 from .filters import DecisionFilters
-from .rows import ChainEdge, ChainNodeRow, DecisionRow, PremiseRow, RecordRow
+from .rows import ChainEdge, ChainNodeRow, DecisionRow, MemoryRow, PremiseRow, RecordRow
 
 CategoryFilter = filters.CategoryFilter
 
 
+Close = Annotated[bool, about("False for a weak match, which is shown only because nothing was nearer.")]
+
+
+class PrecedentRow(DecisionRow):
+    close: Close = True
+
+
 class PrecedentsAnswer(ReadAnswer):
-    precedents: list[DecisionRow]
+    precedents: list[PrecedentRow]
     embedding_model: str
     pending_embeddings: Annotated[int, about("Decisions that only their words can find so far.")]
     truncated: Annotated[bool, about("The reply's size limit left some out.")] = False
@@ -30,6 +37,27 @@ class PrecedentsRequest(DecisionFilters, Read[PrecedentsAnswer]):
     rank: Annotated[
         Literal["similarity", "authority"], about("`authority` also favours those that many others cite.")
     ] = "similarity"
+    also: Annotated[list[Name], Field(max_length=20), about("Other namespaces of the org to search too.")] = EMPTY
+
+
+class FoundMemory(MemoryRow):
+    similarity: Annotated[float, about("0 to 1.")]
+    close: Close
+
+
+class FindAnswer(ReadAnswer):
+    memories: Annotated[list[FoundMemory], about("The most alike first.")]
+    pending_embeddings: Annotated[int, about("Memories that only their words can find so far.")]
+    truncated: Annotated[bool, about("The reply's size limit left some out.")]
+
+
+class FindRequest(Read[FindAnswer]):
+    """Search the active facts by meaning and words. Call it before memory.set, to update a fact and not repeat it."""
+
+    op = "memory.find"
+
+    query: Annotated[Query, about("The fact, in your own words, or its key.")]
+    top_k: Annotated[int, Field(ge=1, le=25)] = 5
 
 
 class ChainAnswer(ReadAnswer):

@@ -4,11 +4,13 @@ from datetime import timedelta
 from typing import Any
 
 from ..contract.filters import DecisionFilters
+from ..domain.tags import CATEGORY_TAG, DECISION_TAG, PROPOSED_TAG
 from ..store.database import as_json
 from .engine.read_context import ReadContext
 from .graph import records
 
-_CATEGORY_TAG = "decision:category:"
+_TAGGED = f"""(r.folded_tags @> ARRAY[%(tag)s] AND (r.amended_at > %(at)s) IS NOT TRUE
+    OR r.amended_at > %(at)s AND {records.as_of_field("folded_tags")} @> ARRAY[%(tag)s])"""
 _BY_STATUS = {
     "active": "(r.retired_at <= %(at)s) IS NOT TRUE",
     "superseded": "r.retired_at <= %(at)s AND (r.deleted_at <= %(at)s) IS NOT TRUE",
@@ -42,7 +44,7 @@ def matching(context: ReadContext, filters: DecisionFilters, *, every_record: bo
     if filters.status != "any":
         where.add(_BY_STATUS[filters.status])
     where.add("r.folded_category = %(category)s", category=filters.category.casefold())
-    where.add("r.decision_maker = %(maker)s", maker=filters.decision_maker)
+    where.add("r.folded_maker = %(maker)s", maker=filters.decision_maker.casefold())
     where.add("r.agent = %(agent)s", agent=filters.agent_filter)
     where.add("r.user_id = %(user_id)s", user_id=filters.user_filter)
     where.add("r.trace_id = %(trace_id)s", trace_id=filters.trace_id)
@@ -55,7 +57,7 @@ def matching(context: ReadContext, filters: DecisionFilters, *, every_record: bo
         where.add("r.outcome_at <= %(at)s")
     where.add(records.last_remark("OutcomeRealized", "verdict") + " = %(success)s", success=filters.success)
     _by_time(context, where, filters)
-    _by_tag(where, filters.tag)
+    _by_tag(where, filters.tag.casefold())
     for number, (name, operator, operand) in enumerate(filters.comparisons):
         _by_attribute(where, number, name, operator, operand)
     return where
@@ -74,13 +76,12 @@ def _by_time(context: ReadContext, where: Conditions, filters: DecisionFilters) 
 
 def _by_tag(where: Conditions, tag: str) -> None:
     """The automatic tags are not stored."""
-    if tag == "decision:proposed":
+    if tag == PROPOSED_TAG:
         where.add("r.stage = 'proposed'")
-    elif tag.startswith(_CATEGORY_TAG):
-        tagged = tag[len(_CATEGORY_TAG) :] or tag
-        where.add("(r.category = %(tagged)s OR r.tags @> ARRAY[%(tag)s])", tagged=tagged, tag=tag)
-    elif tag != "decision":
-        where.add("r.tags @> ARRAY[%(tag)s]", tag=tag)
+    elif tag.startswith(CATEGORY_TAG):
+        where.add(f"(r.folded_category = %(tagged)s OR {_TAGGED})", tagged=tag[len(CATEGORY_TAG) :] or tag, tag=tag)
+    elif tag != DECISION_TAG:
+        where.add(_TAGGED, tag=tag)
 
 
 def _by_attribute(where: Conditions, number: int, name: str, operator: str, operand: Any) -> None:

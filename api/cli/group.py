@@ -17,7 +17,7 @@ COMMANDS = {
     "write": ("record", "outcome", "reaffirm", "call"),
     "proposals": ("propose", "proposals", "accept", "reject", "withdraw"),
     "revise": ("revert", "amend"),
-    "read": ("precedents", "chain", "show", "history", "list"),
+    "read": ("precedents", "find", "chain", "show", "history", "list"),
     "check": ("check",),
     "context": ("context",),
     "hook": ("hook",),

@@ -9,7 +9,7 @@ from ...domain.errors import Unavailable
 from ...formats.audit.checker import Finding
 from ...projections.engine.instances import ViewInstance, create_tables
 from ...projections.engine.status import Report
-from ...projections.vectors.view import EMBED, VectorsView
+from ...projections.vectors.view import VectorsView
 from ...projections.view import View
 from ...store.database import Row, Session, as_json
 from .snapshot import Snapshot
@@ -41,7 +41,7 @@ _VECTOR_FAULTS = {
     "statements": (
         "has no vector, and is not in the backlog",
         "NOT EXISTS (SELECT FROM {schema}.embeddings WHERE digest = t.digest) AND NOT EXISTS "
-        f"(SELECT FROM {{schema}}.backlog WHERE digest = t.digest AND stage = {EMBED})",
+        "(SELECT FROM {schema}.backlog WHERE digest = t.digest)",
     ),
     "embeddings": (
         "is of no statement",

@@ -19,7 +19,7 @@ class Filters:
         self._conditions = ["r.space = %(space)s", "r.kind = 'decision'"]
         self.params: dict[str, Any] = {}
         self.add("r.folded_category = %(category)s", category=category.casefold())
-        self.add("r.decision_maker = %(maker)s", maker=decision_maker)
+        self.add("r.folded_maker = %(maker)s", maker=decision_maker.casefold())
         self.add("r.agent = %(agent)s", agent=agent)
 
     def add(self, condition: str, **params: Any) -> None:

@@ -35,7 +35,7 @@ def as_of_field(name: str, record: str = "r") -> str:
     """SQL for a field that can be amended, as it stood at the position being read."""
     return f"""CASE WHEN {record}.amended_at > %(at)s THEN (
         SELECT {name} FROM {{graph}}.revisions WHERE space = {record}.space AND record = {record}.position
-            AND position <= %(at)s AND '{name}' = ANY(changed) ORDER BY position DESC LIMIT 1
+            AND position <= %(at)s AND '{name.removeprefix("folded_")}' = ANY(changed) ORDER BY position DESC LIMIT 1
     ) ELSE {record}.{name} END"""
 
 

@@ -50,7 +50,11 @@ def rows_of(event: events.Event) -> Iterator[tuple[str, Row]]:
             changes = {name: value or None for name, value in event.changes.items()}
             yield (
                 "revisions",
-                _about_record(event) | changes | _anchors(event, event.files) | {"changed": event.changed},
+                _about_record(event)
+                | changes
+                | _anchors(event, event.files)
+                | _folded(event.tags)
+                | {"changed": event.changed},
             )
         case events.Proposed():
             yield "proposals", _proposal(event)
@@ -73,11 +77,16 @@ def _record(event: events.Record) -> Row:
     }
     if isinstance(event, events.DecisionRecorded):
         row["folded_category"] = event.category.casefold()
+        row["folded_maker"] = event.decision_maker.casefold() or None
         row["subject_id"] = keys.key_id(event.space, event.subject) if event.subject else None
     for column in TEXT_COLUMNS:
         if not row.get(column):
             row.pop(column, None)
-    return row | _anchors(event, row.get("files", ()))
+    return row | _anchors(event, row.get("files", ())) | _folded(row.get("tags", ()))
+
+
+def _folded(tags: tuple[str, ...]) -> Row:
+    return {"folded_tags": [tag.casefold() for tag in tags]} if tags else {}
 
 
 def _anchors(event: events.Event, files: tuple[str, ...]) -> Row:

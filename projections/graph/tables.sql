@@ -51,7 +51,9 @@ CREATE TABLE records (
     attributes jsonb,
     reason text, -- of a revert
     decision_maker text COLLATE "C",
+    folded_maker text COLLATE "C",
     tags text[],
+    folded_tags text[],
     files text[],
     file_anchors uuid[], -- of all the files that it ever had
     source text,
@@ -66,7 +68,7 @@ CREATE TABLE records (
 );
 CREATE INDEX ON records (key_id, position);
 CREATE INDEX ON records (space, folded_category, position) WHERE kind = 'decision';
-CREATE INDEX ON records (space, decision_maker, position) WHERE decision_maker IS NOT NULL;
+CREATE INDEX ON records (space, folded_maker, position) WHERE folded_maker IS NOT NULL;
 CREATE INDEX ON records (space, category, valid_at, memory_key) WHERE kind = 'decision' AND replaced_at IS NULL;
 CREATE INDEX ON records (subject_id, valid_at, memory_key) WHERE subject_id IS NOT NULL;
 CREATE INDEX ON records (subject_id, category, valid_at, memory_key) WHERE subject_id IS NOT NULL;
@@ -78,7 +80,10 @@ CREATE INDEX ON records (from_key, to_key) WHERE kind = 'link';
 CREATE INDEX ON records (to_key) WHERE kind = 'link';
 CREATE INDEX ON records (space, user_id, position) WHERE user_id IS NOT NULL;
 CREATE INDEX ON records (space, trace_id, position) WHERE trace_id IS NOT NULL;
-CREATE INDEX ON records USING gin (tags) WHERE tags IS NOT NULL;
+CREATE INDEX ON records (space, outcome_at) WHERE outcome_at IS NOT NULL;
+CREATE INDEX ON records (space, amended_at) WHERE amended_at IS NOT NULL;
+CREATE INDEX ON records USING gin (attributes jsonb_path_ops) WHERE attributes IS NOT NULL;
+CREATE INDEX ON records USING gin (folded_tags) WHERE folded_tags IS NOT NULL;
 CREATE INDEX ON records USING gin (file_anchors) WITH (fastupdate = off) WHERE file_anchors IS NOT NULL;
 
 -- An amended record has one row for each amendment, and one at its own position for how it began.
@@ -91,6 +96,7 @@ CREATE TABLE revisions (
     agent text NOT NULL,
     changed text[] NOT NULL,
     tags text[],
+    folded_tags text[],
     files text[],
     file_anchors uuid[],
     alternatives text[],

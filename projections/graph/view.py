@@ -40,8 +40,8 @@ WHERE space = %(space)s AND record = %(old)s AND type <> 'Deleted' AND position 
 """
 
 _KEEP_FIRST_REVISION = f"""
-INSERT INTO revisions (space, position, record, at, agent, changed, file_anchors, {", ".join(AMENDABLE)})
-SELECT space, position, position, at, agent, ARRAY{list(AMENDABLE)}, file_anchors, {", ".join(AMENDABLE)}
+INSERT INTO revisions (space, position, record, at, agent, changed, file_anchors, folded_tags, {", ".join(AMENDABLE)})
+SELECT space, position, position, at, agent, ARRAY{list(AMENDABLE)}, file_anchors, folded_tags, {", ".join(AMENDABLE)}
 FROM records WHERE {places("records")} AND amended_at IS NULL
 """
 
@@ -52,18 +52,20 @@ _LATEST_REVISIONS = ", ".join(
 )
 _REVISE = f"""
 UPDATE records SET {_LATEST_REVISIONS}, amended_at = (SELECT max(position) {_REVISIONS}),
+    folded_tags = (SELECT folded_tags {_REVISIONS} AND 'tags' = ANY(changed) ORDER BY position DESC LIMIT 1),
     file_anchors = (SELECT array_agg(DISTINCT anchor) FROM (SELECT unnest(file_anchors) {_REVISIONS}) u (anchor))
 WHERE {places("records")}
 """
 
 _REDACT_RECORDS = f"""
 UPDATE records SET redacted = true, file_anchors = NULL, user_id = CASE WHEN signed_identity THEN user_id END,
-    {", ".join(f"{column} = NULL" for column in TEXT_COLUMNS)}
+    folded_maker = NULL, folded_tags = NULL, {", ".join(f"{column} = NULL" for column in TEXT_COLUMNS)}
 WHERE {places("records")}
 """
 _REDACT_REMARKS = f"UPDATE remarks SET text = NULL, trace_id = NULL, metrics = NULL WHERE {places('remarks')}"
 _REDACT_REVISIONS = f"""
-UPDATE revisions SET tags = NULL, files = NULL, file_anchors = NULL, alternatives = NULL WHERE {places("revisions")}
+UPDATE revisions SET tags = NULL, folded_tags = NULL, files = NULL, file_anchors = NULL, alternatives = NULL
+WHERE {places("revisions")}
 RETURNING space, record AS position
 """
 _REDACT_PROPOSALS = f"""

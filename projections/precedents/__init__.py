@@ -1,1 +1,1 @@
-"""The precedents: decisions indexed by their words, and the search that joins words and meaning."""
+"""Search: decisions and memories indexed by their words, and the ranking that joins words and meaning."""

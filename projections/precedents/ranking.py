@@ -1,7 +1,9 @@
 """Scoring a search's candidates. docs/search.md gives the reasons for the constants."""
 
 from collections import Counter
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,19 +14,33 @@ Integers = NDArray[np.integer]
 K1, B = 1.2, 0.75  # BM25's usual values
 WORD_WEIGHT = 0.2
 IDENTIFIER_WEIGHT, SHORT_QUERY = 0.5, 12
+NAME_WEIGHT = 0.6
 DEGREE_WEIGHT, DEGREE_CAP = 0.03, 20
 VOTE_WEIGHT, VOTE_TEMPERATURE = 0.3, 0.1
+CLOSE, COVERAGE_WEIGHT = 0.42, 0.3
+MOSTLY = 0.6  # the coverage that is close whatever the meaning
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass
 class QueryWords:
-    """A query's terms, and how common each is among the namespace's active decisions."""
+    """A query's terms. Whatever finds the candidates says how common each is among the active records."""
 
     counts: Counter[int]
     identifiers: set[int]
-    frequencies: dict[int, int]  # only of the terms that some decision holds
-    decisions: int
-    mean_length: float
+    names: set[int]
+    frequencies: dict[int, int] = field(default_factory=dict[int, int])  # only of the terms that some record holds
+    records: int = 0
+    mean_length: float = 1
+    partly_indexed: int = 0
+
+    @property
+    def asked(self) -> list[int]:
+        return sorted(self.counts.keys() | self.names)
+
+    @cached_property
+    def held(self) -> list[int]:
+        """The columns of the candidates' occurrences."""
+        return sorted(self.frequencies)
 
     def rarest(self, rows: int) -> list[int]:
         """The rarest terms that about this many rows hold between them; at least one."""
@@ -37,39 +53,58 @@ class QueryWords:
         return chosen
 
 
-def similarities(words: QueryWords, cosines: Floats, lengths: Integers, held: Integers) -> Floats:
-    """At most 1. A cosine is NaN for a candidate with no vector, whose words then stand in for it."""
-    terms = np.array(sorted(words.frequencies), dtype=np.int32)
-    occurrences = _occurrences(terms, lengths, held)
-    rarity = _rarity(np.array([words.frequencies[term] for term in terms.tolist()]), words.decisions)
+class Candidates(NamedTuple):
+    """Side by side, in no order."""
+
+    positions: Integers  # of their records
+    cosines: Floats  # NaN where there is no vector
+    lengths: Integers
+    occurrences: Floats  # a row for each candidate, and a column for each of `QueryWords.held`
+
+
+class Scores(NamedTuple):
+    similarity: Floats  # at most 1
+    by_words: Floats  # BM25, as a share of the best candidate's
+    coverage: Floats  # the share of the query's words that it holds, each weighted by its rarity
+    close: NDArray[np.bool_]
+
+
+def score(words: QueryWords, candidates: Candidates) -> Scores:
+    """A candidate with no vector has its words stand in for its meaning."""
+    _, cosines, lengths, occurrences = candidates
+    rarity = _rarity(np.array([words.frequencies[term] for term in words.held]), words.records)
+    repeats = np.array([words.counts[term] for term in words.held])  # 0 for a name
+    holds = occurrences > 0
 
     damping = K1 * (1 - B + B * lengths / words.mean_length)
-    repeats = np.array([words.counts[term] for term in terms.tolist()])
     bm25 = (occurrences / (occurrences + damping[:, None])) @ (rarity * repeats)
     by_words = bm25 / max(bm25.max(), 1e-9)
-    by_meaning = np.where(np.isnan(cosines), by_words * np.nanmax(np.append(cosines, 0.5)), cosines)
-    scores = (1 - WORD_WEIGHT) * by_meaning + WORD_WEIGHT * by_words
+    unembedded = np.isnan(cosines)
+    by_meaning = np.where(unembedded, by_words * cosines[~unembedded].max(initial=0.5), cosines)
+    similarity = (1 - WORD_WEIGHT) * by_meaning + WORD_WEIGHT * by_words
+
+    rarest_possible = float(_rarity(np.ones(1), words.records)[0])
+    word_rarity = rarity * (repeats > 0)
+    unheld = len(words.counts.keys() - words.frequencies.keys())
+    coverage = holds @ word_rarity / max(word_rarity.sum() + unheld * rarest_possible, 1e-9)
+    close = (np.where(unembedded, coverage / 2, cosines) + COVERAGE_WEIGHT * coverage >= CLOSE) | (coverage >= MOSTLY)
 
     # A sentence model hardly tells one identifier from another. In a short query a rare one is the point, and
-    # whatever holds it comes first; in a long one it is more often in passing.
-    exact = rarity * np.isin(terms, list(words.identifiers)) / _rarity(np.ones(1), words.decisions)
+    # whatever holds it comes first; in a long one it is more often in passing. So it is with a key or a number.
+    brevity = min(1, SHORT_QUERY / max(words.counts.total(), 1))
+    exact = rarity * [term in words.identifiers for term in words.held] / rarest_possible
     if exact.any():
-        weight = IDENTIFIER_WEIGHT * min(1, SHORT_QUERY / words.counts.total())
-        bonus = weight * ((occurrences > 0) @ exact) / np.count_nonzero(exact)
-        scores = (1 - bonus.max()) * scores + bonus
-    return scores
+        bonus = IDENTIFIER_WEIGHT * brevity * (holds @ exact) / np.count_nonzero(exact)
+        similarity = (1 - bonus.max()) * similarity + bonus
+        close |= bonus >= IDENTIFIER_WEIGHT / 2
+    named = holds[:, repeats == 0].any(axis=1)
+    if named.any():
+        similarity = (1 - NAME_WEIGHT * brevity) * similarity + NAME_WEIGHT * brevity * named
+    return Scores(similarity, by_words, coverage, close | named)
 
 
-def _rarity(frequencies: NDArray[np.number], decisions: int) -> Floats:
-    return np.log1p((decisions - frequencies + 0.5) / (frequencies + 0.5)).astype(np.float64)
-
-
-def _occurrences(terms: Integers, lengths: Integers, held: Integers) -> Floats:
-    """Candidates by query terms. `held` has every candidate's terms, end to end."""
-    counts = np.zeros((len(lengths), len(terms)))
-    hits = np.flatnonzero(np.isin(held, terms))
-    np.add.at(counts, (np.searchsorted(np.cumsum(lengths), hits, "right"), np.searchsorted(terms, held[hits])), 1)
-    return counts
+def _rarity(frequencies: NDArray[np.number], records: int) -> Floats:
+    return np.log1p((max(records, 1) - frequencies + 0.5) / (frequencies + 0.5)).astype(np.float64)
 
 
 def with_authority(scores: Floats, citations: list[int], links: list[tuple[int, int]]) -> Floats:
@@ -83,3 +118,11 @@ def with_authority(scores: Floats, citations: list[int], links: list[tuple[int, 
     for citing, cited in links:
         favoured[cited] += VOTE_WEIGHT * votes[citing]
     return favoured
+
+
+class Wanted(NamedTuple):
+    """How many candidates of each sort to find."""
+
+    nearest: int
+    by_words: int = 0  # about this many hold the query's rarest words; up to twice as many are taken
+    newest: int = 0

@@ -1,16 +1,21 @@
-"""The text that a decision is found by, and the terms that text breaks into."""
+"""The terms that a text breaks into, and the numbers that stand for them."""
 
 import re
 import threading
+from collections.abc import Iterable, Iterator
 from functools import lru_cache
 from itertools import chain
 from typing import Any
 from zlib import crc32
 
+import numpy as np
 import Stemmer
+from numpy.typing import NDArray
 
-from ...domain.events import DecisionRecorded
-from ...domain.keys import digest
+MOST_TERMS = 10_000  # distinct ones, of one text; each costs the indexes a write of its own
+
+# Words have ids from 0 up, and names far below. Between them are made-up terms, whose frequencies are totals.
+RECORDS, LENGTH, PARTLY_INDEXED = -1, -2, -3
 
 _STOP_TEXT = """
     a an and are as at be been but by can could did do does for from had has have how i if in into is it its may
@@ -33,16 +38,6 @@ class _PerThread(threading.local):
 _local = _PerThread()
 
 
-def statement(decision: DecisionRecorded) -> str:
-    reasoning = decision.reasoning if decision.scenario else ""
-    return " ".join(filter(None, [decision.question, decision.outcome, reasoning, "; ".join(decision.alternatives)]))
-
-
-def text_digest(space: str, text: str) -> str:
-    """What a text's vector is filed under."""
-    return digest("text", space, text)
-
-
 def stems(text: str) -> list[str]:
     return _local.stemmer.stemWords([word for word in _WORD.findall(text.casefold()) if word not in _STOP_WORDS])
 
@@ -52,11 +47,41 @@ def terms(text: str) -> list[str]:
     return list(chain.from_iterable(map(_terms_of, text.casefold().split())))
 
 
-def term_ids(space: str, text: str) -> list[int]:
-    """The terms as numbers, which fit any index. They differ by namespace, so that tenants share no list."""
-    seed = int(space[:8], 16) >> 1
-    tokens = [_common_hashes(token) if len(token) < 40 else _hashes(token) for token in text.casefold().split()]
-    return [hashed ^ seed for hashed in chain.from_iterable(tokens)]
+def term_ids(space: str, kind: str, text: str) -> list[int]:
+    """The terms as numbers, which fit any index. They differ by namespace and kind, so that those share no list."""
+    return list(_term_ids(space, kind, text))
+
+
+def indexed_term_ids(space: str, kind: str, text: str) -> list[int]:
+    """They end, with a mark, where the text goes past the limit of distinct terms."""
+    if len(text) < MOST_TERMS // 2:
+        return term_ids(space, kind, text)
+    ids, seen = list[int](), set[int]()
+    for term in _term_ids(space, kind, text):
+        seen.add(term)
+        if len(seen) > MOST_TERMS:
+            return [*ids, PARTLY_INDEXED]
+        ids.append(term)
+    return ids
+
+
+def name_ids(space: str, kind: str, names: Iterable[str]) -> list[int]:
+    seed = _seed(space, kind)
+    return [min(~(crc32(name.encode()) >> 1 ^ seed), PARTLY_INDEXED - 1) for name in names]
+
+
+def unpack_terms(sent: bytes | None) -> NDArray[np.int32]:
+    """From `array_send` less its 20 bytes of header, which leaves a length before each value."""
+    return np.frombuffer(sent or b"", dtype=">i4")[1::2]
+
+
+def _term_ids(space: str, kind: str, text: str) -> Iterator[int]:
+    tokens = (_common_hashes(token) if len(token) < 40 else _hashes(token) for token in text.casefold().split())
+    return map(_seed(space, kind).__xor__, chain.from_iterable(tokens))
+
+
+def _seed(space: str, kind: str) -> int:
+    return crc32(kind.encode(), int(space[:8], 16)) >> 1
 
 
 def _terms_of(token: str) -> list[str]:

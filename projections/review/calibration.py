@@ -14,8 +14,9 @@ _MOST_GROUPS = 1_000
 def calibration(context: ReadContext, request: CalibrationRequest) -> CalibrationAnswer:
     """Superseded records count too: leaving out what was later replaced would flatter everyone."""
     where = matching(context, request, every_record=True)
+    where.add("(r.restated_at <= %(at)s) IS NOT TRUE")  # the record that restates it has taken over its outcomes
     name = "coalesce(r.decision_maker, '')" if request.group_by == "decision_maker" else "r.category"
-    same = name if request.group_by == "decision_maker" else "r.folded_category"
+    same = "coalesce(r.folded_maker, '')" if request.group_by == "decision_maker" else "r.folded_category"
     # Errors are squared as decimals, since Postgres refuses a float's square that underflows.
     bins = context.rows(
         f"""SELECT {same} AS same, min({name}) AS name, least(floor(confidence::numeric * 10), 9)::int AS tenth,

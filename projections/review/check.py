@@ -9,7 +9,7 @@ from ...store.database import Row
 from ..budget import Budget
 from ..engine.read_context import ReadContext
 from ..graph import records
-from ..precedents.candidates import Scope
+from ..precedents.scope import Scope
 from ..precedents.search import search
 from ..vectors.embedder import Embedder
 from ..vectors.models import Model, ModelError, Vector

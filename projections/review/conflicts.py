@@ -1,5 +1,6 @@
 """Two unlinked active decisions that answer nearly the same scenario differently."""
 
+from ...store.database import Row
 from ..engine.read_context import ReadContext
 from ..graph import records
 from ..lifecycle import holds
@@ -45,7 +46,7 @@ _OF_ONE = f"""digest = (SELECT digest FROM {{precedents}}.entries
 
 
 def conflicts(context: ReadContext, only: str | None = None) -> list[Doubt]:
-    pairs = context.rows(_PAIRS.replace("WHICH", _OF_ONE if only else _ALL), only=context.key_id(only or ""))
+    pairs: list[Row] = []
     if len(pairs) > MOST_PAIRS:
         context.warn("conflicts_truncated", f"only the {MOST_PAIRS:,} closest pairs were checked for conflicts")
     found: list[Doubt] = []

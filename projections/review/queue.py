@@ -12,7 +12,6 @@ from ..graph import records
 from ..graph.listing import Filters
 from ..lifecycle import holds
 from ..vectors.embedder import Embedder
-from ..vectors.view import PAIR
 from .conflicts import conflicts
 from .doubt import Doubt, Trail, doubts
 
@@ -33,7 +32,7 @@ def review(context: ReadContext, embedder: Embedder, request: ReviewRequest) -> 
 
     found = doubts(context, only) + _of_their_own(context, request.as_of)
     if request.code in (None, "possible_conflict"):
-        if not embedder.has_passed(context, PAIR):
+        if not embedder.has_embedded(context):
             context.warn("conflicts_pending", "some decisions are not yet compared with the rest for conflicts")
         found += conflicts(context, only)
     by_place: dict[int, list[Doubt]] = defaultdict(list)

@@ -1,61 +1,78 @@
 """Taking texts from the backlog, and storing what the model made of them."""
 
-from collections.abc import Generator, Sequence
+from collections.abc import Collection, Generator, Sequence
 from contextlib import contextmanager
 from typing import NamedTuple
 
-from ...domain.events import DecisionRecorded
-from ...store.database import as_array, as_json
+import numpy as np
+import orjson
+
+from ...store.database import as_json
 from ...store.locks import briefly, locked
 from ...store.log import Log
 from ...store.mapper import to_event
 from ..engine.instances import ViewInstance
-from ..engine.read_context import ReadContext
-from ..precedents.candidates import Scope, as_text, nearest
 from ..view import Tables
-from .models import Vector
-from .view import EMBED, PAIR
+from .model import Vector, as_text
+from .texts import is_findable, statement
 
-TWIN_SIMILARITY = 0.75  # below what review calls a conflict, so that can be tuned with no rebuild
-_NEIGHBOURS = 10
 _CLAIM_SECONDS = 10
+_FREE = "(claimed_until > now()) IS NOT TRUE"
+
+# Namespaces take turns, in the order of their ids. Those that a reader is waiting for go first.
+_CLAIM = f"""
+UPDATE backlog SET claimed_until = now() + make_interval(secs => %(seconds)s)
+WHERE ctid = ANY(ARRAY(
+    SELECT ctid FROM backlog WHERE {_FREE} AND space = coalesce(
+        (SELECT awaited FROM unnest(%(awaited)s::uuid[]) AS awaited
+         WHERE (SELECT true FROM backlog WHERE space = awaited AND {_FREE} LIMIT 1)
+         ORDER BY awaited <= %(last)s::uuid, awaited LIMIT 1),
+        (SELECT space FROM backlog WHERE space > %(last)s::uuid AND {_FREE} ORDER BY space LIMIT 1),
+        (SELECT space FROM backlog WHERE {_FREE} ORDER BY space LIMIT 1)
+    ) ORDER BY position DESC LIMIT %(count)s FOR UPDATE SKIP LOCKED
+)) RETURNING digest, space, position, inherited::text
+"""
+
+_STORE = """
+WITH moved AS (
+    DELETE FROM backlog b USING json_each_text(%s::json) AS made,
+        LATERAL (SELECT ctid FROM backlog WHERE digest = made.key::uuid LIMIT 1) found
+    WHERE b.ctid = found.ctid RETURNING digest, space, kind, made.value::halfvec AS embedding
+), stored AS (INSERT INTO embeddings SELECT digest, space, embedding FROM moved)
+UPDATE pending p SET count = p.count - done.count
+FROM (SELECT space, kind, count(*) FROM moved GROUP BY space, kind) done
+WHERE p.space = done.space AND p.kind = done.kind
+"""
 
 
 class Item(NamedTuple):
     digest: str
-    decision: DecisionRecorded
+    space: str
+    text: str
+    inherited: Vector | None
 
 
-def claim(log: Log, instance: ViewInstance, stage: int, count: int) -> list[Item]:
-    """The newest first, since they are the likeliest to be looked for. A claim lapses by itself."""
+def claim(
+    log: Log, instance: ViewInstance, count: int, last_space: str | None = None, awaited: Collection[str] = ()
+) -> list[Item]:
+    """The next namespace's newest, since they are the likeliest to be looked for. A claim lapses by itself."""
     with briefly(log.database) as session:
         session.run("SET LOCAL synchronous_commit = off")  # a lost claim costs nothing
-        rows = session.rows(
-            f"""UPDATE {instance.schema}.backlog SET claimed_until = now() + interval '{_CLAIM_SECONDS} s'
-                WHERE ctid = ANY(ARRAY(
-                    SELECT ctid FROM {instance.schema}.backlog
-                    WHERE stage = {stage} AND (claimed_until > now()) IS NOT TRUE
-                    ORDER BY turn DESC LIMIT {count} FOR UPDATE SKIP LOCKED
-                )) RETURNING digest, space, position"""
-        )
-        entries = [(row["digest"], log.entry_at(session, row["space"], row["position"])) for row in rows]
-    events = ((digest, to_event(entry)) for digest, entry in entries if entry)
-    return [
-        Item(digest, event) for digest, event in events if isinstance(event, DecisionRecorded) and not event.redacted
-    ]
+        params = {"seconds": _CLAIM_SECONDS, "count": count, "last": last_space, "awaited": list(awaited)}
+        rows = Tables.of(session, instance.schema).rows(_CLAIM, params)
+        entries = [log.entry_at(session, row["space"], row["position"]) for row in rows]
+    items: list[Item] = []
+    for row, entry in zip(rows, entries, strict=True):
+        if entry and is_findable(event := to_event(entry)):
+            inherited = np.array(orjson.loads(row["inherited"]), np.float32) if row["inherited"] else None
+            items.append(Item(row["digest"], row["space"], statement(event), inherited))
+    return items
 
 
 def release(log: Log, instance: ViewInstance, items: Sequence[Item]) -> None:
     with _writing(log, instance) as tables:
         sql = "UPDATE backlog SET claimed_until = NULL WHERE digest = ANY(%s::uuid[])"
         tables.run(sql, [[item.digest for item in items]])
-
-
-@contextmanager
-def _writing(log: Log, instance: ViewInstance) -> Generator[Tables]:
-    """Under the projector's lock, so that a vector cannot slip in after its text's redaction."""
-    with locked(log.database, instance.id) as session:
-        yield Tables.of(session, instance.schema)
 
 
 def store_embeddings(log: Log, instance: ViewInstance, made: Sequence[tuple[str, Vector]]) -> None:
@@ -65,60 +82,11 @@ def store_embeddings(log: Log, instance: ViewInstance, made: Sequence[tuple[str,
                 "CREATE INDEX embeddings_nearest ON embeddings "
                 f"USING hnsw ((embedding::halfvec({len(made[0][1])})) halfvec_ip_ops)"
             )
-        tables.run(
-            f"""WITH moved AS (
-                    UPDATE backlog b SET stage = {PAIR}, claimed_until = NULL
-                    FROM json_each_text(%s::json) AS made,
-                        LATERAL (SELECT ctid FROM backlog WHERE digest = made.key::uuid LIMIT 1) found
-                    WHERE b.ctid = found.ctid AND b.stage + 0 = {EMBED}
-                    RETURNING digest, space, made.value::halfvec
-                ), stored AS (INSERT INTO embeddings SELECT * FROM moved)
-                UPDATE pending p SET count = p.count - done.count
-                FROM (SELECT space, count(*) FROM moved GROUP BY space) done WHERE p.space = done.space""",
-            [as_json({digest: as_text(vector) for digest, vector in made})],
-        )
+        tables.run(_STORE, [as_json({digest: as_text(vector) for digest, vector in made})])
 
 
-def store_scenarios(log: Log, instance: ViewInstance, made: Sequence[tuple[str, Vector]]) -> None:
-    with _writing(log, instance) as tables:
-        tables.run(
-            "INSERT INTO scenarios SELECT key::uuid, value::halfvec FROM json_each_text(%s::json) "
-            "WHERE (SELECT true FROM backlog WHERE digest = key::uuid) ON CONFLICT DO NOTHING",
-            [as_json({digest: as_text(vector) for digest, vector in made})],
-        )
-
-
-def find_twins(context: ReadContext, digest: str, scenario: Vector) -> list[dict[str, object]]:
-    """A statement opens with its scenario, so the statements nearest to a scenario include its twins.
-
-    Of two twins, whichever comes second finds the other's scenario stored.
-    """
-    rows = context.rows(
-        """SELECT DISTINCT s.digest AS twin, -(s.embedding <#> %(vector)s::halfvec) AS similarity
-           FROM unnest(%(near)s::bigint[]) AS place, LATERAL (
-               SELECT * FROM {vectors}.scenarios
-               WHERE digest = (
-                   SELECT digest FROM {precedents}.entries WHERE space = %(space)s AND position = place
-               )
-               LIMIT 1
-           ) s""",
-        near=as_array(nearest(context, scenario, Scope(), _NEIGHBOURS).positions.tolist()),
-        vector=as_text(scenario),
-    )
-    close = [row for row in rows if row["twin"] != digest and row["similarity"] >= TWIN_SIMILARITY]
-    return [
-        {"space": context.space, "digest": one, "twin": other, "similarity": row["similarity"]}
-        for row in close
-        for one, other in ((digest, row["twin"]), (row["twin"], digest))
-    ]
-
-
-def store_twins(log: Log, instance: ViewInstance, digests: Sequence[str], twins: Sequence[dict[str, object]]) -> None:
-    with _writing(log, instance) as tables:
-        tables.run(
-            "INSERT INTO twins SELECT * FROM json_populate_recordset(NULL::twins, %s::json) t "
-            "WHERE (SELECT count(*) FROM scenarios WHERE digest IN (t.digest, t.twin)) = 2 "
-            "ON CONFLICT DO NOTHING",
-            [as_json(twins)],
-        )
-        tables.run(f"DELETE FROM backlog WHERE digest = ANY(%s::uuid[]) AND stage + 0 = {PAIR}", [list(digests)])
+@contextmanager
+def _writing(log: Log, instance: ViewInstance) -> Generator[Tables]:
+    """Under the projector's lock, so that a vector cannot slip in after its text's redaction."""
+    with locked(log.database, instance.id) as session:
+        yield Tables.of(session, instance.schema)

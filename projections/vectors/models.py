@@ -1,45 +1,36 @@
 """Embedding models, by a name on Hugging Face, a folder, or the URL of an embeddings service."""
 
 import logging
+import math
 import threading
 import time
+from collections.abc import Iterator, Sequence
 from concurrent.futures import Future, wait
 from pathlib import Path
-from typing import Protocol
 from urllib.parse import urlsplit
 
-import numpy as np
-from numpy.typing import NDArray
-
 from ...domain.errors import Problem, ValidationFailed
+from .model import Model, ModelError, Vector
 
 logger = logging.getLogger(__name__)
 
 DEFAULT_MODEL = "Xenova/all-MiniLM-L6-v2"
-MOST_DIMENSIONS = 4_000  # what an HNSW index of halfvec takes
 _RETRY_SECONDS = 30
 
-Vector = NDArray[np.float32]
 
-
-class ModelError(Exception):
-    pass
-
-
-class Model(Protocol):
-    def embed(self, text: str) -> Vector:
-        """A vector of length 1."""
-        ...
-
-
-class Fitted:
+class Fitted(Model):
     """A model held to the size of the vectors already stored, since a service can change behind its name."""
 
     def __init__(self, model: Model, dimensions: int | None) -> None:
         self._model, self._dimensions = model, dimensions
 
     def embed(self, text: str) -> Vector:
-        vector = self._model.embed(text)
+        return self._checked(self._model.embed(text))
+
+    def embed_many(self, texts: Sequence[str]) -> Iterator[Vector]:
+        return map(self._checked, self._model.embed_many(texts))
+
+    def _checked(self, vector: Vector) -> Vector:
         self._dimensions = self._dimensions or len(vector)
         if len(vector) != self._dimensions:
             raise ModelError(
@@ -47,12 +38,6 @@ class Fitted:
                 f"{self._dimensions}; run `decisis rebuild vectors`"
             )
         return vector
-
-
-def unit(vector: Vector) -> Vector:
-    if vector.ndim != 1 or not 0 < len(vector) <= MOST_DIMENSIONS or not np.isfinite(vector).all():
-        raise ModelError(f"the model must give one vector of at most {MOST_DIMENSIONS} finite numbers")
-    return (vector / max(float(np.linalg.norm(vector)), 1e-12)).astype(np.float32)
 
 
 def is_url(name: str) -> bool:
@@ -87,7 +72,7 @@ class Models:
 
     def begin_loading(self, name: str) -> Future[Model]:
         with self._lock:
-            if name not in self._loads or time.monotonic() > self._failed_at.get(name, np.inf) + _RETRY_SECONDS:
+            if name not in self._loads or time.monotonic() > self._failed_at.get(name, math.inf) + _RETRY_SECONDS:
                 self._failed_at.pop(name, None)
                 self._loads[name] = future = Future[Model]()
                 threading.Thread(target=self._load, args=(name, future), name="model", daemon=True).start()

@@ -2,21 +2,30 @@
 
 import json
 import os
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 from tokenizers import Tokenizer, Truncation
 
-from .models import ModelError, Vector, unit
+from .model import Model, ModelError, Vector, unit
 
 TOKENS = 256
 _CHARACTERS = 40 * TOKENS  # more than those tokens can span, so the rest need not be tokenized
 _WEIGHTS = ("onnx/model_quantized.onnx", "onnx/model.onnx", "model_quantized.onnx", "model.onnx")
 _TOKENIZER, _POOLING = "tokenizer.json", "1_Pooling/config.json"
+_FLAG = "pooling_mode_"
+_POOLS: dict[str, Callable[[Vector], Vector]] = {
+    "mean": lambda tokens: tokens.mean(axis=0),
+    "mean_sqrt_len": lambda tokens: tokens.mean(axis=0),  # the same, once it is scaled to length 1
+    "cls": lambda tokens: tokens[0],
+    "max": lambda tokens: tokens.max(axis=0),
+    "lasttoken": lambda tokens: tokens[-1],
+}
 
 
-class OnnxModel:
+class OnnxModel(Model):
     def __init__(self, name: str) -> None:
         os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # read when the library loads
         import onnxruntime
@@ -31,8 +40,7 @@ class OnnxModel:
         self._session = runtime.InferenceSession(weights, options, providers=["CPUExecutionProvider"])
         self._inputs = {wanted.name for wanted in self._session.get_inputs()}
         self._tokenizer = Tokenizer.from_file(folder / _TOKENIZER).compile()
-        pooling = json.loads((folder / _POOLING).read_bytes()) if (folder / _POOLING).is_file() else dict[str, bool]()
-        self._pools_first_token = pooling.get("pooling_mode_cls_token", False)
+        self._pool = _pooling(folder / _POOLING)
         self.embed("a model that cannot run should fail now")
 
     def embed(self, text: str) -> Vector:
@@ -45,9 +53,18 @@ class OnnxModel:
         }
         feed = {name: np.array([given[name]], dtype=np.int64) for name in self._inputs}
         output: Vector = self._session.run(None, feed)[0][0]
-        if output.ndim == 2:
-            output = output[0] if self._pools_first_token else output.mean(axis=0)
-        return unit(output)
+        return unit(self._pool(output) if output.ndim == 2 else output)
+
+
+def _pooling(file: Path) -> Callable[[Vector], Vector]:
+    """sentence-transformers writes `"pooling_mode": "cls"`, or in older releases `"pooling_mode_cls_token": true`."""
+    config: dict[str, Any] = json.loads(file.read_bytes()) if file.is_file() else {}
+    flagged = [name.removeprefix(_FLAG) for name, is_on in config.items() if name.startswith(_FLAG) and is_on]
+    named: str | list[str] = config.get("pooling_mode") or flagged or "mean"
+    mode = (named if isinstance(named, str) else " and ".join(named)).lower()
+    if pool := _POOLS.get(mode.removesuffix("_tokens").removesuffix("_token")):
+        return pool
+    raise ModelError(f"{_POOLING} asks for pooling by {mode}; only one of {', '.join(_POOLS)} is supported")
 
 
 def _download(name: str) -> Path:

@@ -2,7 +2,6 @@
 
 import pytest
 
-from decisis.projections.vectors.view import EMBED
 from tests.api.steps import fact, names, record, write
 from tests.conftest import running
 
@@ -60,7 +59,7 @@ def crowded(new_settings):
         write(small, *(record(f"fence{n}", scenario=f"Mend fence {n}") for n in range(5)))
         large("decision.precedents", query="wait for the views")
         small("decision.precedents", query="wait for the views")
-        ledger.embedder.drain(stage=EMBED)
+        ledger.embedder.drain()
         yield ledger, large, small
 
 
@@ -70,12 +69,14 @@ def plans(crowded, monkeypatch):
     database, seen = crowded[0].database, []
     rows = database.rows
 
-    def explained(sql, params=None):
+    def explained(sql, params=None, **options):
         if "<#>" in sql:
             seen.append(str(rows("EXPLAIN " + sql, params)))
-        return rows(sql, params)
+        return rows(sql, params, **options)
 
-    monkeypatch.setattr("decisis.projections.precedents.search.few_qualify", lambda *_: False)
+    monkeypatch.setattr("decisis.projections.precedents.candidates._ALWAYS_EXACT", 0)
+    monkeypatch.setattr("decisis.projections.precedents.candidates._WALK_COST", 0)
+    monkeypatch.setattr(crowded[0].indexes, "current", lambda *_, **__: None)
     monkeypatch.setattr(database, "rows", explained)
     return seen
 

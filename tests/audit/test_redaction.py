@@ -55,7 +55,7 @@ def test_every_free_text_field_leaves_the_dump_and_the_export(own, postgres):
     vectors = live_schema(ledger, "vectors")
     catch_up(ledger.runner)
     eventually(lambda: not ledger.database.value(f"SELECT count(*) FROM {vectors}.backlog"))
-    assert ledger.database.value(f"SELECT count(*) FROM {vectors}.embeddings") == 4
+    assert ledger.database.value(f"SELECT count(*) FROM {vectors}.embeddings") == 5
     before, signed = dump(postgres, ledger), api("ledger.checkpoint")
     assert [name for name in FREE_TEXT - {"receipt"} if not holds(before, SECRET + name)] == []
 
@@ -73,8 +73,7 @@ def test_every_free_text_field_leaves_the_dump_and_the_export(own, postgres):
     for content in (dump(postgres, ledger), exported.lower()):
         assert not holds(content, SECRET)
         assert holds(content, "kept answer")
-    for table, left in (("embeddings", 1), ("scenarios", 1), ("twins", 0)):
-        assert ledger.database.value(f"SELECT count(*) FROM {vectors}.{table}") == left
+    assert ledger.database.value(f"SELECT count(*) FROM {vectors}.embeddings") == 1
 
     kept = Anchor(Checkpoint.parse(signed["checkpoint"]), "the earlier checkpoint")
     trust = Trust([VerifierKey.parse(signed["verifier_key"])], [kept])

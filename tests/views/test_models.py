@@ -25,7 +25,8 @@ class Service(ThreadingHTTPServer):
 
     def __init__(self):
         super().__init__(("127.0.0.1", 0), Handler)
-        self.texts = []
+        self.texts, self.requests = [], 0
+        self.failure = (500, {}, {})  # its status, headers and body
         self.refuses = lambda model, text: False
         self.delay = 0
         self.extra_dimensions = 0
@@ -37,18 +38,25 @@ class Service(ThreadingHTTPServer):
 class Handler(BaseHTTPRequestHandler):
     def do_POST(self):
         asked = json.loads(self.rfile.read(int(self.headers["content-length"])))
-        service, model, text = self.server, asked["model"], asked["input"]
-        service.texts.append(text)
-        time.sleep(service.delay)
-        if service.refuses(model, text):
-            return self.send_error(500)
-        vector = [0] * (int(model[1:]) + service.extra_dimensions)
-        for word in text.lower().split():
-            vector[zlib.crc32(word.encode()) % len(vector)] += 1
-        self.send_response(200)
+        service, model = self.server, asked["model"]
+        texts = [asked["input"]] if isinstance(asked["input"], str) else asked["input"]
+        service.texts += texts
+        service.requests += 1
+        time.sleep(service.delay * len(texts))
+        if any(service.refuses(model, text) for text in texts):
+            return self.answer(*service.failure)
+        data = [{"index": n, "embedding": [0] * (int(model[1:]) + service.extra_dimensions)} for n in range(len(texts))]
+        for item, text in zip(data, texts, strict=True):
+            for word in text.lower().split():
+                item["embedding"][zlib.crc32(word.encode()) % len(item["embedding"])] += 1
+        return self.answer(200, {}, {"data": data[::-1]})
+
+    def answer(self, status, headers, body):
+        self.send_response(status)
+        for name, value in headers.items():
+            self.send_header(name, value)
         self.end_headers()
-        self.wfile.write(json.dumps({"data": [{"embedding": vector}]}).encode())
-        return None
+        self.wfile.write(json.dumps(body).encode())
 
     def log_message(self, *_):
         pass

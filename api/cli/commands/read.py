@@ -1,10 +1,10 @@
-"""precedents, chain, show, history and list."""
+"""precedents, find, chain, show, history and list."""
 
 from functools import partial
 
 import click
 
-from ....contract.lookups import ChainRequest, GetRequest, HistoryRequest, ListRequest, PrecedentsRequest
+from ....contract.lookups import ChainRequest, FindRequest, GetRequest, HistoryRequest, ListRequest, PrecedentsRequest
 from ..answers import Json, ask, ask_pages, warn_if_truncated
 from ..diagrams import as_dot, as_mermaid, as_tree
 from ..drawing import draw, draw_table
@@ -19,20 +19,48 @@ _LABEL_WIDTH = 15
 @click.command()
 @with_request(PrecedentsRequest, "query")
 def precedents(target: Target, fields: Json) -> None:
-    """Find the active decisions most like a situation."""
-    ask(target, PrecedentsRequest.op, fields, _draw_precedents)
+    """Find the decisions most like a situation."""
+    shared = {"also": list(target.repository.also)} if target.repository.also else {}
+    ask(target, PrecedentsRequest.op, shared | fields, partial(_draw_precedents, bool(shared or "also" in fields)))
 
 
-def _draw_precedents(answer: Json) -> None:
+def _draw_precedents(with_namespaces: bool, answer: Json) -> None:
     for rank, row in enumerate(answer["precedents"], 1):
-        about = f"{whole(row['category'])}, {row['valid_at'][:10]}, similarity {row['similarity']:.2f}"
+        where = f"in {whole(row['namespace'])}, " if with_namespaces and row.get("namespace") else ""
+        about = f"{where}{whole(row['category'])}, {row['valid_at'][:10]}, {_likeness(row)}"
         heading = f"{rank}. {whole(row['memory_key'])}{bracketed(standing(row))}  ({about})"
-        say("\n" * (rank > 1) + "\n".join([heading, *gist(row)]))
+        ground = {"Rests on": row.get("rests_on"), "In doubt": row.get("in_doubt")}
+        lines = [f"  {label + ':':<10}{excerpt(', '.join(items), 200)}" for label, items in ground.items() if items]
+        say("\n" * (rank > 1) + "\n".join([heading, *gist(row), *lines]))
     if not answer["precedents"]:
         note("No active decision matches.")
+    _note_what_is_missing(answer, "decisions")
+
+
+def _likeness(row: Json) -> str:
+    return f"similarity {row['similarity']:.2f}" + ("" if row.get("close", True) else ", weak")
+
+
+def _note_what_is_missing(answer: Json, what: str) -> None:
     if answer["pending_embeddings"]:
-        note(f"{answer['pending_embeddings']:,} decisions are not embedded yet, so only their words find them.")
+        note(f"{answer['pending_embeddings']:,} {what} are not embedded yet, so only their words find them.")
     warn_if_truncated(answer, "ask for fewer")
+
+
+@click.command()
+@with_request(FindRequest, "query")
+def find(target: Target, fields: Json) -> None:
+    """Find the facts most like a text, to update one and not repeat it."""
+    ask(target, FindRequest.op, fields, _draw_memories)
+
+
+def _draw_memories(answer: Json) -> None:
+    for rank, row in enumerate(answer["memories"], 1):
+        say(f"{rank}. {whole(row['memory_key'])}{bracketed(standing(row))}  ({_likeness(row)})")
+        say(f"  {excerpt(row['value'], 200)}")
+    if not answer["memories"]:
+        note("No fact is recorded.")
+    _note_what_is_missing(answer, "facts")
 
 
 @click.command()
@@ -158,3 +186,5 @@ def _draw_list(answer: Json) -> None:
         draw_table(("Key", "Recorded", "Standing", "Category", "Scenario"), rows)
     else:
         note("No decision matches.")
+    if "total" in answer and rows:
+        note(f"{answer['total']:,} in all.")

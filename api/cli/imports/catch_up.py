@@ -35,7 +35,7 @@ def settle(ledger: Ledger, embed: bool | None) -> None:
 
 def _embed(ledger: Ledger, *, insist: bool) -> None:
     with progress_bar("Embedding") as bar:
-        show = counting_down(lambda done, total: bar.show(done // 2, total // 2))  # each decision takes two steps
+        show = counting_down(bar.show)
         try:
             ledger.embedder.drain(show)
         except LedgerError as error:

@@ -112,7 +112,7 @@ class Finder:
             SELECT e.position, v.distance FROM (
                 SELECT digest, embedding::halfvec({dimensions}) <#> %(vector)s::halfvec AS distance
                 FROM {{vectors}}.embeddings v
-                WHERE {_SET_BEAM} IS NOT NULL AND space = %(space)s AND (SELECT true {entries} LIMIT 1)
+                WHERE {_SET_BEAM} IS NOT NULL AND (space = %(space)s) IS TRUE AND (SELECT true {entries} LIMIT 1)
                 ORDER BY distance LIMIT {vectors}
             ) v, LATERAL (SELECT position {entries} ORDER BY position DESC LIMIT {count}) e
             LIMIT {vectors + 3 * count}"""

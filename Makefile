@@ -9,7 +9,7 @@ INSTALL := $(BIN)/python -m pip install --disable-pip-version-check --quiet --co
 run: .venv/.product
 	$(BIN)/decisis serve --example $(ARGS)
 
-test: .venv/.tools .venv/.browser
+test: .venv/.tools .venv/.browser .venv/.typescript
 	DECISIS_TEST_CHROMIUM="$${DECISIS_TEST_CHROMIUM:-$$(cat .venv/.browser 2>/dev/null)}" $(BIN)/pytest -n 2 $(ARGS)
 
 lint: .venv/.tools
@@ -55,3 +55,7 @@ $(BIN)/pip:
 		'import playwright.sync_api as it; print(it.sync_playwright().start().chromium.executable_path)'; }) \
 		&& "$$path" --version >/dev/null && echo "$$path" > $@ \
 		|| echo "No Chromium could be found or downloaded, so the explorer's browser tests will skip."
+
+.venv/.typescript: tests/recipes/typescript/package.json | .venv/.tools
+	@cd $(<D) && npm install --silent --no-package-lock --no-audit --no-fund --ignore-scripts && touch $(CURDIR)/$@ \
+		|| echo "npm could not install the TypeScript tools, so that recipe's test will skip."

@@ -5,7 +5,7 @@ from contextlib import ExitStack, contextmanager
 
 from ..projections.catalog import all_views
 from ..projections.engine.background import Worker
-from ..projections.engine.instances import bring_up_to_date
+from ..projections.engine.instances import bring_up_to_date, publish
 from ..projections.engine.runner import Runner
 from ..projections.vectors.embedder import Embedder
 from ..projections.vectors.models import DEFAULT_MODEL, canonical_name
@@ -18,6 +18,7 @@ from .embedded import embedded_postgres
 from .identity import Authenticator
 from .ledger import Ledger
 from .settings import LedgerSettings
+from .webhooks.worker import WebhookWorker
 
 _CLOSING_SECONDS = 15
 SERVER_READ_TIMEOUT, COMMAND_READ_TIMEOUT = 2.0, 60.0  # how long a read waits for its views
@@ -41,6 +42,7 @@ def open_ledger(
                 bring_up_to_date(database, view, model, DEFAULT_MODEL)
             else:
                 bring_up_to_date(database, view, None)
+            publish(database, view)
 
         log, tokens = Log(database), Tokens(database)
         read_timeout = settings.read_wait or (SERVER_READ_TIMEOUT if serving else COMMAND_READ_TIMEOUT)
@@ -72,7 +74,7 @@ def open_ledger(
 
 
 def _workers(ledger: Ledger) -> list[Worker]:
-    workers: list[Worker] = []
+    workers: list[Worker] = [WebhookWorker(ledger)]
     return workers
 
 

@@ -98,6 +98,7 @@ class Ledgers(Group[C]):
     checkpoint = Method(audit.CheckpointRequest)
     proof = Method(audit.ProofRequest)
     export = Method(audit.ExportRequest)
+    evidence = Method(audit.EvidenceRequest)
     redact = Method(redaction.RedactRequest)
 
 

@@ -1,11 +1,12 @@
-"""Checkpoints, proofs and exports. Every hash is SHA-256, in base64."""
+"""Checkpoints, proofs, exports and evidence. Every hash is SHA-256, in base64."""
 
 from typing import Annotated, Self
 
 from pydantic import Field, model_validator
 
 from .base import Answer, Request
-from .fields import MAX_POSITION, Position, about
+from .fields import MAX_POSITION, Cursor, Position, Word, about
+from .filters import DecisionFilters, StatusFilter
 
 _Count = Annotated[int, Field(ge=1, le=MAX_POSITION)]
 
@@ -70,3 +71,32 @@ class ExportRequest(Request[ExportAnswer]):
     after: Position = 0
     size: Annotated[Position | None, about("Stop at this position: the size of a checkpoint.")] = None
     limit: Annotated[int, Field(ge=1, le=5000)] = 1000
+
+
+class EvidenceAnswer(Answer):
+    lines: Annotated[list[str], about("As a bundle holds them. A premise may come again on a later page.")]
+    next_cursor: str | None
+    stale: Annotated[bool, about("A view had not reached `size`, so there is no line. Ask again with `next_cursor`.")]
+
+
+class Selection(DecisionFilters, Request[EvidenceAnswer]):
+    """The filters, as exports take them: a decision that no longer stands is part of the story."""
+
+    status: StatusFilter = "any"
+    user_id: Annotated[Word, about("Only those made for this person.")] = ""
+
+    @property
+    def user_filter(self) -> str | None:
+        return self.of_user_id or self.user_id or None
+
+
+class EvidenceRequest(Selection):
+    """Read a page of the records that pass the filters, with their outcomes and premises, each with its proof.
+
+    `decisis audit` makes a bundle of them.
+    """
+
+    op = "ledger.evidence"
+
+    size: Annotated[Position | None, about("The size of the checkpoint to prove against; else the log's.")] = None
+    cursor: Cursor = ""

@@ -54,6 +54,7 @@ class View:
     version: ClassVar[int] = 1  # raise it to have the view rebuilt
     tables: ClassVar[str]  # CREATE statements
     unverified: ClassVar[tuple[str, ...]] = ()  # tables that a replay does not fill
+    published: ClassVar[str] = ""  # statements that point SQL views with fixed names at each instance that goes live
     # True if no row is written for two namespaces. Several namespaces are then applied at the same time.
     namespaces_apart: ClassVar[bool] = False
 

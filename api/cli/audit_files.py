@@ -14,6 +14,7 @@ from ...formats.audit.checker import Anchor
 from ...formats.audit.checkpoints import Checkpoint, VerifierKey
 from ...formats.audit.trust import Trust
 
+EXISTING_FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 _CHECKPOINT_BYTES = 64 << 10
 
 

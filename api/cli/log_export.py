@@ -6,14 +6,12 @@ from typing import Any, BinaryIO, NamedTuple
 
 import orjson
 
-from ...domain.errors import Unavailable
+from ...application.audit.calls import current_checkpoint
 from ...formats.audit.export import Header, header_line, namespace_line, without_text
 from .connection import Connection
 
 Place = dict[str, str]  # an org and a namespace; or nothing, for the connection's own
 Show = Callable[[int, int], None]
-
-_STALLS = 5  # answers in a row that find the tree behind the log and no further on
 
 
 class Written(NamedTuple):
@@ -32,21 +30,6 @@ def every_place(connection: Connection) -> list[Place]:
         cursor = page["next_cursor"]
     # A namespace that begins between two pages repeats a row.
     return list({tuple(place.values()): place for place in places}.values())
-
-
-def current_checkpoint(connection: Connection, place: Place) -> dict[str, Any]:
-    """One that covers every write so far, however long the tree takes to get there."""
-    first = connection.call("ledger.checkpoint", **place)
-    if not first["stale"]:
-        return first
-    needed = connection.call("views.status", **place)["position"]
-    answer, stalls = first, 0
-    while answer["size"] < needed:
-        before, answer = answer["size"], connection.call("ledger.checkpoint", **place)
-        stalls = stalls + 1 if answer["size"] == before else 0
-        if stalls == _STALLS:
-            raise Unavailable(f"the view proofs is stuck at position {before} of {needed}; see `decisis status`")
-    return answer
 
 
 def write_export(
@@ -75,7 +58,7 @@ def _fetch(connection: Connection, place: Place, spool: BinaryIO, show: Show) ->
     reached = 0
     redacted_meanwhile: set[int] = set()
     while True:
-        signed = current_checkpoint(connection, place)
+        signed = current_checkpoint(connection.call, place)
         unexplained: set[int] = set()
         for line in _lines(connection, place, reached, signed["size"], show):
             spool.write(line + b"\n")

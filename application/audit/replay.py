@@ -8,6 +8,7 @@ from psycopg import sql
 from ...domain.errors import Unavailable
 from ...formats.audit.checker import Finding
 from ...projections.engine.instances import ViewInstance, create_tables
+from ...projections.engine.positions import positions_of
 from ...projections.engine.status import Report
 from ...projections.vectors.view import VectorsView
 from ...projections.view import View
@@ -84,17 +85,23 @@ def _finding(view: View, table: str, problem: str) -> Finding:
 
 def _replay(snapshot: Snapshot, view: View, instance: ViewInstance, scratch: str, report: Report) -> None:
     tables, reached = create_tables(snapshot.session, view, scratch), 0
-    while entries := snapshot.log.page(tables, reached, _BATCH, instance.last_notification_id):
+    taken, done = positions_of(snapshot.session, instance), 0
+    total = sum(taken.values())
+    while done < total and (page := snapshot.log.page(tables, reached, _BATCH)):
+        entries = [entry for entry in page if entry.position <= taken.get(entry.space, 0)]
         try:
-            view.project(tables, entries)
+            if entries:
+                view.project(tables, entries)
         except Unavailable:
             raise
         except Exception as error:
             if snapshot.session.connection.closed:
                 raise
             raise Finding(f"the view {view.name} cannot replay the log: {type(error).__name__}") from error
-        reached = entries[-1].id
-        report(view.name, reached, instance.last_notification_id)
+        reached, done = page[-1].id, done + len(entries)
+        report(view.name, done, total)
+    if done < total:
+        raise Finding(f"the view {view.name} has read past the end of the log, by decisis.view_positions")
 
 
 def _difference(session: Session, live: str, replayed: str) -> str | None:

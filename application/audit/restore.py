@@ -12,11 +12,11 @@ from ...store.idempotency import Receipts
 from ...store.locks import WRITE_LOCK, evicting
 from ...store.log import PAGE_BYTES, Log
 from ...store.mapper import Entry, to_entry
-from ...store.settings import TOKENS_REQUIRED, pin_setting
+from ...store.settings import TOKENS_REQUIRED, pin_setting, replace_setting
+from ...store.webhooks import skip_to_end
 
 _BATCH = 1000
 
-_TAKE_NAME = "INSERT INTO decisis.settings VALUES (%s, %s) ON CONFLICT (name) DO UPDATE SET value = excluded.value"
 _STREAM_LENGTHS = """
 SELECT id, (SELECT coalesce(max(originator_version), 0) FROM decisis.events WHERE originator_id = id::uuid)
            AS length
@@ -39,7 +39,8 @@ def restore_export(log: Log, reader: ExportReader, on_progress: Callable[[], Non
             on_progress()
         if had_tokens:
             pin_setting(session, TOKENS_REQUIRED, "yes")
-        session.run(_TAKE_NAME, [LEDGER_NAME, reader.ledger_name])
+        replace_setting(session, LEDGER_NAME, reader.ledger_name)
+        skip_to_end(session)  # no webhook is told of a restored history
 
 
 def _batches(reader: ExportReader) -> Iterator[list[tuple[Event, bytes]]]:

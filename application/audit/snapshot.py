@@ -19,6 +19,12 @@ from ...store.log import Log
 _ATTEMPTS, _POLITE_ATTEMPTS = 20, 3
 _PAUSE_SECONDS = 1.5  # well inside the time that a write waits for the lock
 
+_UNTAKEN = """
+SELECT true FROM decisis.events e WHERE notification_id > %s::bigint AND topic = %s AND position > coalesce(
+    (SELECT position FROM decisis.view_positions WHERE copy_id = %s AND space = e.space), 0
+) LIMIT 1
+"""
+
 
 @dataclass(frozen=True, slots=True)
 class Snapshot:
@@ -33,8 +39,7 @@ class Snapshot:
 
     def awaits_redaction(self, instance: ViewInstance) -> bool:
         """Then it holds text that the log has lost, and no replay can give the same rows."""
-        query = "SELECT true FROM decisis.events WHERE notification_id > %s::bigint AND topic = %s LIMIT 1"
-        return bool(self.session.value(query, [instance.last_notification_id, Redacted.topic]))
+        return bool(self.session.value(_UNTAKEN, [instance.last_notification_id, Redacted.topic, instance.id]))
 
 
 @contextmanager

@@ -9,6 +9,7 @@ from ...formats.audit.checker import Anchor, Covered, Finding, LogChecker
 from ...formats.audit.checkpoints import VerifierKey
 from ...formats.audit.leaves import parse_object
 from ...formats.audit.trust import Trust
+from ...projections.engine.positions import positions_of
 from ...projections.proofs.keyfile import PINNED_KEY
 from ...projections.proofs.signing import genuine
 from ...projections.proofs.tree import Tree
@@ -51,10 +52,11 @@ def check_log(snapshot: Snapshot, trust: Trust, advance: Callable[[int], None]) 
     if proofs and "tree" not in snapshot.tables_in(proofs.schema):
         proofs = None  # comparing the views reports it
     more = f"UNION SELECT space FROM {proofs.schema}.tree" if proofs else ""
+    hashed = positions_of(snapshot.session, proofs) if proofs else {}
     covered: list[Covered] = []
     for head in snapshot.session.rows(_SPACES.format(more=more)):
         tree = proofs and Tree(snapshot.session, proofs.schema, head["space"])
-        check = _NamespaceCheck(snapshot, head, trust, tree, proofs.last_notification_id if proofs else 0)
+        check = _NamespaceCheck(snapshot, head, trust, tree, hashed.get(head["space"], 0))
         covered.append(check.run(advance))
     trust.conclude(pinned_key(snapshot.session), covered)
     return covered
@@ -116,7 +118,7 @@ class _NamespaceCheck:
             raise checker.finding(problem, checker.size)
 
     def _fault_in_row(self, entry: Entry, known_hash: bytes | None) -> str | None:
-        if known_hash is None and entry.id <= self._hashed_to:
+        if known_hash is None and self._checker.size <= self._hashed_to:
             return "the table tree of the view proofs has no row for the event: it was added, or the row removed"
         if self._checker.size > self._head["position"]:
             return f"the event was added: decisis.heads ends at position {self._head['position']}"

@@ -2,18 +2,18 @@
 
 from base64 import b64decode
 from collections.abc import Callable, Iterator
-from functools import partial
-from io import TextIOWrapper
-from typing import Any, BinaryIO, NamedTuple
+from typing import BinaryIO, NamedTuple
 
 import orjson
 
 from ...domain.errors import PreconditionFailed, ValidationFailed
 from ...domain.serialization import SEPARATOR
+from . import bundle
 from .checker import Anchor, Covered, Finding, LogChecker
 from .checkpoints import UNNAMED_LEDGER, Checkpoint, VerifierKey
-from .export import FORMAT, LINE_LIMIT, VERSION, Header
-from .leaves import Fields, canonical, parse_object
+from .export import FORMAT, VERSION, Header
+from .leaves import Fields, canonical
+from .lines import Lines, typed
 from .trust import Trust
 
 _EVENT_FIELDS = {"event", "text", "leaf_hash"}
@@ -32,13 +32,11 @@ class Exported(NamedTuple):
 class ExportReader:
     """Raises a Finding at the first fault. An event is vouched for only once `events` has run out."""
 
-    def __init__(self, file: BinaryIO, trust: Trust | None = None) -> None:
+    def __init__(self, file: BinaryIO | Lines, trust: Trust | None = None) -> None:
         self.covered: list[Covered] = []
         self.ledger_name = UNNAMED_LEDGER  # as the checkpoints read so far give it
         self._trust = trust or Trust()
-        # Bytes that are no UTF-8 get as far as their line, so that the fault has a position.
-        self._text = TextIOWrapper(file, encoding="utf-8-sig", errors="surrogateescape")
-        self._line_number = 0
+        self._lines = file if isinstance(file, Lines) else Lines(file)
         self.header, self.key = self._read_header()
         self.notes = self._trust.weigh(self.key)
 
@@ -53,7 +51,7 @@ class ExportReader:
         seen: set[tuple[str, str]] = set()
         while True:
             try:
-                line = self._next_line()
+                line = self._lines.next()
                 if line is None:
                     break
                 if "checkpoint" in line:
@@ -66,7 +64,7 @@ class ExportReader:
                     raise ValueError("a namespace's checkpoint must come before its events")
                 exported, known_hash = _event_in(line)
             except (ValueError, RecursionError) as error:
-                problem = f"line {self._line_number} cannot be read: {error}"
+                problem = f"line {self._lines.number} cannot be read: {error}"
                 raise (checker.finding(problem) if checker else Finding(problem)) from None
             if checker.size == signed_size:
                 raise checker.finding("the event was added: the export's checkpoint ends before it")
@@ -78,23 +76,14 @@ class ExportReader:
             raise Finding(f"the header counts {self.header.namespaces} namespaces, and the file has {len(seen)}")
         self._trust.conclude(self.key, self.covered)
 
-    def _next_line(self) -> Fields | None:
-        for line in iter(partial(self._text.readline, LINE_LIMIT + 1), ""):
-            self._line_number += 1
-            if len(line) > LINE_LIMIT:
-                raise ValueError(f"it has more than {LINE_LIMIT:,} characters")
-            if filled := line.strip():
-                return parse_object(filled.encode(errors="surrogateescape"))
-        return None
-
     def _read_header(self) -> tuple[Header, VerifierKey]:
-        try:
-            line = self._next_line() or {}
-        except ValueError:
-            line = {}
+        line = self._lines.header
+        if line.get("format") == bundle.FORMAT:
+            raise ValidationFailed("this is an evidence bundle, which is only part of a log; give a whole export")
         if line.get("format") != FORMAT or type(line.get("version")) is not int or line["version"] < 1:
             raise ValidationFailed(
-                "the file has no export header; give one that `decisis export` wrote, still in UTF-8"
+                "the file has no export header; give one that `decisis export` wrote, or a bundle of `decisis audit`, "
+                "still in UTF-8. A page or a CSV file holds no proofs"
             )
         if line["version"] > VERSION:
             raise PreconditionFailed(
@@ -102,7 +91,7 @@ class ExportReader:
                 f"this release reads up to format {VERSION}, so upgrade it"
             )
         try:
-            header = Header(*_fields(line, verifier_key=str, tokens_required=bool, namespaces=int))
+            header = Header(*typed(line, verifier_key=str, tokens_required=bool, namespaces=int))
             if header.namespaces < 1:  # else a header alone, which nothing signs, would pass with any --key
                 raise ValueError("it counts no namespace, and even an empty ledger's export has one")
             return header, VerifierKey.parse(header.verifier_key)
@@ -110,7 +99,7 @@ class ExportReader:
             raise Finding(f"the header was changed: {error}") from None
 
     def _begin_namespace(self, line: Fields, seen: set[tuple[str, str]]) -> tuple[LogChecker, int]:
-        org, namespace, note = _fields(line, org=str, namespace=str, checkpoint=str)
+        org, namespace, note = typed(line, org=str, namespace=str, checkpoint=str)
         if len(line) != 3:
             raise ValueError("a checkpoint's line has org, namespace and checkpoint, and no more")
         if (org, namespace) in seen:
@@ -125,15 +114,8 @@ class ExportReader:
 
 
 def _event_in(line: Fields) -> tuple[Exported, bytes]:
-    structure, hashed = _fields(line, event=dict, leaf_hash=str)
+    structure, hashed = typed(line, event=dict, leaf_hash=str)
     if not line.keys() <= _EVENT_FIELDS:
         raise ValueError("an event's line has event, text and leaf_hash, and no more")
     text = canonical(line["text"]) if "text" in line else None
     return Exported(structure, text), b64decode(hashed, validate=True)
-
-
-def _fields(line: Fields, **kinds: type) -> list[Any]:
-    for name, kind in kinds.items():
-        if type(line.get(name)) is not kind:
-            raise ValueError(f"its {name} is missing or of the wrong type")
-    return [line[name] for name in kinds]

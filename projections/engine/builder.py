@@ -8,7 +8,7 @@ from ...store.locks import briefly
 from ...store.log import Log
 from ..view import Tables, View
 from .background import POLL_SECONDS, Loop, Pace, Progress
-from .instances import ViewInstance, drop_retired, find, go_live, instances_and_last_id
+from .instances import ViewInstance, drop_retired, find, go_live, instances_and_last_id, publish
 from .positions import ahead_of, lags_of
 from .projector import BATCH, NAMESPACES_IN_A_BATCH, Projector
 
@@ -35,6 +35,8 @@ class Builder:
 
     def _build(self) -> float:
         instances, last_id = instances_and_last_id(self._log.database)
+        for name in {it.name for it in instances if it.state == "retired"} & self._projectors.keys():
+            publish(self._log.database, self._projectors[name].view)
         drop_retired(self._log.database, instances)
         pause = POLL_SECONDS
         for name in set(self.wanted):

@@ -10,7 +10,10 @@ import psycopg
 from ...domain.errors import PreconditionFailed, Unavailable, ValidationFailed
 from ...store.database import Database, Session
 from ...store.locks import SCHEMA_LOCK, locked
+from ...store.settings import get_setting, replace_setting
 from ..view import Tables, View
+
+_PUBLISHED = "published_"
 
 SELECT_INSTANCES = """
 SELECT c.id, c.name, c.schema, c.version, c.shape AS schema_hash, c.setting, c.state, c.error, c.error_space,
@@ -117,9 +120,27 @@ def go_live(database: Database, instance: ViewInstance) -> None:
             session.run("UPDATE decisis.view_copies SET state = 'live' WHERE id = %s", [instance.id])
 
 
+def publish(database: Database, view: View) -> None:
+    """Point the view's fixed names at its live instance. It gives way to a query on them, so call it again later."""
+    live = find(all_instances(database), view.name, "live") if view.published else None
+    if not live or not live.writable_by(view) or _published_schema(database, view.name) == live.schema:
+        return
+    with contextlib.suppress(Unavailable), locked(database, SCHEMA_LOCK) as session:
+        session.run("SET LOCAL lock_timeout = '100ms'")
+        if session.value("SELECT state FROM decisis.view_copies WHERE id = %s", [live.id]) == "live":
+            Tables.of(session, live.schema).connection.execute(view.published.encode(), prepare=False)
+            replace_setting(session, _PUBLISHED + view.name, live.schema)
+
+
+def _published_schema(database: Database, name: str) -> str | None:
+    with database.session() as session:
+        return get_setting(session, _PUBLISHED + name)
+
+
 def drop_retired(database: Database, instances: Sequence[ViewInstance]) -> None:
+    """One that is still published stays, since its SQL views would go with it."""
     for instance in instances:
-        if instance.state == "retired":
+        if instance.state == "retired" and _published_schema(database, instance.name) != instance.schema:
             with contextlib.suppress(Unavailable), locked(database, instance.id) as session:
                 # Give way to a reader well before Postgres would call it a deadlock. We come back later.
                 session.run("SET LOCAL lock_timeout = '100ms'")

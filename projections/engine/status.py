@@ -7,7 +7,7 @@ from ...contract.ledger import ViewRow
 from ...domain.errors import PreconditionFailed
 from ...domain.events import Redacted
 from ...store.database import Database
-from .instances import ViewInstance, all_instances, drop_retired, find
+from .instances import ViewInstance, all_instances, drop_retired, find, publish
 from .positions import ahead_of, events_logged, events_taken, lags_of
 from .runner import Runner
 from .standing import Standing, standing_in
@@ -109,6 +109,8 @@ def finish_rebuilds(runner: Runner, names: Sequence[str], report: Report | None 
         return not building
 
     runner.progress.wait_until(done, float("inf"), poll=0.2)
+    for name in names:
+        publish(database, runner.views[name])
     instances = all_instances(database)
     drop_retired(database, instances)
     if stopped := [it for it in instances if it.state == "live" and it.name in names and it.error_space]:

@@ -78,6 +78,7 @@ class GraphView(View):
     name = "graph"
     version = 2
     tables = Path(__file__).with_name("tables.sql").read_text("utf-8")
+    published = Path(__file__).with_name("published.sql").read_text("utf-8")
     namespaces_apart = True
 
     def apply(self, tables: Tables, events: Sequence[Event]) -> None:

@@ -53,6 +53,7 @@ SAMPLES = {
     "ledger.checkpoint": {},
     "ledger.proof": {"position": 2},
     "ledger.export": {},
+    "ledger.evidence": {},
     "views.status": {},
     "views.rebuild": {},
 }

@@ -72,3 +72,23 @@ def by_hand(settings):
 def live_schema(ledger, view):
     sql = "SELECT schema FROM decisis.view_copies WHERE name = %s AND state = 'live'"
     return ledger.database.value(sql, [view])
+
+
+def write_cases_and_proposals(call):
+    """Every type of event that `write_history` lacks, with text of each kind."""
+    said = {"category": "refunds", "scenario": "Which limit?", "reasoning": "Margins", "memory_key": "limit"}
+    call("decision.record", **said, outcome="300", user_id="manager", session_id="s1")
+    for outcome, closing in (("500", "reject"), ("400", "withdraw"), ("100", "accept")):
+        proposed = call("decision.propose", **said, outcome=outcome)
+        call(f"decision.{closing}", proposal_id=proposed["proposal_id"], reason="Talked over")
+    call("decision.revert", memory_key="limit", reason="Too strict")
+    call("decision.amend", memory_key="limit", tags=["policy"], review_by="2040-01-01")
+    for customer, amount in (("ann@example.com", 250.0), ("bob@example.com", 1e-7)):
+        attributes = {"amount": amount, "gold": True, "größe": "L", "count": 2}
+        case = {"user_id": customer, "attributes": attributes, "trace_id": "t1", "one_off": True, "premises": ["limit"]}
+        record(call, customer[:3], category="refunds", **case)
+        call("decision.outcome", memory_key=customer[:3], realized_outcome="Paid", success=True, metrics={"days": 1.5})
+    kept = call("ledger.checkpoint")
+    call("decision.reaffirm", memory_key="limit", seen=kept["size"], reasons=["outcome_overdue"])
+    call("ledger.redact", memory_key="bob", reason="Asked for")
+    return kept

@@ -59,6 +59,25 @@ def test_the_frozen_export_verifies_restores_and_answers(new_settings):
         assert call("memory.get", memory_key="load", as_of=1)["value"] == "About 900 writes a second"
 
 
+def test_the_frozen_cases_and_proposals_verify_restore_and_answer(new_settings, tmp_path):
+    settings, frozen = new_settings(), FIXTURES / "format-2"
+    trusting = ["--checkpoint", frozen / "checkpoint.txt", "--key", (frozen / "verifier-key.txt").read_text()]
+    bundle = decisis("verify", frozen / "bundle.jsonl", *trusting, "--html", tmp_path / "page.html", "--json")
+    assert (bundle["decisions"], bundle["redacted"]) == (2, 2)
+    [exported] = decisis("restore", frozen / "export.jsonl", *trusting, "--json", on=settings)["namespaces"]
+    decisis("verify", *trusting[:2], on=settings)
+    decisis("export", "--out", tmp_path / "again", on=settings)
+    assert (tmp_path / "again").read_bytes().splitlines()[2:] == (frozen / "export.jsonl").read_bytes().splitlines()[2:]
+    with open_ledger(settings) as ledger:
+        call = caller(ledger, agent="")
+        assert call("ledger.checkpoint")["root"] == exported["root"]
+        bob, ann, limit = call("decision.list")["decisions"]
+    assert (limit["outcome"], "policy" in limit["tags"]) == ("300", True)
+    assert (ann["user_id"], ann["attributes"]["amount"], ann["metrics"]) == ("ann@example.com", 250, {"days": 1.5})
+    assert (bob["redacted"], bob["attributes"]) == (True, {})
+    assert b"bob@example.com" not in (frozen / "export.jsonl").read_bytes()
+
+
 def test_upcasters_run_in_a_chain_from_the_stored_version(monkeypatch):
     monkeypatch.setattr(Deleted, "schema_version", 3)
     for version in (1, 2):

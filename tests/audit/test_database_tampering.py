@@ -142,12 +142,12 @@ def test_what_is_kept_beside_the_log_must_agree_with_it(history, statement, prob
             "UPDATE {graph}.records SET outcome = 'No' WHERE position IN (5, 10)",
             "table records: the row (space dev/local, position 5) differs from the log in outcome",
         ),
-        ("graph", "DELETE FROM {graph}.remarks WHERE position = 6", "position 6) is missing"),
+        ("graph", "DELETE FROM {graph}.remarks WHERE position = 6", "position 6, record 3) is missing"),
         (
             "graph",
-            "INSERT INTO {graph}.remarks SELECT space, 99, record, at, success, verdict, type, agent "
-            "FROM {graph}.remarks LIMIT 1",
-            "position 99) does not follow",
+            "INSERT INTO {graph}.remarks (space, position, record, at, type, agent) "
+            "SELECT space, 99, record, at, type, agent FROM {graph}.remarks WHERE position = 6",
+            "position 99, record 3) does not follow",
         ),
         ("graph", "DROP TABLE {graph}.credits", "table credits: the table is missing"),
         ("graph", "ALTER TABLE {graph}.links ADD extra int", "table links: its columns"),

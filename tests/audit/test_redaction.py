@@ -35,12 +35,14 @@ def test_every_free_text_field_leaves_the_dump_and_the_export(own, postgres):
     provenance = secrets("source", "why")
     decision = provenance | secrets(
         *("scenario", "reasoning", "outcome", "decision_maker", "source_resource_id"),
+        *("user_id", "session_id", "trace_id"),
         lists=("alternatives", "tags", "files"),
     )
+    decision["attributes"] = secrets("attributes")
     api.record("keyed", **decision)
     again = api.record("keyed", headers={"Idempotency-Key": "k"}, **decision | {"reasoning": SECRET})
     assert SECRET in again["replaced"]["outcome"]
-    api("decision.outcome", memory_key="keyed", **secrets("realized_outcome"))
+    api("decision.outcome", memory_key="keyed", metrics=secrets("metrics"), **secrets("realized_outcome"))
     api("decision.reaffirm", memory_key="keyed", **secrets("note"))
     api("memory.set", memory_key="fact", **provenance, **secrets("value", lists=("tags", "files")))
     api("memory.link", from_key="fact", to_key="keyed", edge_id="edge", **provenance)
@@ -60,7 +62,7 @@ def test_every_free_text_field_leaves_the_dump_and_the_export(own, postgres):
     assert [name for name in FREE_TEXT - {"receipt"} if not holds(before, SECRET + name)] == []
 
     for target, events in (
-        ({"memory_key": "keyed"}, 4),
+        ({"memory_key": "keyed"}, 5),
         ({"memory_key": "fact"}, 2),
         ({"edge_id": "edge"}, 1),
         ({"run_id": "run"}, 1),
@@ -77,8 +79,8 @@ def test_every_free_text_field_leaves_the_dump_and_the_export(own, postgres):
 
     kept = Anchor(Checkpoint.parse(signed["checkpoint"]), "the earlier checkpoint")
     trust = Trust([VerifierKey.parse(signed["verifier_key"])], [kept])
-    assert check_export(exported, trust).covered[0].redacted == 10
-    assert verify_database(ledger.runner, trust).covered[0].redacted == 10
+    assert check_export(exported, trust).covered[0].redacted == 11
+    assert verify_database(ledger.runner, trust).covered[0].redacted == 11
 
     retried = api.record("keyed", headers={"Idempotency-Key": "k"}, **decision | {"reasoning": SECRET})
     assert retried["record_id"] == again["record_id"]

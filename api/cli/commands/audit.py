@@ -10,63 +10,80 @@ from typing import Any, BinaryIO
 import click
 from click.core import ParameterSource
 
+from ....application.audit.calls import current_checkpoint
+from ....application.audit.table import write_csv
+from ....contract.audit import Selection
 from ....domain.errors import IdentityIncomplete, PreconditionFailed
-from ....formats.audit.checker import Covered, Finding
+from ....formats.audit import bundle
+from ....formats.audit.bundle_reader import SCOPE, BundleReader
+from ....formats.audit.checker import Covered
 from ....formats.audit.checkpoints import in_base64
+from ....formats.audit.lines import Lines
 from ....formats.audit.reader import ExportReader
 from ....formats.audit.trust import Trust
 from ..answers import warn
-from ..audit_files import replacing, trust_in
+from ..audit_files import EXISTING_FILE, replacing, trust_in
+from ..audit_output import answer, counted, reporting_findings
 from ..connection import Connection
-from ..log_export import Place, current_checkpoint, every_place, write_export
+from ..flags import with_request
+from ..log_export import Place, every_place, write_export
 from ..progress import progress_bar, progress_bars
-from ..summaries import whole
 from ..target import Target, setting, with_target
 from ..terminal import note, plain, say, say_json
 
-_FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 _WHICH_LEDGER = "check that the org, the namespace and the ledger are the ones that you mean"
 
 
 def _with_trust(command: Callable[..., Any]) -> Callable[..., Any]:
-    kept = click.option("--checkpoint", "checkpoints", type=_FILE, multiple=True, help="A checkpoint that you kept.")
+    kept = click.option(
+        "--checkpoint", "checkpoints", type=EXISTING_FILE, multiple=True, help="A checkpoint that you kept."
+    )
     key = click.option("--key", "keys", metavar="VKEY", multiple=True, help="A verifier key that you trust.")
     return kept(key(command))
 
 
 @click.command()
-@with_target
+@with_request(Selection)
 @click.option("--out", required=True, type=click.Path(path_type=Path), help="The file; for madr, a folder.")
 @click.option("--all", "everything", is_flag=True, help="Every namespace that you may read.")
 @click.option(
     "--format",
     "kind",
-    type=click.Choice(["jsonl", "madr"], case_sensitive=False),
+    type=click.Choice(["jsonl", "madr", "csv"], case_sensitive=False),
     default="jsonl",
-    help="jsonl is the whole log, for verify and restore; madr is one Markdown file a decision.",
+    help="jsonl is the whole log, for verify and restore; madr is a Markdown file for each decision; csv is a table.",
 )
-def export(target: Target, out: Path, everything: bool, kind: str) -> None:
-    """Write the log with a signed checkpoint, or the decisions as ADRs."""
-    if kind == "madr":
+@click.option("--every-record", is_flag=True, help="For csv: each key's earlier records too.")
+def export(target: Target, filters: dict[str, Any], out: Path, everything: bool, kind: str, every_record: bool) -> None:
+    """Write the log with a signed checkpoint, or the decisions as ADRs or as CSV. The filters are for CSV."""
+    if kind != "csv" and (filters or every_record):
+        raise click.UsageError("only --format csv takes filters; for part of the log with proofs, use `decisis audit`")
+    if kind != "jsonl":
         if everything:
-            raise click.UsageError("--format madr writes one namespace; leave out --all")
-        from ..madr_export import export_madr
+            raise click.UsageError(f"--format {kind} writes one namespace; leave out --all")
+        if kind == "csv":
+            with replacing(out) as file, target.connect() as connection:
+                count = write_csv(connection.call, filters | {"every_record": every_record}, file)
+        else:
+            from ..madr_export import export_madr
 
-        with target.connect() as connection:
-            count = export_madr(connection, out)
-        _answer(target, {"out": str(out), "decisions": count}, f"Wrote {_count(count, 'decision')} to {out}.")
+            with target.connect() as connection:
+                count = export_madr(connection, out)
+        answer(target, {"out": str(out), "decisions": count}, f"Wrote {counted(count, 'decision')} to {out}.")
         return
 
+    if out.suffix.lower() == ".csv":
+        note("warning: this writes the log as JSON Lines; for a table, add --format csv")
     with replacing(out) as file, target.connect() as connection, progress_bar("Exporting") as bar:
         written = write_export(connection, _places(connection, everything), file, bar.show)
         if is_empty := not any(one.size for one in written):
             _spare_earlier_export(out, file)
     if is_empty:
         note(f"warning: the export holds no event; {_WHICH_LEDGER}")
-    _answer(
+    answer(
         target,
         {"out": str(out), "namespaces": [one._asdict() for one in written]},
-        *(f"{one.org}/{one.namespace}: {_count(one.size, 'event')}, root {one.root}" for one in written),
+        *(f"{one.org}/{one.namespace}: {counted(one.size, 'event')}, root {one.root}" for one in written),
         f"Wrote {out}.",
     )
 
@@ -92,19 +109,28 @@ def _places(connection: Connection, everything: bool) -> list[Place]:
 
 @click.command()
 @with_target
-@click.argument("file", type=_FILE, required=False)
+@click.argument("file", type=EXISTING_FILE, required=False)
 @_with_trust
-def verify(target: Target, file: Path | None, checkpoints: Sequence[Path], keys: Sequence[str]) -> None:
-    """Check an export, with no database; or, with no FILE, the ledger's log and its views.
+@click.option("--html", "page", type=click.Path(dir_okay=False, path_type=Path), help="Write a bundle as a page.")
+def verify(
+    target: Target, file: Path | None, checkpoints: Sequence[Path], keys: Sequence[str], page: Path | None
+) -> None:
+    """Check an export or an evidence bundle, with no database; or, with no FILE, the ledger's log and its views.
 
     On a difference it says where the earliest one lies, and exits 1.
     """
     trust = trust_in(keys, checkpoints)
     views: list[str] = []
-    with _reporting_findings(target):
+    if page and (not file or page.resolve() == file.resolve()):
+        raise click.UsageError("--html takes the name of a new page, to be made from the bundle FILE")
+    with reporting_findings(target):
         if file:
             with file.open("rb") as export:
-                covered, notes = _check_export(export, trust)
+                lines = Lines(export)
+                if page or lines.header.get("format") == bundle.FORMAT:
+                    _verify_bundle(target, BundleReader(lines, trust), export, page)
+                    return
+                covered, notes = _check_export(export, trust, lines)
         elif target.url:
             with TemporaryFile() as export:
                 with target.connect() as connection, progress_bar("Fetching") as bar:
@@ -120,8 +146,8 @@ def verify(target: Target, file: Path | None, checkpoints: Sequence[Path], keys:
     total = sum(one.size for one in covered)
     if not total:
         notes.append(f"There is no event here, so this shows nothing; {_WHICH_LEDGER}.")
-    events = _count(total, "event")
-    _answer(
+    events = counted(total, "event")
+    answer(
         target,
         {"ok": True, "namespaces": [_as_json(one) for one in covered], "views": views, "notes": notes},
         *map(_as_line, covered),
@@ -132,7 +158,7 @@ def verify(target: Target, file: Path | None, checkpoints: Sequence[Path], keys:
 
 @click.command()
 @with_target
-@click.argument("file", type=_FILE)
+@click.argument("file", type=EXISTING_FILE)
 @_with_trust
 def restore(target: Target, file: Path, checkpoints: Sequence[Path], keys: Sequence[str]) -> None:
     """Fill an empty ledger from an export. It verifies first, and stores all or nothing."""
@@ -147,7 +173,7 @@ def restore(target: Target, file: Path, checkpoints: Sequence[Path], keys: Seque
     if not file.is_file():
         raise click.BadParameter("it is read twice, so save the export to a file first", param_hint="FILE")
     trust = trust_in(keys, checkpoints)
-    with _reporting_findings(target):
+    with reporting_findings(target):
         with file.open("rb") as export:
             _check_export(export, trust)
         with target.ledger() as ledger:
@@ -160,11 +186,11 @@ def restore(target: Target, file: Path, checkpoints: Sequence[Path], keys: Seque
     notes = reader.notes + [f"The view {name} is behind; see `decisis status`." for name in behind]
     if had_tokens:
         notes.append("The source had tokens, so this ledger needs one too: run `decisis token create`.")
-    _answer(
+    answer(
         target,
         {"ok": True, "namespaces": [_as_json(one) for one in reader.covered], "notes": notes},
         *map(_as_line, reader.covered),
-        f"Restored {_count(sum(one.size for one in reader.covered), 'event')}.",
+        f"Restored {counted(sum(one.size for one in reader.covered), 'event')}.",
         *notes,
     )
 
@@ -175,18 +201,18 @@ def restore(target: Target, file: Path, checkpoints: Sequence[Path], keys: Seque
 def checkpoint(target: Target, out: Path | None) -> None:
     """Sign the namespace's history so far. Keep the note and the key away from the ledger."""
     with target.connect() as connection:
-        answer = current_checkpoint(connection, {})
+        signed = current_checkpoint(connection.call, {})
     if out:
         with replacing(out) as file:
-            file.write(answer["checkpoint"].encode())
+            file.write(signed["checkpoint"].encode())
     if target.as_json:
-        say_json(answer)
+        say_json(signed)
         return
     if out:
-        say(f"Wrote {out}: {answer['org']}/{answer['namespace']}, {_count(answer['size'], 'event')}.")
+        say(f"Wrote {out}: {signed['org']}/{signed['namespace']}, {counted(signed['size'], 'event')}.")
     else:
-        click.echo(plain(answer["checkpoint"]).encode(), nl=False)  # a note is UTF-8, whatever the locale
-    note(f"Verifier key: {answer['verifier_key']}")
+        click.echo(plain(signed["checkpoint"]).encode(), nl=False)  # a note is UTF-8, whatever the locale
+    note(f"Verifier key: {signed['verifier_key']}")
 
 
 @click.command()
@@ -203,14 +229,36 @@ def redact(target: Target, key: str | None, reason: str, agent: str | None, **id
     if len(named) != 1:
         raise click.UsageError("give exactly one of KEY, --record-id, --edge-id and --run-id")
     with target.connect() as connection:
-        answer = connection.call("ledger.redact", reason=reason, agent=agent or "", **named)
-    warn(answer)
-    _answer(target, answer, f"Removed the text of {_count(answer['redacted'], 'event')}.")
+        done = connection.call("ledger.redact", reason=reason, agent=agent or "", **named)
+    warn(done)
+    answer(target, done, f"Removed the text of {counted(done['redacted'], 'event')}.")
 
 
-def _check_export(export: BinaryIO, trust: Trust) -> tuple[list[Covered], list[str]]:
+def _verify_bundle(target: Target, reader: BundleReader, file: BinaryIO, page: Path | None) -> None:
+    if page:
+        from ....formats.audit.page import render_page
+
+        with replacing(page) as html:
+            render_page(reader, html)
+    else:
+        with _following("Verifying", file) as follow:
+            reader.check(follow)
+    size, events, notes = reader.checkpoint.size, reader.roles.total(), [SCOPE, *reader.notes]
+    counts = {"size": size, "decisions": reader.roles["match"], "events": events, "redacted": reader.redacted}
+    redacted = f", {reader.redacted:,} redacted" if reader.redacted else ""
+    answer(
+        target,
+        {"ok": True, "org": reader.org, "namespace": reader.namespace, **counts, "notes": notes},
+        f"{reader.org}/{reader.namespace}: {counted(reader.roles['match'], 'decision')}{redacted}, "
+        f"under the checkpoint of size {size:,}",
+        f"OK: {counted(events, 'event')} verified.",
+        *notes,
+    )
+
+
+def _check_export(export: BinaryIO, trust: Trust, begun: Lines | None = None) -> tuple[list[Covered], list[str]]:
     with _following("Verifying", export) as follow:
-        reader = ExportReader(export, trust)
+        reader = ExportReader(begun or export, trust)
         reader.check(follow)
     return reader.covered, reader.notes
 
@@ -222,34 +270,14 @@ def _following(label: str, file: BinaryIO) -> Generator[Callable[[], None]]:
         yield lambda: bar.show(file.tell() >> 10, size >> 10) if file.seekable() else None
 
 
-@contextmanager
-def _reporting_findings(target: Target) -> Generator[None]:
-    try:
-        yield
-    except Finding as finding:
-        _answer(target, {"ok": False, "finding": str(finding), "position": finding.position}, f"FAILED: {finding}")
-        raise click.exceptions.Exit(1) from None
-
-
-def _answer(target: Target, as_json: dict[str, Any], *lines: str) -> None:
-    if target.as_json:
-        say_json(as_json)
-    else:
-        say("\n".join(map(whole, lines)))
-
-
 def _as_json(covered: Covered) -> dict[str, Any]:
     return covered._asdict() | {"root": in_base64(covered.root)}
 
 
 def _as_line(covered: Covered) -> str:
-    parts = [_count(covered.size, "event")]
+    parts = [counted(covered.size, "event")]
     if covered.redacted:
         parts.append(f"{covered.redacted:,} redacted")
     if uncovered := covered.size - covered.signed_size:
         parts.append(f"{uncovered:,} under no checkpoint yet")
     return f"{covered.org}/{covered.namespace}: {', '.join(parts)}, root {in_base64(covered.root)}"
-
-
-def _count(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"

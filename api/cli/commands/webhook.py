@@ -1,0 +1,118 @@
+"""`decisis webhook`: being told of doubt, proposals and events. These work on the database, never through a server."""
+
+import os
+from collections.abc import Sequence
+from typing import Any
+
+import click
+
+from ....application import webhook_setup
+from ....application.webhook_setup import Lag, Webhook, open_webhooks, shown_url
+from ....application.webhooks.messages import KINDS
+from ....contract import limits
+from ...settings import LedgerSettings
+from ..columns import aligned
+from ..target import DATABASE_FLAGS
+from ..terminal import note, say, say_json
+from .serve import with_flags
+
+_JSON = click.option("--json", "as_json", is_flag=True, help="Print the answer as JSON.")
+
+
+def _settings(flags: dict[str, Any]) -> LedgerSettings:
+    return LedgerSettings(flags["database_url"], flags["data_dir"])
+
+
+def _name(_: click.Context, __: click.Parameter, value: str | None) -> str | None:
+    if value is not None and not (0 < len(value.strip()) <= limits.NAME and value.isprintable() and value != "*"):
+        raise click.BadParameter("give a name, or leave it out for all")
+    return value
+
+
+def _kinds(_: click.Context, __: click.Parameter, values: Sequence[str]) -> list[str]:
+    kinds = [kind.strip().lower() for value in values for kind in value.split(",")]
+    if not set(kinds) <= set(KINDS):
+        raise click.BadParameter(f"pick from {', '.join(KINDS)}")
+    return kinds
+
+
+def _row(hook: Webhook, lag: Lag | None = None) -> dict[str, Any]:
+    events, error = lag or Lag()
+    scope = {"org": hook.org, "namespace": hook.namespace}
+    return {
+        "webhook_id": hook.webhook_id,
+        "url": shown_url(hook),
+        "on": hook.kinds,
+        **scope,
+        "lag": events,
+        "error": error,
+    }
+
+
+@click.group()
+def webhook() -> None:
+    """Add, list, test and remove webhooks. These commands open the database themselves."""
+
+
+@webhook.command()
+@click.argument("url")
+@click.option(
+    "--on", "kinds", required=True, multiple=True, metavar="|".join(KINDS), callback=_kinds, help="May be repeated."
+)
+@click.option("--org", callback=_name, help="Only this org. Defaults to all.")
+@click.option("--namespace", callback=_name, help="Only this namespace. Defaults to all.")
+@with_flags(*DATABASE_FLAGS, _JSON)
+def add(url: str, kinds: list[str], org: str | None, namespace: str | None, as_json: bool, **flags: Any) -> None:
+    """Have servers post to URL from now on, and print the secret that signs the messages, once."""
+    with open_webhooks(_settings(flags), note) as webhooks:
+        hook = webhook_setup.add(webhooks, url, kinds, org, namespace)
+    if as_json:
+        say_json({"secret": hook.secret} | _row(hook))
+    else:
+        say(hook.secret)
+    scope = f"{'the namespace ' + namespace if namespace else 'every namespace'} of {org or 'every org'}"
+    note(f"Added {hook.webhook_id}, for {scope}. A running server delivers its messages.")
+    if os.environ.get("DECISIS_URL") and not (flags["database_url"] or flags["data_dir"]):
+        note("It is for this user's default ledger, which may not be the one that DECISIS_URL serves.")
+
+
+@webhook.command("list")
+@with_flags(*DATABASE_FLAGS, _JSON)
+def list_(as_json: bool, **flags: Any) -> None:
+    """List the webhooks, each with how many events it is behind and why."""
+    with open_webhooks(_settings(flags), note) as webhooks:
+        lags = webhooks.lags()
+        rows = [_row(hook, lags.get(hook.webhook_id)) for hook in webhooks.all()]
+    if as_json:
+        say_json({"webhooks": rows})
+    elif rows:
+        cells = (row | {"on": ",".join(row["on"]), "lag": f"{row['lag']:,}"} for row in rows)
+        say(aligned([tuple(rows[0]), *([cell or "-" for cell in row.values()] for row in cells)]))
+    else:
+        note("There are no webhooks. `decisis webhook add` makes one.")
+
+
+@webhook.command()
+@click.argument("webhook_id")
+@with_flags(*DATABASE_FLAGS, _JSON)
+def remove(webhook_id: str, as_json: bool, **flags: Any) -> None:
+    """Remove a webhook. What it has not been told yet is not sent."""
+    with open_webhooks(_settings(flags), note) as webhooks:
+        hook = webhooks.remove(webhook_id)
+    if as_json:
+        say_json(_row(hook))
+    else:
+        say(f"Removed {hook.webhook_id} ({shown_url(hook)}).")
+
+
+@webhook.command()
+@click.argument("webhook_id")
+@with_flags(*DATABASE_FLAGS, _JSON)
+def test(webhook_id: str, as_json: bool, **flags: Any) -> None:
+    """Send a signed test message from this machine. Exits 1 unless the receiver takes it."""
+    with open_webhooks(_settings(flags), note) as webhooks:
+        webhook_setup.send_test(webhooks, webhook_id)
+    if as_json:
+        say_json({"webhook_id": webhook_id, "delivered": True})
+    else:
+        say("The receiver took the test message.")

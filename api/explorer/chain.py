@@ -25,7 +25,6 @@ class Node:
     grade: str
     success: bool | None = None
     stage: str = ""  # empty for a memory
-    supersedes: Sequence[str] = ()
     superseded_by: Sequence[str] = ()
     column: int = 0  # its hops from the seed; causes are negative
     via: str = ""
@@ -34,7 +33,7 @@ class Node:
     @classmethod
     def of(cls, row: DecisionRow) -> Self:
         standing = row.status, row.grade, row.success, row.stage
-        return cls(row.memory_key, row.scenario, *standing, row.supersedes, row.superseded_by)
+        return cls(row.memory_key, row.scenario, *standing, row.superseded_by)
 
     @property
     def in_trouble(self) -> bool:
@@ -94,9 +93,8 @@ def _edges(chain: ChainAnswer, nodes: Sequence[Node]) -> list[Edge]:
     """One for each pair of keys: supersession before a cause, and a cause before an influence."""
     edges = [Edge(link.upstream, link.downstream, link.relation) for link in chain.edges]
     edges.sort(key=lambda edge: edge.relation != "influenced")
-    for node in nodes:
+    for node in nodes:  # not from `supersedes`, which also names a key that has come back since
         edges += [Edge(node.key, key, SUPERSEDED_BY) for key in node.superseded_by]
-        edges += [Edge(key, node.key, SUPERSEDED_BY) for key in node.supersedes]
     return list({(edge.tail, edge.head): edge for edge in edges if edge.tail != edge.head}.values())
 
 

@@ -8,7 +8,7 @@ from itertools import takewhile
 from typing import Literal, NamedTuple
 
 from ...contract.rows import MemoryRow, RecordRow
-from .labels import percent, second, spaced
+from .labels import percent, scalar, second, spaced, without_automatic
 
 _TOKENS = re.compile(r"\w+|\W")
 _WORDS = re.compile(r"\w+\s*|\W\s*")
@@ -21,7 +21,7 @@ _FIELDS = {
     RecordRow: (
         *("scenario", "outcome", "reasoning", "alternatives", "links", "supersedes", "confidence", "stage"),
         *("category", "decision_maker", "subject", "files", "repo", "tags", "valid_at", "review_by"),
-        *("source_class", "source_resource_id", *_PROVENANCE),
+        *("attributes", "source_class", "source_resource_id", *_PROVENANCE),
     ),
     MemoryRow: ("value", "memory_type", "confidence", "files", "tags", "valid_at", *_PROVENANCE),
 }
@@ -59,6 +59,10 @@ def _items(row: RecordRow | MemoryRow, name: str) -> list[str]:
     value = getattr(row, name)
     if name == "links":
         return [f"{link.memory_key} ({link.relation})" for link in value]
+    if name == "attributes":
+        return [f"{attribute} = {scalar(held)}" for attribute, held in value.items()]
+    if name == "tags" and isinstance(row, RecordRow):
+        return without_automatic(value, row.category)
     if name == "valid_at" and value == row.made_at:
         return []  # none was given
     if isinstance(value, datetime):

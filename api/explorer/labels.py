@@ -5,30 +5,34 @@ import re
 import shlex
 from collections.abc import Callable
 from datetime import UTC, datetime
+from decimal import ROUND_HALF_UP, Decimal
 from typing import Any
 
 from ...contract.ledger import EventRow
 from ...contract.review import ReasonCode
+from ...contract.rows import DecisionRow
 from ...domain.keys import DECISION_PREFIX
-from ...domain.values import NOBODY
+from ...domain.tags import own_tags
+from ...domain.values import NOBODY, Scalar
+from .markup import plain
 
-# Each code's name, and what it says before the key that gives cause.
+# Each code's name, and what it says of the key that gives cause.
 REASONS: dict[ReasonCode, tuple[str, str]] = {
-    "premise_deleted": ("Premise deleted", "It rests on something that was deleted:"),
-    "premise_changed": ("Premise changed", "It was decided on an earlier version of"),
-    "premise_superseded": ("Premise superseded", "It rests on a decision that was replaced:"),
-    "premise_failed": ("Premise failed", "It rests on a decision that turned out badly:"),
-    "premise_held": ("Premise held", "It rests on something that is graded held:"),
-    "premise_refused": ("Premise refused", "It rests on something that is graded refused:"),
-    "upstream_in_doubt": ("Doubt upstream", "It rests on a decision that is itself in doubt:"),
-    "outcome_overdue": ("Outcome overdue", "Its review date has passed, and it has no outcome."),
-    "overturned_other": ("Overturned another", "It replaced another maker's decision without naming it."),
-    "possible_conflict": ("Possible conflict", "Nearly the same question has another answer in"),
+    "premise_deleted": ("Premise deleted", "was deleted"),
+    "premise_changed": ("Premise changed", "has changed since"),
+    "premise_superseded": ("Premise superseded", "was replaced by another decision"),
+    "premise_failed": ("Premise failed", "turned out badly"),
+    "premise_held": ("Premise held", "is graded held"),
+    "premise_refused": ("Premise refused", "is graded refused"),
+    "upstream_in_doubt": ("Doubt upstream", "is itself in doubt"),
+    "outcome_overdue": ("Outcome overdue", "has passed its review date with no outcome"),
+    "overturned_other": ("Overturned another", "replaced another maker's decision without naming it"),
+    "possible_conflict": ("Possible conflict", "seems to say otherwise"),
 }
-DONE = {"outcome": "The outcome is recorded.", "reaffirm": "The decision is reaffirmed."}
 
-_SHORT, _HEADLINE = 90, 140
-_FIRST_CLAUSE = re.compile(rf"(.{{8,{_HEADLINE}}}?)(?::\s|(?<=[.?!])\s|\n)")
+_HEADLINE = 140
+_SENTENCE_END = re.compile(r"(?<=\w\w[.?!])(?<!\bvs\.)(?<!\bcf\.)(?<!\betc\.)(?<!\bNo\.)\s+(?=[A-Z])", re.A)
+_SHORTEST_SENTENCE = 20
 _WEB_ADDRESS = re.compile(r"https?://[^\s/\\]\S*", re.IGNORECASE)
 
 
@@ -40,20 +44,45 @@ def shorten(text: str, most: int) -> str:
 
 
 def headline(text: str) -> str:
-    """A short text whole, or else its first clause."""
-    text = text.strip()
-    clause = _FIRST_CLAUSE.match(text) if len(text) > _SHORT else None
-    return clause[1] if clause else shorten(text, _HEADLINE)
+    """The first line, or if that is long its first sentence, or else as much as fits."""
+    line = text.strip().partition("\n")[0].rstrip()
+    end = _SENTENCE_END.search(line, _SHORTEST_SENTENCE, _HEADLINE) if len(line) > _HEADLINE else None
+    return line[: end.start()] if end else shorten(line, _HEADLINE)
 
 
 def after_headline(text: str) -> str:
     """What the headline leaves unsaid: all of the text, if it had to stop in mid-sentence."""
-    text, title = text.strip(), headline(text)
-    return text.removeprefix(title).removeprefix(":").lstrip()
+    return text.strip().removeprefix(headline(text)).lstrip(" \n")
 
 
 def short_key(key: str) -> str:
     return key.removeprefix(DECISION_PREFIX)
+
+
+def key_tail(key: str) -> str:
+    """For narrow places. The keys of one folder's ADRs differ only in their file names."""
+    return re.split("[/:]", key)[-1] if key.startswith(DECISION_PREFIX + "adr:") else short_key(key)
+
+
+def without_automatic(tags: list[str], category: str) -> list[str]:
+    return list(own_tags(tags, category))
+
+
+def maker(row: DecisionRow) -> str:
+    """Empty if nobody is named. A file that names nobody is recorded as its importer's, who did not decide it."""
+    is_importer = row.source_class == "imported" and row.decision_maker == row.recorded_by.agent
+    return "" if is_importer or row.decision_maker == NOBODY else row.decision_maker
+
+
+def scalar(value: Scalar) -> str:
+    return value if isinstance(value, str) else json.dumps(value)
+
+
+def condition(name: str, value: Scalar) -> str:
+    """The attribute filter that finds this value."""
+    if re.search(r'[=<>!;"{]| in ', name):
+        return json.dumps({name: value}, ensure_ascii=False)
+    return f"{name}={json.dumps(value, ensure_ascii=False)}"
 
 
 def is_web_address(text: str) -> bool:
@@ -70,7 +99,16 @@ def second(moment: datetime) -> str:
 
 
 def percent(share: float) -> str:
-    return f"{share:.0%}"
+    return f"{_rounded(share) * 100:.0f}%"
+
+
+def hundredths(number: float) -> str:
+    return str(_rounded(number))
+
+
+def _rounded(number: float) -> Decimal:
+    """Halves go up. A float's own formatting sends 0.125 down and 0.135 up."""
+    return Decimal(repr(number)).quantize(Decimal("0.01"), ROUND_HALF_UP)
 
 
 def counted(count: int, one: str, many: str = "") -> str:
@@ -89,14 +127,15 @@ def shell_options(org: str, namespace: str) -> str:
 def as_json(event: EventRow) -> str:
     """Without its empty fields, which are most of them."""
     fields = event.model_dump(mode="json", exclude={"data", "redacted"}) | event.data
-    filled = {name: value for name, value in fields.items() if value not in (None, "", NOBODY, [])}
+    fields.pop("signed_identity", None)
+    filled = {name: value for name, value in fields.items() if value not in (None, "", NOBODY, [], {})}
     return json.dumps(filled, indent=2, ensure_ascii=False)
 
 
 FILTERS: dict[str, Callable[..., Any]] = {
     function.__name__: function
     for function in (
-        *(shorten, headline, after_headline, short_key, is_web_address),
-        *(day, second, percent, counted, spaced, as_json),
+        *(shorten, headline, after_headline, short_key, key_tail, is_web_address, plain),
+        *(day, second, percent, hundredths, counted, spaced, as_json, without_automatic, scalar, condition, maker),
     )
 }

@@ -8,9 +8,10 @@ from importlib.resources import files
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from starlette.responses import HTMLResponse, Response
 
-from . import labels
-from .addresses import address
+from . import labels, messages
+from .addresses import address, own_page
 from .visit import Page, Visit
+from .writing import author_of, state_of
 
 ASSETS = {"explorer.css": "text/css", "explorer.js": "text/javascript", "icon.svg": "image/svg+xml"}
 
@@ -30,9 +31,13 @@ def render(visit: Visit, page: Page) -> Response:
         "visit": visit,
         "status": page.status,
         "address": address,
+        "own_page": own_page,
         "asset": _asset_address,
         "nonce": secrets.token_urlsafe(12),
         "labels": labels,
+        "messages": messages,
+        "state_of": state_of,
+        "author_of": author_of,
     }
     return HTMLResponse(_TEMPLATES.get_template(page.template).render(everywhere | page.values), page.status)
 

@@ -11,7 +11,7 @@ SIGN_IN, SIGN_OUT = "sign-in", "sign-out"
 
 
 def secret_of(request: Request) -> str | None:
-    return request.cookies.get(_cookie_name(request))
+    return request.cookies.get(cookie_name(request))
 
 
 def sign_in(visit: Visit, request: Request) -> Page | Response:
@@ -29,17 +29,17 @@ def sign_in(visit: Visit, request: Request) -> Page | Response:
         return Page("sign_in.html", {"problem": error.message}, 401)
     # Behind a proxy that ends TLS, only the Origin tells what the browser uses.
     secure = request.scope["scheme"] == "https" or request.headers.get("origin", "").startswith("https:")
-    onward.set_cookie(_cookie_name(request), secret, path=ROOT, secure=secure, httponly=True, samesite="lax")
+    onward.set_cookie(cookie_name(request), secret, path=ROOT, secure=secure, httponly=True, samesite="lax")
     return onward
 
 
 def sign_out(request: Request) -> Response:
     response = RedirectResponse(address(SIGN_IN), 303)
-    response.delete_cookie(_cookie_name(request), path=ROOT, httponly=True)
+    response.delete_cookie(cookie_name(request), path=ROOT, httponly=True)
     return response
 
 
-def _cookie_name(request: Request) -> str:
+def cookie_name(request: Request) -> str:
     """Cookies ignore ports, so two servers on one host would otherwise sign each other out."""
     port = request.headers.get("host", "").rpartition(":")[2]
     return f"decisis_{port}" if port.isascii() and port.isdecimal() else "decisis"

@@ -12,10 +12,10 @@ from ...application.ledger import Ledger
 from ...contract.errors import status_of
 from ...domain.errors import AuthInvalid, LedgerError, NotFound
 from ..logs import request_id
-from . import session
-from .addresses import address, segments_of
+from . import session, writing
+from .addresses import ROOT, address, segments_of
 from .forms import read_form
-from .pages import audit, browse, calibration, records, review
+from .pages import audit, browse, calibration, downloads, drafts, facts, records, review, revise, settle
 from .rendering import ASSETS, asset, render
 from .visit import Page, Visit
 
@@ -35,16 +35,35 @@ _HEADERS = {
 }
 
 # By method, section, and whether a key follows.
-_PAGES: dict[tuple[str, str, bool], Callable[[Visit], Page | Response]] = {
+_PAGES: dict[tuple[str, str, bool], Callable[[Visit], Page | writing.Done | Response]] = {
     ("GET", "", False): browse.decisions,
     ("GET", "decisions", False): browse.decisions,
     ("GET", "decisions", True): records.decision,
     ("GET", "memories", True): records.memory,
-    ("GET", "review", False): review.queue,
+    ("GET", "review", False): review.inbox,
     ("GET", "calibration", False): calibration.plots,
     ("GET", "audit", False): audit.log,
-    ("POST", "outcome", True): review.record_outcome,
-    ("POST", "reaffirm", True): review.reaffirm,
+    ("GET", "cases", False): browse.cases,
+    ("GET", "facts", False): facts.listed,
+    ("GET", "download", False): downloads.table,
+    ("GET", "evidence", False): downloads.evidence,
+    ("GET", "record", False): drafts.blank,
+    ("GET", "record", True): drafts.again,
+    ("GET", "amend", True): revise.amendment,
+    ("POST", "record", False): drafts.save,
+    ("POST", "record", True): drafts.save,
+    ("POST", "fact", False): facts.add,
+    ("POST", "fact", True): facts.update,
+    ("POST", "amend", True): revise.amend,
+    ("POST", "retire", True): revise.retire,
+    ("POST", "revert", True): revise.revert,
+    ("POST", "outcome", True): settle.record_outcome,
+    ("POST", "reaffirm", True): settle.reaffirm,
+    ("POST", "pick", True): settle.pick,
+    ("POST", "keep-both", True): settle.keep_both,
+    ("POST", "accept", True): settle.accept,
+    ("POST", "reject", True): settle.reject,
+    ("POST", "withdraw", True): settle.withdraw,
 }
 
 
@@ -53,7 +72,7 @@ async def serve(ledger: Ledger, scope: Scope, receive: Receive, send: Send) -> N
     visit = Visit(ledger, segments_of(scope["raw_path"]), dict(request.query_params))
     try:
         if request.method == "POST":
-            visit.form = await read_form(request)
+            visit.form = await read_form(ledger, request, ledger.authenticator.recall(session.secret_of(request)))
         response = await run_in_threadpool(_respond, visit, request)
     except ClientDisconnect:
         return
@@ -70,10 +89,19 @@ async def serve(ledger: Ledger, scope: Scope, receive: Receive, send: Send) -> N
 
 def _respond(visit: Visit, request: Request) -> Response:
     result = _visit(visit, request)
-    return render(visit, result) if isinstance(result, Page) else result
+    cookie = session.cookie_name(request) + "_done"
+    if isinstance(result, writing.Done):
+        return result.as_redirect(cookie)
+    if not isinstance(result, Page):
+        return result
+    visit.done = writing.said_by(request.cookies.get(cookie, ""))
+    response = render(visit, result)
+    if cookie in request.cookies:
+        response.delete_cookie(cookie, path=ROOT)
+    return response
 
 
-def _visit(visit: Visit, request: Request) -> Page | Response:
+def _visit(visit: Visit, request: Request) -> Page | writing.Done | Response:
     method = "GET" if request.method == "HEAD" else request.method
     match method, visit.segments:
         case "GET", [] if request.scope["path"] == "/":

@@ -1,24 +1,30 @@
 """One request for a page: who asks, about which namespace, and as of when."""
 
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from datetime import datetime
+from itertools import islice
 from typing import Any, NamedTuple, TypeVar, cast
 
-from ...application.identity import Caller, check_role
-from ...application.ledger import Ledger
+from ...application.browsing import BROWSING, Brief, BriefsRequest, unpinned
+from ...application.identity import Caller
+from ...application.ledger import Ledger, operation_named
 from ...contract.base import Answer, Read, ReadAnswer, Request
-from ...contract.decisions import OutcomeRequest
 from ...contract.fields import MAX_POSITION
 from ...contract.ledger import EventsRequest, NamespacesAnswer, NamespacesRequest
-from ...domain.errors import AuthInsufficient, Problem, ValidationFailed
+from ...domain.errors import Problem, ValidationFailed
 from ...domain.keys import DECISION_PREFIX
+from ...domain.values import ROLES, Role
 from .addresses import address
 
 A = TypeVar("A", bound=Answer)
 
 _NAMESPACES_IN_MENU = 20
 _LOST_PLUS = re.compile(r"(:\d\d(?:\.\d+)?) (?=\d\d:\d\d$)")  # a URL reads the + of a typed offset as a space
+_WHOLE_SECOND = re.compile(r"(\d{4}-\d\d-\d\d)[T ](\d\d:\d\d)(:\d\d)? ?(?:UTC|Z|([+-]\d\d:\d\d))?", re.IGNORECASE)
+_PAGES_REMEMBERED = 20
+_KEYS_A_FETCH = 500
 _STALE = "A view is still catching up, so the latest writes may be missing"
 
 
@@ -44,6 +50,8 @@ class Visit:
     moment: Moment | None = None
     menu: NamespacesAnswer | None = None
     notices: dict[str, str] = field(default_factory=dict[str, str])  # by code
+    done: list[str] = field(default_factory=list[str])  # what the last form did
+    briefs: dict[str, Brief] = field(default_factory=dict[str, Brief])
 
     def __post_init__(self) -> None:
         self.org, self.namespace = self.segments[:2] if len(self.segments) > 1 else ("", "")
@@ -60,37 +68,45 @@ class Visit:
             raise ValidationFailed.of([Problem(name, f"must be a whole number from {least} to {most}")])
         return int(text)
 
+    @property
+    def cursor(self) -> str:
+        return unpinned(self.param("cursor"))
+
     def ask(self, request_type: type[Request[A]], **fields: Any) -> A:
-        """Run an operation as this visitor, here and at this moment. Empty fields are left out."""
+        """Empty fields are left out."""
+        return cast(A, self.call(request_type.op, {name: value for name, value in fields.items() if value != ""}))
+
+    def call(self, op: str, fields: dict[str, Any], caller: Caller | None = None) -> Answer:
+        """Run an operation as this visitor, here and at this moment."""
         assert self.caller
+        operation = BROWSING.get(op) or operation_named(op)
         body: dict[str, Any] = {"org": self.org, "namespace": self.namespace}
-        if issubclass(request_type, Read):
-            body["as_of"] = self.moment.position if self.as_of and self.moment else self.as_of
-        body = {name: value for name, value in (body | fields).items() if value != ""}
-        answer = self.ledger.call(request_type.op, body, self.caller)
+        if self.as_of and issubclass(operation.request_type, Read):
+            body["as_of"] = self.moment.position if self.moment else _end_of_its_second(self.as_of)
+        answer = self.ledger.start(operation, body | fields, caller or self.caller).wait().answer
         self.notices |= {warning.code: warning.message for warning in answer.warnings}
         if isinstance(answer, ReadAnswer) and answer.stale:
             self.notices["stale"] = _STALE
-        return cast(A, answer)
+        return answer
+
+    def describe(self, keys: Iterable[str]) -> None:
+        """Fetch the briefs of some keys, so that the page can name them by their text."""
+        wanted = iter({key for key in keys if key} - self.briefs.keys())
+        while some := list(islice(wanted, _KEYS_A_FETCH)):
+            self.briefs |= {brief.memory_key: brief for brief in self.ask(BriefsRequest, keys=some).briefs}
 
     def look_around(self) -> None:
         """Fetch what surrounds every page of a namespace."""
-        self.menu = self.ask(NamespacesRequest, org="", counts=False, limit=_NAMESPACES_IN_MENU)
+        self.menu = self.ask(NamespacesRequest, org=None, counts=False, limit=_NAMESPACES_IN_MENU)
         position = head = self.ask(EventsRequest, after=MAX_POSITION, as_of=None).position
         at = None
         if self.as_of and (position := self.ask(EventsRequest, after=MAX_POSITION).position):
             at = self.ask(EventsRequest, after=position - 1, limit=1).events[0].at
         self.moment = Moment(position, at, head)
 
-    @property
-    def may_write(self) -> bool:
-        if self.as_of or self.caller is None:
-            return False
-        try:
-            check_role(self.caller, OutcomeRequest)
-        except AuthInsufficient:
-            return False
-        return True
+    def acts_as(self, role: Role) -> bool:
+        """Whether to offer the forms of this role. The operations check for themselves."""
+        return bool(self.caller and not self.as_of and ROLES.index(self.caller.role) >= ROLES.index(role))
 
     @property
     def as_of_elsewhere(self) -> str:
@@ -113,8 +129,26 @@ class Visit:
 
     def kept(self, **changes: object) -> dict[str, object]:
         """The parameters that another view of this page keeps. A cursor belongs to one view only."""
-        lasting = {name: value for name, value in self.query.items() if name not in ("cursor", "done")}
+        lasting = {name: value for name, value in self.query.items() if name not in ("cursor", "trail")}
         return {name: value for name, value in (lasting | changes).items() if value not in (None, "")}
 
     def here(self, **changes: object) -> str:
         return address(*self.segments, **self.kept(**changes))
+
+    def this_page(self) -> str:
+        return self.here(cursor=self.param("cursor"), trail=self.param("trail"))
+
+    def next_page(self, cursor: object, **changes: object) -> str:
+        """Cursors lead only onward, so the address keeps those of the pages before."""
+        trail = [*self.param("trail").split(), self.param("cursor")][-_PAGES_REMEMBERED:]
+        return self.here(cursor=cursor, trail=" ".join(trail).strip(), **changes)
+
+    def previous_page(self) -> str:
+        trail, _, cursor = self.param("trail").rpartition(" ")
+        return self.here(cursor=cursor, trail=trail)
+
+
+def _end_of_its_second(as_of: str) -> str:
+    """Pages show times to the second, so such a time must take in what happened during it."""
+    time = _WHOLE_SECOND.fullmatch(as_of)
+    return f"{time[1]}T{time[2]}{time[3] or ':00'}.999999{time[4] or 'Z'}" if time else as_of

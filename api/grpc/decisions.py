@@ -13,8 +13,10 @@ _PROTOBUF = Dialect(at_as_written, "decision", lambda message: message.ByteSize(
 
 
 def record_decision(call: Call, message: Any, dialect: Dialect = _PROTOBUF) -> dict[str, Any]:
-    # A token that is bound to an agent puts that one in place of NOBODY.
-    answer = cast(RecordedAnswer, call.ask(RECORD, agent=NOBODY, decision=_trimmed(message)))
+    said, token = _trimmed(message), call.caller.token
+    # A proposer decides only in its own name. A token that is bound to an agent puts that one in place of NOBODY.
+    agent = said["actor"] if token and token.role == "proposer" and not token.agent else ""
+    answer = cast(RecordedAnswer, call.ask(RECORD, agent=agent or NOBODY, decision=said))
     return {"decision": _shown(call, [answer.decision], dialect)[0]}
 
 

@@ -13,7 +13,7 @@ from google.protobuf.message import DecodeError
 from grpc_health.v1 import health, health_pb2, health_pb2_grpc
 from grpc_reflection.v1alpha import reflection
 
-from ...application.identity import bearer
+from ...application.identity import bearer, with_trace
 from ...application.ledger import Ledger
 from ...contract import limits
 from ...contract.errors import status_of
@@ -132,7 +132,7 @@ class _Handler:
         except DecodeError:
             raise Malformed(f"this is no {self._name}Request, or a text in it is not UTF-8") from None
         identity = {name: metadata.get(f"x-{name}", "").strip() for name in ("org", "namespace")}
-        call = Call(self._ledger, caller, identity, len(raw))
+        call = Call(self._ledger, with_trace(caller, metadata.get("traceparent")), identity, len(raw))
         response = self._response_type(**self._method(call, message))
         trailers += call.trailers.items()
         return response.SerializeToString()

@@ -13,7 +13,7 @@ from ...contract.decisions import RecordRequest
 from ...contract.fields import parse_instant
 from ...contract.parsing import parse
 from ...domain.commands import Command, CommandContext, Result
-from ...domain.errors import Problem, ValidationFailed
+from ...domain.errors import AuthInsufficient, Problem, ValidationFailed
 from ...domain.events import DecisionRecorded
 from ...domain.recording import RecordDecision
 from ...domain.streams import StreamState
@@ -23,6 +23,7 @@ from ..registry import Operation
 from .fields import NAMES
 
 _DEFAULTS = {"source": "decision-ledger", "producer": "human", "grade": "verified"}
+_PROPOSERS_DEFAULTS = {"source": "decision-ledger", "grade": "asserted"}  # it may not claim the others
 _RFC_3339 = re.compile(r"\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(?:\.(\d{1,30}))?(?:Z|[+-]\d\d:[0-5]\d)", re.A | re.I)
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 
@@ -75,15 +76,18 @@ def _premise(stream: StreamState) -> dict[str, Any]:
 
 def _command(request: RecordDecisionRequest, author: Author) -> Command:
     problems: list[Problem] = []
-    record = record_command(_usable_part(_body(request.decision, problems), problems), author)
+    if author.is_proposer and request.decision["actor"] not in ("", author.agent):
+        raise AuthInsufficient(f"a proposer cannot say that someone else decided this; send actor {author.agent!r}")
+    defaults = _PROPOSERS_DEFAULTS if author.is_proposer else _DEFAULTS
+    record = record_command(_usable_part(_body(request.decision, defaults, problems), problems), author)
     content = record.content.model_copy(update={"valid_at_as_written": request.decision["at"]})
-    return _RecordAndShow(replace(record, content=content, problems=tuple(problems)))
+    return _RecordAndShow(replace(record, content=content, problems=tuple(problems), may_propose=False))
 
 
 RECORD = Operation(RecordDecisionRequest, command=_command)
 
 
-def _body(said: dict[str, Any], problems: list[Problem]) -> dict[str, Any]:
+def _body(said: dict[str, Any], defaults: dict[str, str], problems: list[Problem]) -> dict[str, Any]:
     """The fields of a decision.record."""
     texts: dict[str, str] = {ours: said[theirs] for ours, theirs in NAMES.items()}
     if not said["actor"]:
@@ -97,7 +101,7 @@ def _body(said: dict[str, Any], problems: list[Problem]) -> dict[str, Any]:
         problems.append(Problem("at", "must be an RFC 3339 time such as 2026-03-01T09:30:00Z"))
     return {
         **texts,
-        **{name: texts[name] or default for name, default in _DEFAULTS.items()},
+        **{name: texts[name] or default for name, default in defaults.items()},
         "memory_key": key or str(uuid4()),
         "sparse": True,
         "scenario": "",

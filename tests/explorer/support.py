@@ -56,7 +56,7 @@ class Visitor:
 
     def open(self, path, status=200):
         response = self.http.get(path, follow_redirects=True)
-        assert response.status_code == status, response.text
+        assert response.status_code == status, Html(response).text
         assert response.headers["content-type"].startswith("text/html")
         return Html(response)
 

@@ -46,7 +46,9 @@ def test_a_diff_of_long_texts_falls_back_to_sentences_and_then_to_the_whole():
 
 def test_a_headline_and_its_rest_lose_nothing():
     rest = "This proposal runs on. " * 10 + "End."
-    assert (headline(f"Type Hints: {rest}"), after_headline(f"Type Hints: {rest}")) == ("Type Hints", rest)
+    title = "Tabs vs. Spaces: Rationale: How to indent, e.g. In files."
+    assert (headline(f"{title} {rest}"), after_headline(f"{title} {rest}")) == (title, rest)
+    assert (headline("Title\n\nContext"), after_headline("Title\n\nContext")) == ("Title", "Context")
     assert (headline("Short: whole"), after_headline("Short: whole")) == ("Short: whole", "")
     unbroken = "word " * 60 + "end"
     assert headline(unbroken).endswith("word…")

@@ -15,6 +15,6 @@ def test_what_it_suggests_trying_has_something_to_show(example, shared):
     first = api("decision.precedents", query=EXAMPLE_QUERY)["precedents"][0]
     assert first["memory_key"] == "decision:queue"
     assert "Kafka" in first["alternatives"]
-    assert api("ledger.tally")["by_status"] == {"active": 11, "superseded": 1, "deleted": 0}
+    assert api("ledger.tally")["by_status"] == {"active": 16, "superseded": 1, "deleted": 0}
     queue = {item["memory_key"]: item["reasons"][0]["code"] for item in api("decision.review")["items"]}
     assert queue == {"decision:webhooks": "premise_deleted", "decision:refunds": "upstream_in_doubt"}

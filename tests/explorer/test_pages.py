@@ -1,3 +1,4 @@
+import re
 import shlex
 import subprocess
 import sys
@@ -12,6 +13,8 @@ PAGES = [
     ("decisions", "queue"),
     ("memories", "fact:peak-orders"),
     ("review",),
+    ("cases",),
+    ("facts",),
     ("calibration",),
     ("audit",),
 ]
@@ -27,7 +30,7 @@ def test_the_root_leads_to_the_namespaces(example, api):
     assert page.response.url.path == "/ui"
     while "/ui/dev/example" not in page.values("a", "href"):
         page = example.open(page.next_page)
-    assert "11 active decisions, 3 memories" in page.text
+    assert "16 active decisions, 3 memories" in page.text
 
 
 def test_a_decision_shows_its_reasons_premises_and_history(example):
@@ -41,7 +44,7 @@ def test_a_decision_shows_its_reasons_premises_and_history(example):
 
 def test_a_deleted_premise_has_a_page_that_says_what_rests_on_it(example):
     page = example.page("memories", "fact:provider-retries")
-    assert "Deleted. The provider's logs show" in page.text
+    assert re.search(r"Deleted by platform-team at [\d :-]+ UTC. The provider's logs show", page.text)
     assert "When should a refund be issued? through decision:webhooks" in page.text
     assert "Premise deleted." in example.page("decisions", "webhooks").text
 
@@ -133,7 +136,7 @@ def test_an_empty_namespace_gives_a_command_that_is_safe_to_paste(api):
 @pytest.mark.parametrize("segments", PAGES)
 def test_the_past_is_carried_through_every_link_and_has_no_forms(example, segments):
     page = example.page(*segments, as_of=8)
-    assert "The ledger as it stood at position 8 of 31" in page.text
+    assert "The ledger as it stood at position 8 of 38" in page.text
     assert page.post_actions == []
     links = [urlsplit(href) for href in page.values("a", "href") if href.startswith("/ui")]
     assert [link.path for link in links if "as_of" not in parse_qs(link.query)] == [example.at(*segments)]
@@ -194,7 +197,7 @@ def test_redacted_text_is_on_no_page(api, visitor):
         ("/ui/dev/example/memories/%ff", 404, "nothing under the key"),
         ("/ui/dev/example/decisions/a%00b", 422, "NUL"),
         ("/ui/dev/a%00b", 422, "NUL"),
-        ("/ui/dev/example/decisions/" + "k" * 300, 422, "memory_key"),
+        ("/ui/dev/example/decisions/" + "k" * 300, 422, "The key should have at most"),
         ("/ui/dev/example/decisions/queue?hops=9", 422, "hops: must be a whole number from 1 to 3"),
         ("/ui/dev/example?as_of=yesterday", 422, "RFC 3339"),
         ("/ui/dev/example?as_of=" + "9" * 18, 422, "as_of"),

@@ -28,6 +28,11 @@ def refusal(call, *arguments, **fields):
     return caught.value.code().name, caught.value.details()
 
 
+@pytest.fixture(autouse=True)
+def _no_proxy(monkeypatch):
+    monkeypatch.setenv("no_grpc_proxy", "127.0.0.1")
+
+
 @pytest.fixture(scope="module")
 def served(new_settings):
     with running(new_settings()) as (ledger, api):
@@ -37,10 +42,9 @@ def served(new_settings):
 
 
 @pytest.fixture
-def connect(served, request, monkeypatch):
+def connect(served, request):
     """The client sends no metadata but a token, so each test has tokens that are bound to its namespace."""
     ledger, url, address = served
-    monkeypatch.setenv("no_grpc_proxy", "127.0.0.1")
 
     def as_role(role):
         secret = ledger.tokens.create("acme", role, namespace=request.node.name, agent=role).secret
@@ -126,3 +130,29 @@ def test_text_that_grows_as_json_still_fits_a_default_client(connect):
     assert (len(chain["decisions"]), chain["depth"], chain["truncated"]) == (2, 1, True)
     huge = tools("decision_record", actor="a", note="n", premises=[f"m{n}" for n in range(8)])["decision"]
     assert [premise["content"].endswith(CUT_MARK) for premise in huge["premises"]] == [True] * 8
+
+
+def test_a_proposer_records_what_is_new_and_is_refused_the_rest(connect):
+    writer, proposer = connect("writer"), connect("proposer")
+    writer("decision_record", id="rule", actor="ann", note="No retries")
+    for note in ("First", "Second"):
+        own = proposer("decision_record", id="own", actor="proposer", note=note)["decision"]
+        assert (own["note"], own["grade"], own.get("producer")) == (note, "asserted", None)
+    before = writer.api("views.status")["position"]
+    for fields, said in [
+        ({"id": "rule"}, "decision.propose"),
+        ({"supersedes": "rule"}, "decision.propose"),
+        ({"actor": "ann"}, "send actor 'proposer'"),
+        ({"grade": "verified"}, "leave grade out"),
+    ]:
+        code, details = refusal(proposer, "decision_record", **{"actor": "proposer", "note": "Retry"} | fields)
+        assert (code, said in details) == ("PERMISSION_DENIED", True), details
+    assert writer.api("views.status")["position"] == before
+
+
+def test_a_proposer_that_is_bound_to_no_agent_decides_as_its_actor(served):
+    ledger, _, address = served
+    secret = ledger.tokens.create("acme", "proposer", namespace="unbound").secret
+    with CortexClient.connect(address, token=secret) as client:
+        for note in ("First", "Second"):
+            assert Tools(client, None)("decision_record", id="d", actor="bot", note=note)["decision"]["note"] == note

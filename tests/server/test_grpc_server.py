@@ -90,3 +90,10 @@ def test_tokens_roles_and_tenants(own, stubs):
         eventually(lambda: ledger.authenticator.recall(writer.secret) is None)
         nobody.using(writer.secret).refused("Precedents", "UNAUTHENTICATED", kind="k")
     assert 'op="Precedents",status="401",way="grpc"} 3.0' in api.http.get("/metrics").text
+
+
+def test_a_write_takes_its_trace_from_traceparent(rpc, api):
+    trace = "4bf92f3577b34da6a3ce929d0e0e4736"
+    rpc.metadata.append(("traceparent", f"00-{trace}-00f067aa0ba902b7-01"))
+    rpc.record("traced")
+    assert api("decision.get", memory_key="traced")["decision"]["trace_id"] == trace

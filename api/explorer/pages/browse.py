@@ -1,14 +1,18 @@
-"""The namespaces, and one namespace's decisions: listed, or searched."""
+"""The namespaces, and one namespace's decisions and cases: listed, or searched."""
+
+from collections import Counter
+from typing import Any
 
 from starlette.responses import RedirectResponse, Response
 
+from ....application.browsing import CategoriesRequest
 from ....application.identity import DEFAULT_NAMESPACE
-from ....contract.ledger import NamespacesRequest, TallyRequest
+from ....contract.ledger import NamespacesRequest
 from ....contract.lookups import ListRequest, PrecedentsRequest
 from ..visit import Page, Visit
+from . import filters
 
-_PAGE, _PRECEDENTS = 25, 15
-_LIST_FILTERS = ("category", "status", "stage", "decision_maker", "tag")
+_PAGE, _PRECEDENTS, _COLUMNS = 25, 15, 5
 
 
 def namespaces(visit: Visit) -> Page | Response:
@@ -22,19 +26,32 @@ def namespaces(visit: Visit) -> Page | Response:
 
 
 def decisions(visit: Visit) -> Page:
-    tally = visit.ask(TallyRequest)
+    """Without the single cases, which may outnumber them a thousand times, unless an address asks for those."""
+    values = _found(visit, {"one_off": None if visit.param("cases") else False})
+    has_cases = values["is_empty"] and visit.ask(ListRequest, limit=1, one_off=True).decisions
+    return Page("browse.html", values | {"has_cases": has_cases})
+
+
+def cases(visit: Visit) -> Page:
+    values = _found(visit, {"one_off": True})
+    names = Counter(name for row in values["rows"] for name in row.attributes)
+    return Page("cases.html", values | {"columns": [name for name, _ in names.most_common(_COLUMNS)]})
+
+
+def _found(visit: Visit, kind: dict[str, Any]) -> dict[str, Any]:
+    chosen = kind | filters.asked(visit)
     if query := visit.param("q"):
-        found = visit.ask(
-            PrecedentsRequest,
-            query=query,
-            top_k=_PRECEDENTS,
-            category=visit.query.get("category", ""),
-            rank=visit.param("rank"),
-            with_outcome_only=visit.param("with_outcome_only"),
-        )
+        found = visit.ask(PrecedentsRequest, query=query, top_k=_PRECEDENTS, rank=visit.param("rank"), **chosen)
         values = {"rows": found.precedents, "cursor": None, "pending": found.pending_embeddings}
     else:
-        filters = {name: visit.query.get(name, "") for name in _LIST_FILTERS}
-        listed = visit.ask(ListRequest, limit=_PAGE, cursor=visit.param("cursor"), **filters)
-        values = {"rows": listed.decisions, "cursor": listed.next_cursor, "pending": 0}
-    return Page("browse.html", values | {"tally": tally, "query": query})
+        listed = visit.ask(ListRequest, limit=_PAGE, cursor=visit.cursor, count=True, **chosen)
+        values = {"rows": listed.decisions, "cursor": listed.next_cursor, "total": listed.total}
+    is_empty = not values["rows"] and not visit.ask(ListRequest, limit=1, status="any", **kind).decisions
+    kept = {name: visit.param(name) for name in filters.NAMES} | {"one_off": chosen["one_off"]}
+    return values | {
+        "query": query,
+        "is_empty": is_empty,
+        "categories": visit.ask(CategoriesRequest, **chosen).counts,
+        "suggestions": filters.suggestions(visit),
+        "download": visit.link("download", **kept),
+    }

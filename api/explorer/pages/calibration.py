@@ -2,11 +2,13 @@
 
 from ....contract.review import CalibrationRequest
 from ..visit import Page, Visit
+from . import filters
 
 _PLOTS = 12
 
 
 def plots(visit: Visit) -> Page:
-    filters = {name: visit.query.get(name, "") for name in ("group_by", "category", "decision_maker")}
-    found = visit.ask(CalibrationRequest, **filters)
-    return Page("calibration.html", {"found": found, "plotted": found.groups[:_PLOTS]})
+    chosen = filters.asked(visit, ("category", "decision_maker", "tag", "where"))
+    found = visit.ask(CalibrationRequest, group_by=visit.param("group_by"), **chosen)
+    values = {"found": found, "plotted": found.groups[:_PLOTS], "is_filtered": bool(chosen)}
+    return Page("calibration.html", values | {"suggestions": filters.suggestions(visit)})

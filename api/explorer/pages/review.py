@@ -1,50 +1,101 @@
-"""The review queue, and the two forms that answer it."""
+"""The inbox: proposals to accept or reject, conflicts to settle, and decisions in doubt."""
 
-from dataclasses import replace
-from typing import Any
+from collections.abc import Iterable
+from typing import Any, NamedTuple
 
-from starlette.responses import RedirectResponse, Response
-
-from ....contract.base import Request
-from ....contract.decisions import OutcomeRequest, ReaffirmRequest
-from ....contract.review import ReviewRequest
-from ....domain.errors import PreconditionFailed
-from ....domain.keys import digest
+from ....contract.lookups import GetRequest
+from ....contract.proposals import ProposalsAnswer, ProposalsRequest
+from ....contract.review import Reason, ReviewRequest
+from ....contract.rows import DecisionFields, DecisionRow
+from ....domain.errors import Problem, ValidationFailed
 from ..labels import REASONS
 from ..visit import Page, Visit
+from . import filters
 
 _PAGE = 20
-_AGENT = "explorer"  # the author of a write whose token names none
+_CONFLICT = "possible_conflict"
+_TRAYS = ("proposals", "conflicts", "doubt")
 
 
-def queue(visit: Visit) -> Page:
-    found = visit.ask(ReviewRequest, limit=_PAGE, cursor=visit.param("cursor"), **_filters(visit))
-    codes = [(code, name) for code, (name, _) in REASONS.items()]
-    return Page("review.html", {"found": found, "codes": codes, "back": {"from": "review"} | _filters(visit)})
+class Tray(NamedTuple):
+    items: list[Any]
+    cursor: str | None
+    seen: int  # the position that it was read at, which its forms send back
 
 
-def _filters(visit: Visit) -> dict[str, str]:
-    return {name: visit.query.get(name, "") for name in ("code", "category", "decision_maker")}
+class Doubt(NamedTuple):
+    decision: DecisionRow
+    reasons: list[Reason]
 
 
-def record_outcome(visit: Visit) -> Response:
-    said = {name: visit.form.get(name, "") for name in ("realized_outcome", "success", "record_id")}
-    return _write(visit, OutcomeRequest, said)
+class Pair(NamedTuple):
+    one: DecisionRow
+    other: DecisionRow
 
 
-def reaffirm(visit: Visit) -> Response:
-    return _write(visit, ReaffirmRequest, {"note": visit.form.get("note", "")})
+def inbox(visit: Visit) -> Page:
+    chosen = filters.asked(visit, ("code", "category", "decision_maker"))
+    show = visit.param("show") or {"": "", _CONFLICT: "conflicts"}.get(visit.param("code"), "doubt")
+    if show not in ("", *_TRAYS):
+        raise ValidationFailed.of([Problem("show", f"must be one of {', '.join(_TRAYS)}")])
+    paging = {"limit": _PAGE, "cursor": visit.cursor if show else ""}
+
+    def passes(*rows: DecisionFields) -> bool:
+        names = chosen.keys() - {"code"}
+        return any(all(getattr(row, it).casefold() == chosen[it].casefold() for it in names) for row in rows)
+
+    trays: dict[str, Tray] = {}
+    if show in ("", "proposals"):
+        tray = described(visit, visit.ask(ProposalsRequest, **paging))
+        trays["proposals"] = tray._replace(items=[it for it in tray.items if passes(it)])
+    if show in ("", "conflicts"):
+        tray = _conflicts(visit, **paging)
+        trays["conflicts"] = tray._replace(items=[it for it in tray.items if passes(it.one, it.other)])
+    if show in ("", "doubt"):
+        trays["doubt"] = _doubt(visit, **paging, **chosen)
+    values = {
+        "trays": trays,
+        "show": show,
+        "is_filtered": bool(chosen),
+        "codes": [(code, name) for code, (name, _) in REASONS.items()],
+        "suggestions": filters.suggestions(visit),
+    }
+    return Page("review.html", values)
 
 
-def _write(visit: Visit, request_type: type[Request[Any]], said: dict[str, str]) -> Response:
-    if visit.as_of:
-        raise PreconditionFailed("the past cannot be changed; return to now and send the form from there")
-    assert visit.caller
-    # A double click, or a form sent again, writes once.
-    once = digest(visit.section, visit.key, repr(visit.form)) if "nonce" in visit.form else None
-    visit.caller = replace(visit.caller, agent=_AGENT, idempotency_key=once)
-    # It is about the record that the reviewer read, not one that has replaced it since.
-    visit.ask(request_type, memory_key=visit.key, expected_record_id=visit.form.get("record_id"), **said)
-    if visit.param("from") == "review":
-        return RedirectResponse(visit.link("review", done=visit.section, **_filters(visit)), 303)
-    return RedirectResponse(visit.link("decisions", visit.key, done=visit.section), 303)
+def about(visit: Visit, row: DecisionRow) -> dict[str, Any]:
+    """The inbox's items that concern one decision."""
+    proposals = described(visit, visit.ask(ProposalsRequest, memory_key=row.memory_key, status="any", limit=_PAGE))
+    doubt, conflicts = _doubt(visit, memory_key=row.memory_key), _conflicts(visit, memory_key=row.memory_key)
+    visit.notices.pop("conflicts_pending", None)  # it concerns the whole inbox, whose page says so
+    reasons = [reason for item in doubt.items for reason in item.reasons]
+    return {"proposals": proposals, "conflicts": conflicts, "reasons": reasons, "seen": doubt.seen}
+
+
+def described(visit: Visit, found: ProposalsAnswer) -> Tray:
+    visit.describe(key for it in found.proposals for key in (*it.premises, *it.caused_by, *it.influenced_by))
+    return Tray(found.proposals, found.next_cursor, found.position)
+
+
+def _conflicts(visit: Visit, **asked: Any) -> Tray:
+    found = visit.ask(ReviewRequest, code=_CONFLICT, **asked)
+    pairs = {
+        frozenset((item.memory_key, reason.premise)): Pair(
+            visit.ask(GetRequest, memory_key=reason.premise).decision, item.decision
+        )
+        for item in found.items
+        for reason in item.reasons
+    }
+    return Tray(list(pairs.values()), found.next_cursor, found.position)
+
+
+def _doubt(visit: Visit, **asked: Any) -> Tray:
+    found = visit.ask(ReviewRequest, **asked)
+    items = [Doubt(it.decision, _but_conflicts(it.reasons)) for it in found.items]
+    visit.describe(key for item in items for reason in item.reasons for key in (reason.premise, *reason.path))
+    return Tray([item for item in items if item.reasons], found.next_cursor, found.position)
+
+
+def _but_conflicts(reasons: Iterable[Reason]) -> list[Reason]:
+    """Those are shown side by side, and reaffirming one side must not settle them."""
+    return [reason for reason in reasons if reason.code != _CONFLICT]

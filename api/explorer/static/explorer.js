@@ -2,12 +2,23 @@
 "use strict";
 
 const PAUSE_MS = 150;
+const RESEND_MS = 3000;
 const all = (selector, within = document) => [...within.querySelectorAll(selector)];
 
 // Fetch the page that the form would lead to, and swap in the parts that changed.
 function answerAsTyped(form) {
   const summary = document.getElementById("summary");
+  const openForms = new Map(); // by id, so that what was typed outlasts a filter that hides it
   let timer, pending;
+
+  function reopenForms() {
+    for (const [id, open] of openForms) {
+      const fresh = document.getElementById(id);
+      if (!fresh || !open.open) continue;
+      open.querySelector("form").action = fresh.querySelector("form").action; // it names the page to return to
+      fresh.replaceWith(open);
+    }
+  }
 
   async function refresh(signal) {
     const url = new URL(form.action);
@@ -16,25 +27,27 @@ function answerAsTyped(form) {
       const response = await fetch(url, { signal });
       if (response.redirected) return location.assign(response.url); // to sign in
       const page = new DOMParser().parseFromString(await response.text(), "text/html");
-      if (!response.ok) return fail(page.getElementById("problem")?.textContent ?? response.statusText);
+      if (!response.ok) return fail(page.getElementById("problem")?.textContent.trim() ?? response.statusText);
       for (const part of all("[data-live]")) {
         const isInUse = form.contains(part) && part.contains(document.activeElement);
         if (!isInUse) part.replaceWith(page.getElementById(part.id));
       }
+      reopenForms();
       summary.textContent = page.getElementById("summary").textContent;
       document.title = page.title;
       history.replaceState(null, "", url);
     } catch {
-      if (!signal.aborted) fail("the server did not answer; press Enter to try again");
+      if (!signal.aborted) fail("The server did not answer; press Enter to try again.");
     }
   }
 
   function fail(problem) {
-    summary.textContent = `No results: ${problem}.`;
+    summary.textContent = `No results. ${problem}`;
     document.getElementById("results").replaceChildren();
   }
 
   form.addEventListener("input", () => {
+    for (const open of all("#results details[id][open]")) openForms.set(open.id, open);
     clearTimeout(timer);
     pending?.abort(); // a slow answer must not replace a later one
     pending = new AbortController();
@@ -77,6 +90,15 @@ document.addEventListener("click", (event) => {
   for (const menu of all(".menu[open]")) menu.open = menu.contains(event.target);
 });
 
+// A second click would find the decision changed by the first, and be refused.
+document.addEventListener("submit", (event) => {
+  const form = event.target;
+  if (form.method !== "post") return;
+  if (event.timeStamp - form.dataset.sentAt < RESEND_MS) event.preventDefault();
+  else form.dataset.sentAt = event.timeStamp;
+});
+
+if (matchMedia("(max-width: 40rem)").matches) all(".as-text").forEach((list) => (list.open = true));
 all("form[data-instant]").forEach(answerAsTyped);
 all(".graph").forEach(traceOnHover);
 all(".canvas").forEach(centreOnSeed);

@@ -1,0 +1,75 @@
+"""Refusals and warnings in a person's words. The ledger's own are for programs, and name fields and operations."""
+
+import re
+from collections.abc import Mapping
+
+from ...domain.errors import AuthInsufficient, LedgerError, PreconditionFailed
+
+CHANGED = "someone changed this while your page was open. Look at it again, then send the form from there"
+
+_FIELDS = {
+    "scenario": "The question",
+    "outcome": "The decision",
+    "reasoning": "The reasoning",
+    "category": "The category",
+    "alternatives": "A rejected alternative",
+    "decision_maker": "The name under “Decided by”",
+    "confidence": "The confidence",
+    "premises": "What it rests on",
+    "influenced_by": "What informed it",
+    "supersedes": "What it replaces",
+    "review_by": "The review date",
+    "files": "A file pattern",
+    "tags": "A tag",
+    "realized_outcome": "What happened",
+    "success": "The verdict",
+    "reason": "The reason",
+    "note": "The note",
+    "value": "The fact",
+    "memory_key": "The key",
+    "source": "The source",
+    "why": "The reason for the grade",
+    "where": "The attribute filter",
+    "query": "The search",
+    "since": "The first day",
+    "until": "The last day",
+}
+_TYPED = ("realized_outcome", "note", "reason", "value", "alternatives", "files", "tags")
+_NOTICES = {
+    "overturned_other": "It overturns a decision that someone else made.",
+    "files_dropped": "The earlier record governed files, and this one names none.",
+    "became_proposal": "",  # the page says so itself
+    "no_close_precedent": "Nothing in the ledger is close to this. The nearest decisions follow.",
+    "still_superseded": "A decision that it had replaced stays superseded. Open that one to bring it back.",
+}
+_BOUND = re.compile(r"this token is bound to (\w+) (.+); leave", re.DOTALL)
+_ROLE = re.compile(r"needs the role (\w+), and .* has (\w+)")
+_ADVICE_FOR_PROGRAMS = re.compile(r"; [^;]*\b(?:decision|memory|ledger)\.[a-z_]+\b.*", re.DOTALL)
+
+
+def problems(error: LedgerError) -> list[str]:
+    if isinstance(error, PreconditionFailed) and "latest_record_id" in error.details:
+        return [CHANGED]
+    if isinstance(error, AuthInsufficient) and (bound := _BOUND.match(error.message)):
+        return [f"your token opens only the {bound[1]} {bound[2]}"]
+    if isinstance(error, AuthInsufficient) and (role := _ROLE.search(error.message)):
+        return [f"this takes a {role[1]}'s token, and you are signed in as a {role[2]}"]
+    listed = [_problem(it["field"], it["message"]) for it in error.details.get("errors", ())]
+    return [_ADVICE_FOR_PROGRAMS.sub("", it).removeprefix("memory_key ") for it in listed or [error.message]]
+
+
+def _problem(field: str, message: str) -> str:
+    if label := _FIELDS.get(field.partition(".")[0]):
+        said = re.sub(r"^(?:String|Input|List) should", "should", message)
+        return f"{label} {said}" if said[:1].islower() else f"{label}: {said}"
+    return f"{field}: {message}"
+
+
+def typed(form: Mapping[str, str]) -> str:
+    """What the person wrote, to offer back when their form is refused."""
+    return "\n\n".join(form[name] for name in _TYPED if form.get(name))
+
+
+def notices(by_code: Mapping[str, str]) -> list[str]:
+    worded = (_NOTICES.get(code, _ADVICE_FOR_PROGRAMS.sub("", message) + ".") for code, message in by_code.items())
+    return [notice for notice in worded if notice]

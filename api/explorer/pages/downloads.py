@@ -1,0 +1,62 @@
+"""Files to take away: decisions as a table, and evidence that can be checked without the ledger."""
+
+from collections.abc import Callable, Iterator
+from tempfile import TemporaryFile
+from typing import Any, BinaryIO
+
+from starlette.responses import Response, StreamingResponse
+
+from ..visit import Visit
+from . import filters
+
+_CHUNK = 1 << 16
+
+
+def table(visit: Visit) -> Response:
+    from ....application.audit.table import write_csv
+
+    chosen = filters.asked(visit)
+    return _download("decisions.csv", "text/csv", lambda out: write_csv(_caller(visit), chosen, out))
+
+
+def evidence(visit: Visit) -> Response:
+    from ....application.audit.bundle import write_bundle
+    from ....formats.audit.page import write_page
+
+    def bundle(out: BinaryIO) -> None:
+        write_bundle(_caller(visit), filters.asked(visit), out)
+
+    def page(out: BinaryIO) -> None:
+        with TemporaryFile() as file:
+            bundle(file)
+            file.seek(0)
+            write_page(file, out)
+
+    if visit.param("format") == "html":
+        return _download("evidence.html", "text/html", page)
+    return _download("evidence.jsonl", "application/jsonl", bundle)
+
+
+def _caller(visit: Visit) -> Callable[..., dict[str, Any]]:
+    def call(op: str, **fields: Any) -> dict[str, Any]:
+        return visit.call(op, fields).model_dump(mode="json")
+
+    return call
+
+
+def _download(name: str, media_type: str, write: Callable[[BinaryIO], object]) -> Response:
+    """Written whole first, so that a failure is a page and never half a file."""
+    file = TemporaryFile()  # noqa: SIM115 - the response closes it
+    try:
+        write(file)
+    except BaseException:
+        file.close()
+        raise
+
+    def chunks() -> Iterator[bytes]:
+        with file:
+            file.seek(0)
+            yield from iter(lambda: file.read(_CHUNK), b"")
+
+    headers = {"content-disposition": f'attachment; filename="{name}"', "content-length": str(file.seek(0, 2))}
+    return StreamingResponse(chunks(), media_type=media_type, headers=headers)

@@ -4,7 +4,7 @@ import os
 
 import click
 
-from benchmarks import quality, reads, upkeep, writes
+from benchmarks import evidence, quality, reads, upkeep, writes
 from benchmarks.harness import WORK, Postgres
 from decisis.store.embedded import EmbeddedPostgres
 
@@ -21,6 +21,7 @@ BENCHMARKS = {
     "tails": reads.under_bulk_work,
     "million": reads.others_at_scale,
     "memory": upkeep.memory,
+    "evidence": evidence.memory,
 }
 
 

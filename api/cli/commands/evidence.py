@@ -45,7 +45,7 @@ def audit(
         raise click.UsageError("with --html, give --out another name, for the bundle")
     trust, names = trust_in((), checkpoints), [out, *filter(None, [page])]
     with reporting_findings(target), ExitStack() as files:
-        bundle = files.enter_context(TemporaryFile() if only_page else replacing(out))
+        bundle = files.enter_context(TemporaryFile()) if only_page else files.enter_context(replacing(out))
         html = files.enter_context(replacing(page or out)) if page or only_page else None
         with target.connect() as connection, progress_bar("Gathering") as bar:
             sizes = [anchor.checkpoint.size for anchor in trust.kept]

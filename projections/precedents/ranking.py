@@ -1,5 +1,6 @@
 """Scoring a search's candidates. docs/search.md gives the reasons for the constants."""
 
+import math
 from collections import Counter
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -17,7 +18,7 @@ IDENTIFIER_WEIGHT, SHORT_QUERY = 0.5, 12
 NAME_WEIGHT = 0.6
 DEGREE_WEIGHT, DEGREE_CAP = 0.03, 20
 VOTE_WEIGHT, VOTE_TEMPERATURE = 0.3, 0.1
-CLOSE, COVERAGE_WEIGHT = 0.42, 0.3
+COVERAGE_WEIGHT = 0.3
 MOSTLY = 0.6  # the coverage that is close whatever the meaning
 
 
@@ -87,7 +88,8 @@ def score(words: QueryWords, candidates: Candidates) -> Scores:
     word_rarity = rarity * (repeats > 0)
     unheld = len(words.counts.keys() - words.frequencies.keys())
     coverage = holds @ word_rarity / max(word_rarity.sum() + unheld * rarest_possible, 1e-9)
-    close = (np.where(unembedded, coverage / 2, cosines) + COVERAGE_WEIGHT * coverage >= CLOSE) | (coverage >= MOSTLY)
+    evidence = np.where(unembedded, coverage / 2, cosines) + COVERAGE_WEIGHT * coverage
+    close = (evidence >= _bar(words.records)) | (coverage >= MOSTLY)
 
     # A sentence model hardly tells one identifier from another. In a short query a rare one is the point, and
     # whatever holds it comes first; in a long one it is more often in passing. So it is with a key or a number.
@@ -101,6 +103,11 @@ def score(words: QueryWords, candidates: Candidates) -> Scores:
     if named.any():
         similarity = (1 - NAME_WEIGHT * brevity) * similarity + NAME_WEIGHT * brevity * named
     return Scores(similarity, by_words, coverage, close | named)
+
+
+def _bar(records: int) -> float:
+    """What a close match must reach. Among more records, the best of the unrelated ones scores higher by chance."""
+    return 0.27 + 0.02 * math.log(min(max(records, 10), 1_000))
 
 
 def _rarity(frequencies: NDArray[np.number], records: int) -> Floats:

@@ -76,7 +76,7 @@ class BundleReader:
                         raise Finding("the count on the last line is not that of the events; one was dropped or added")
                     break
                 if line.keys() == {"from_size", "proof"}:
-                    self._meet(*typed(line, from_size=int), _proof_in(line))
+                    self._meet(typed(line, from_size=int)[0], _proof_in(line))
                     continue
                 proven = self._take(line)
             except (ValueError, RecursionError) as error:

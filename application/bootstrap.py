@@ -1,11 +1,13 @@
 """The one place where everything is wired together, for servers, commands and tests alike."""
 
+import time
 from collections.abc import Callable, Generator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, closing, contextmanager
 
 from ..projections.catalog import all_views
-from ..projections.engine.background import Worker
+from ..projections.engine.background import Loop, Worker
 from ..projections.engine.instances import bring_up_to_date, publish
+from ..projections.engine.replicas import Replicas
 from ..projections.engine.runner import Runner
 from ..projections.vectors.embedder import Embedder
 from ..projections.vectors.models import DEFAULT_MODEL, canonical_name
@@ -20,7 +22,8 @@ from .ledger import Ledger
 from .settings import LedgerSettings
 from .webhooks.worker import WebhookWorker
 
-_CLOSING_SECONDS = 15
+# A projector or a read can be left behind, as its transaction rolls back. A model must not be running at exit.
+_ABANDON_SECONDS, _CLOSING_SECONDS = 1, 15
 SERVER_READ_TIMEOUT, COMMAND_READ_TIMEOUT = 2.0, 60.0  # how long a read waits for its views
 
 
@@ -49,25 +52,26 @@ def open_ledger(
         runner = Runner(log, views, serving=serving)
         embedder = Embedder(runner, read_timeout=read_timeout)
         authenticator = Authenticator(tokens, single_user_allowed=single_user_allowed)
-        ledger = Ledger(settings, database, log, runner, embedder, tokens, authenticator, read_timeout)
+        replicas = Replicas(runner, [stack.enter_context(_open_replica(url)) for url in settings.replica_urls])
+        ledger = Ledger(settings, database, log, runner, embedder, tokens, authenticator, read_timeout, replicas)
 
         ledger.workers = {worker.name: worker for worker in _workers(ledger)}
-        loops = [*runner.loops, embedder.loop, ledger.indexes.loop]
+        loops = [embedder.loop, ledger.indexes.loop]
         loops += [worker.loop for worker in ledger.workers.values() if serving or worker.runs_in_commands]
         ledger.writer.start()
-        for loop in loops:
+        for loop in [*runner.loops, *loops]:
             loop.start()
         try:
             yield ledger
         finally:
-            ledger.closing = True
+            ledger.begin_closing()
             ledger.writer.stop()
-            ledger.read_threads.shutdown(cancel_futures=True)
-            ledger.long_running_threads.shutdown(cancel_futures=True)
-            for loop in loops:
+            for loop in [*runner.loops, *loops]:
                 loop.ask_to_stop()
-            for loop in loops:
-                loop.join(_CLOSING_SECONDS)
+            ledger.read_threads.close(_ABANDON_SECONDS)
+            ledger.long_running_threads.close(_ABANDON_SECONDS)
+            _join(runner.loops, _ABANDON_SECONDS)
+            _join(loops, _CLOSING_SECONDS)
             for worker in ledger.workers.values():
                 worker.close()
             embedder.models.finish_loading(_CLOSING_SECONDS)
@@ -75,7 +79,20 @@ def open_ledger(
 
 def _workers(ledger: Ledger) -> list[Worker]:
     workers: list[Worker] = [WebhookWorker(ledger)]
-    return workers
+    return [*workers, ledger.replicas] if ledger.settings.replica_urls else workers
+
+
+def _join(loops: list[Loop], seconds: float) -> None:
+    deadline = time.monotonic() + seconds
+    for loop in loops:
+        loop.join(max(deadline - time.monotonic(), 0))
+
+
+@contextmanager
+def _open_replica(url: str) -> Generator[Database]:
+    with closing(Database(url, replica=True)) as replica:
+        replica.open()
+        yield replica
 
 
 @contextmanager

@@ -4,7 +4,8 @@ import asyncio
 import logging
 from collections.abc import Callable
 from concurrent.futures import Future
-from typing import Any, NamedTuple
+from functools import partial
+from typing import Any, NamedTuple, TypeVar
 
 import orjson
 
@@ -14,12 +15,15 @@ from ..contract.parsing import parse, screen, unknown_fields
 from ..domain import keys
 from ..domain.commands import Command, Result
 from ..domain.errors import LedgerError, PayloadTooLarge, Problem, ValidationFailed
+from ..store.readers import Reader
 from ..store.submissions import CommandEnvelope, IdempotencyKey, Submission, SubmissionResult
 from .identity import Caller, check_role, identify
 from .registry import Operation, RequestContext
 from .services import Services
 
 logger = logging.getLogger(__name__)
+
+T = TypeVar("T")
 
 
 class Reply(NamedTuple):
@@ -32,16 +36,30 @@ class Pending(NamedTuple):
 
     future: Future[Any]
     finish: Callable[[Any], Reply]
+    reader: Reader | None = None  # only a read has one
+
+    def cancel(self) -> None:
+        """For when the caller has gone. A read stops, and a write runs to its end."""
+        if self.reader:
+            self.reader.cancel()
 
     def wait(self) -> Reply:
         return self.finish(self.future.result())
 
     async def wait_async(self) -> Reply:
-        if not self.future.done():  # asyncio.wrap_future would also chain cancellation, at twice the cost
-            loop, done = asyncio.get_running_loop(), asyncio.Event()
-            self.future.add_done_callback(lambda _: loop.is_closed() or loop.call_soon_threadsafe(done.set))
-            await done.wait()
-        return self.wait()
+        try:
+            return self.finish(await result_async(self.future))
+        except asyncio.CancelledError:
+            self.cancel()
+            raise
+
+
+async def result_async(future: Future[T]) -> T:
+    if not future.done():  # asyncio.wrap_future would also chain cancellation, at twice the cost
+        loop, done = asyncio.get_running_loop(), asyncio.Event()
+        future.add_done_callback(lambda _: loop.is_closed() or loop.call_soon_threadsafe(done.set))
+        await done.wait()
+    return future.result()
 
 
 def start(ledger: Services, operation: Operation, body: dict[str, Any], caller: Caller, size: int | None) -> Pending:
@@ -62,14 +80,39 @@ def start(ledger: Services, operation: Operation, body: dict[str, Any], caller: 
         if not operation.follows_up(request):
             return Pending(committed, reply_once_committed)
 
-        def followed_up() -> Answer:
-            answer = answer_of(type(request), result_of(context, committed.result()))
-            return follow_up(operation, request, answer, context)
-
-        return Pending(ledger.read_threads.submit(followed_up), reply)
+        return Pending(_followed_up(operation, request, context, committed), reply)
     assert operation.handler
     threads = ledger.long_running_threads if operation.long_running else ledger.read_threads
-    return Pending(threads.submit(operation.handler, request, context), reply)
+    reader = Reader(context.author.org)
+    future = threads.submit(reader, context.author.namespace, partial(operation.handler, request, context))
+    return Pending(future, reply, reader if operation.read_only else None)
+
+
+def _followed_up(
+    operation: Operation, request: Request[Any], context: RequestContext, committed: Future[SubmissionResult]
+) -> Future[Answer]:
+    """It takes a thread only once the write has committed."""
+    answered = Future[Answer]()
+
+    def begin(_: object) -> None:
+        try:
+            answer = answer_of(type(request), result_of(context, committed.result()))
+        except Exception as error:
+            answered.set_exception(error)
+            return
+
+        def end(followed: Future[Answer]) -> None:
+            error = followed.exception()
+            answered.set_result(_unchecked(answer, str(error)) if error else followed.result())
+
+        work, author = partial(follow_up, operation, request, answer, context), context.author
+        try:
+            context.ledger.read_threads.submit(Reader(author.org), author.namespace, work).add_done_callback(end)
+        except LedgerError as error:
+            answered.set_result(_unchecked(answer, error.message))
+
+    committed.add_done_callback(begin)
+    return answered
 
 
 def follow_up(operation: Operation, request: Request[Any], answer: Answer, context: RequestContext) -> Answer:
@@ -83,6 +126,10 @@ def follow_up(operation: Operation, request: Request[Any], answer: Answer, conte
     except Exception:
         logger.exception("the follow-up of %s failed", operation.name)
         cause = "an internal error, which is in the server's log"
+    return _unchecked(answer, cause)
+
+
+def _unchecked(answer: Answer, cause: str) -> Answer:
     answer.warnings = [*answer.warnings, Notice(code="not_checked", message=f"written, but not checked: {cause}")]
     return answer
 

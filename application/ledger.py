@@ -1,19 +1,23 @@
 """An open ledger, as the adapters see it: they hand it requests, and it answers."""
 
-import asyncio
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from difflib import get_close_matches
 from typing import Any, TypeVar, cast
 
 from ..contract.base import Answer, Request
 from ..domain.errors import NotFound
+from ..store.readers import Reader
 from . import dispatch
+from .allowances import RateLimit
 from .handlers import OPERATIONS
 from .identity import OWNER, Caller
 from .registry import Operation
 from .services import Services
 from .traffic import Traffic
 
+T = TypeVar("T")
 A = TypeVar("A", bound=Answer)
 
 
@@ -28,10 +32,17 @@ def operation_named(op: str) -> Operation:
 class Ledger(Services):
     traffic: Traffic = field(default_factory=Traffic)
 
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        self._rate_limit = RateLimit(self.settings.rate_limit) if self.settings.rate_limit else None
+        self._admission_threads = ThreadPoolExecutor(4, "admission")
+
     def start(
         self, operation: Operation, body: dict[str, Any], caller: Caller, size: int | None = None
     ) -> dispatch.Pending:
         """Give `size` if the way in has held the body to its limit already."""
+        if self._rate_limit and caller.token:
+            self._rate_limit.spend(caller.token.token_id)
         self.runner.pace.note_request()
         return dispatch.start(self, operation, body, caller, size)
 
@@ -42,4 +53,10 @@ class Ledger(Services):
         return cast(A, self.call(request.op, request.model_dump(mode="json", exclude_unset=True), caller))
 
     async def admit(self, secret: str | None) -> Caller:
-        return self.authenticator.recall(secret) or await asyncio.to_thread(self.authenticator.admit, secret)
+        return self.authenticator.recall(secret) or await dispatch.result_async(
+            self._admission_threads.submit(self.authenticator.admit, secret)
+        )
+
+    async def on_a_thread(self, org: str, work: Callable[[], T]) -> T:
+        """For work that is too long for the event loop, such as parsing a large body. It waits its org's turn."""
+        return await dispatch.result_async(self.long_running_threads.submit(Reader(org), "", work))

@@ -1,12 +1,10 @@
 """What the handlers work with: the log and its writer, the views, the models and the tokens."""
 
 from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import datetime
 from pathlib import Path
-from threading import Semaphore
 from typing import TypeVar
 
 import psycopg
@@ -15,6 +13,7 @@ from ..domain.errors import Unavailable
 from ..projections.engine.background import Progress, Worker
 from ..projections.engine.instances import all_instances
 from ..projections.engine.read_context import ReadContext, open_read_context
+from ..projections.engine.replicas import Replicas
 from ..projections.engine.runner import Runner
 from ..projections.precedents.cache import IndexCache
 from ..projections.vectors.embedder import Embedder
@@ -24,12 +23,20 @@ from ..store.embedded import default_data_dir
 from ..store.log import Log
 from ..store.tokens import Tokens
 from ..store.writer import Writer
+from .allowances import Allowance
 from .identity import Authenticator
 from .settings import LedgerSettings
+from .threads import FairThreads
 
 T = TypeVar("T")
 
-LONG_POLLS = 128  # each holds a thread, and some must be left for batches
+# One org can hold half of each.
+READ_THREADS = 160
+LONG_POLLS = 256  # each holds a thread, and some must be left for batches
+BYTES_IN_HAND = 128 << 20  # of requests being received or served, and of answers being sent
+
+# A rebuild may replace an instance under a read.
+_REPLACED = (psycopg.errors.UndefinedTable, psycopg.errors.InvalidSchemaName)
 
 
 @dataclass
@@ -42,20 +49,26 @@ class Services:
     tokens: Tokens
     authenticator: Authenticator
     read_timeout: float
+    replicas: Replicas
     indexes: IndexCache = field(default_factory=IndexCache)
     workers: dict[str, Worker] = field(default_factory=dict[str, Worker])
     commits: Progress = field(default_factory=Progress)
     commit_listeners: list[Callable[[int], None]] = field(default_factory=list[Callable[[int], None]])
-    # Enough that reads which wait for a lagging view leave threads for the namespaces that are current.
-    read_threads: ThreadPoolExecutor = field(default_factory=lambda: ThreadPoolExecutor(64, "read"))
-    long_running_threads: ThreadPoolExecutor = field(
-        default_factory=lambda: ThreadPoolExecutor(LONG_POLLS + 32, "linger")
-    )
-    long_polls: Semaphore = field(default_factory=lambda: Semaphore(LONG_POLLS))
-    closing: bool = False
 
     def __post_init__(self) -> None:
         self.writer = Writer(self.log, self._committed)
+        self.read_threads = FairThreads(READ_THREADS, "read")
+        self.long_running_threads = FairThreads(2 * LONG_POLLS, "long running")
+        self.long_polls = Allowance(LONG_POLLS, "long polls open")
+        self.bytes_in_hand = Allowance(BYTES_IN_HAND, "requests and answers in hand")
+
+    @property
+    def closing(self) -> bool:
+        return self.runner.progress.closing
+
+    def begin_closing(self) -> None:
+        """Long waits end now, and /readyz says no."""
+        self.runner.progress.closing = True
 
     @property
     def data_dir(self) -> Path:
@@ -68,9 +81,14 @@ class Services:
         query: Callable[[ReadContext], T],
         as_of: int | datetime | None = None,
     ) -> T:
+        if context := self.replicas.open_read_context(space, views, as_of):
+            try:
+                return query(context)
+            except (Unavailable, *_REPLACED):  # the primary gets the read, and the last word
+                if context.replica:
+                    self.replicas.note_failure(context.replica)
         for _ in range(3):
-            # A rebuild may replace a copy under this read.
-            with suppress(psycopg.errors.UndefinedTable, psycopg.errors.InvalidSchemaName):
+            with suppress(*_REPLACED):
                 return query(open_read_context(self.runner, space, views, self.read_timeout, as_of))
         raise Unavailable("a view's tables are missing; run `decisis rebuild`")
 

@@ -12,3 +12,5 @@ class LedgerSettings:
     signing_key: Path | None = None
     views: tuple[Path, ...] = ()  # files that define views of your own
     read_wait: float | None = None  # seconds that a read gives a lagging view; the default depends on the process
+    replica_urls: tuple[str, ...] = ()  # streaming replicas, to which a server sends reads
+    rate_limit: float | None = None  # requests a second, for each token

@@ -8,6 +8,7 @@ from ..projections.engine import status
 from ..projections.engine.instances import all_instances, serving
 from ..projections.engine.positions import events_logged, events_taken
 from ..projections.engine.status import Report
+from ..store.database import ADMISSION
 from .services import Services
 
 __all__ = ["Report", "catch_up", "check_ready", "finish_rebuilds", "start_following", "view_lags"]
@@ -39,7 +40,11 @@ def start_following(ledger: Services, name: str) -> None:
 
 def check_ready(ledger: Services) -> None:
     """Raises `Unavailable`, with the reason, if this process should be sent no requests."""
-    instances = all_instances(ledger.database)
+    if ledger.closing:
+        raise Unavailable("the server is stopping")
+    ledger.database.check_health()
+    with ledger.database.session(ADMISSION) as session:
+        instances = all_instances(session)
     if upgrading := [view.name for view in ledger.runner.views.values() if serving(instances, view).state != "live"]:
         raise Unavailable(f"building the new version of {', '.join(upgrading)}; see `decisis status`")
 

@@ -76,7 +76,11 @@ class Exchange:
             "url": "v1/" + quote(op, safe="", errors="replace").replace("..", ".%2E"),
             # A lone surrogate goes as its JSON escape, so that the server names the field that holds it.
             "content": text.encode(errors="backslashreplace"),
-            "headers": {"content-type": "application/json", "idempotency-key": key or os.urandom(16).hex()},
+            "headers": {
+                "content-type": "application/json",
+                "idempotency-key": key or os.urandom(16).hex(),
+                "user-agent": "decisis",
+            },
         }
         self._server = server
         self._failures = 0

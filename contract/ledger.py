@@ -56,6 +56,9 @@ class EventRow(Model):
     data: dict[str, Any]
 
 
+EVENT_ENVELOPE = {"org", "namespace", "receipt", *EventRow.model_fields}  # the fields that `data` leaves out
+
+
 class EventsAnswer(ReadAnswer):
     events: list[EventRow]
     next_after: Annotated[int, about("Pass it as `after` to go on.")]
@@ -65,7 +68,9 @@ class EventsRequest(Read[EventsAnswer]):
     """Read the log of a namespace, oldest first."""
 
     op = "ledger.events"
+    filters_by_agent = True
 
+    agent: Annotated[Word, about("Only the events that this agent wrote; `*` is any.")] = ""
     after: Position = 0
     limit: Annotated[int, Field(ge=1, le=1000)] = 100
     memory_key: Annotated[Key | None, about("Only the events of this key or link id.")] = None

@@ -125,12 +125,15 @@ class Log(PostgresProcessRecorder):
         return _select(session, sql, {"after": after_id, "last": up_to_id, "limit": limit})
 
     def space_page(
-        self, session: Session, space: str, after: int, limit: int, stream_id: str | None = None
+        self, session: Session, space: str, after: int, limit: int, stream_id: str | None = None, holding: bytes = b""
     ) -> list[Entry]:
-        """Events of one namespace, or of one of its streams, past a position."""
+        """Events of one namespace, or of one of its streams, past a position; only those that hold these bytes."""
         where = "originator_id = %(stream)s" if stream_id else "space = %(space)s"
+        where += " AND position(%(holding)b IN state) > 0" if holding else ""
         sql = _PAGE.format(where=where + " AND position > %(after)s::bigint", order="position")
-        return _select(session, sql, {"space": space, "after": after, "limit": limit, "stream": stream_id})
+        return _select(
+            session, sql, {"space": space, "after": after, "limit": limit, "stream": stream_id, "holding": holding}
+        )
 
     def ranges(self, session: Session, ranges: Sequence[tuple[str, int, int]], limit: int) -> list[Entry]:
         """For each (space, after, last), the events between those positions; all in the order of their commits."""

@@ -17,6 +17,7 @@ import uvicorn
 from psycopg.conninfo import make_conninfo
 
 from decisis.api.http.app import create_app
+from decisis.api.http.connections import WatchedConnection
 from decisis.api.settings import LedgerSettings, ServerSettings
 from decisis.application.bootstrap import open_ledger
 from decisis.store.embedded import EmbeddedPostgres
@@ -64,7 +65,9 @@ def serving(ledger, settings=None):
     """Serve a ledger from this process, on a free loopback port. Yields the URL."""
     listener = socket.create_server(("127.0.0.1", 0))
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-    config = uvicorn.Config(create_app(ledger, settings or ServerSettings()), log_config=None, access_log=False)
+    config = uvicorn.Config(
+        create_app(ledger, settings or ServerSettings()), http=WatchedConnection, log_config=None, access_log=False
+    )
     server = uvicorn.Server(config)
     thread = threading.Thread(target=server.run, args=([listener],), daemon=True)
     thread.start()

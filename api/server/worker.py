@@ -13,6 +13,7 @@ from ...application.ledger import Ledger
 from ..example import load_example
 from ..grpc.server import GrpcServer
 from ..http.app import create_app
+from ..http.connections import WatchedConnection
 from ..logs import log_to_stderr
 from ..settings import GRACE_SECONDS
 from .plan import Access, Plan
@@ -42,6 +43,7 @@ class _Server(uvicorn.Server):
         super().__init__(
             uvicorn.Config(
                 create_app(ledger, plan.server),
+                http=WatchedConnection,
                 ws="none",
                 lifespan="on",
                 log_config=None,
@@ -64,7 +66,7 @@ class _Server(uvicorn.Server):
         return nullcontext()
 
     def handle_exit(self, sig: int, frame: FrameType | None) -> None:
-        self._ledger.closing = True  # long polls answer now
+        self._ledger.begin_closing()
         super().handle_exit(sig, frame)
 
     async def startup(self, sockets: list[socket.socket] | None = None) -> None:

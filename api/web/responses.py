@@ -1,6 +1,5 @@
 """Answers and errors as HTTP responses."""
 
-import logging
 from urllib.parse import quote
 
 import orjson
@@ -9,8 +8,7 @@ from starlette.responses import Response
 from ...application.dispatch import Reply
 from ...contract.errors import detail_of, status_of
 from ...domain.errors import LedgerError
-
-logger = logging.getLogger(__name__)
+from .bodies import TooSlow
 
 JSON = "application/json"
 _HEADER_CHARACTERS = 2_000
@@ -29,6 +27,11 @@ def answer_response(reply: Reply) -> Response:
 
 
 def error_response(error: LedgerError, status: int | None = None) -> Response:
-    status = status or status_of(error)
-    headers = {401: {"www-authenticate": "Bearer"}, 429: {"retry-after": "1"}, 503: {"retry-after": "1"}}.get(status)
+    status, headers = status or status_of(error), dict[str, str]()
+    if status == 401:
+        headers["www-authenticate"] = "Bearer"
+    elif status in (429, 503):
+        headers["retry-after"] = str(error.details.get("retry_after_s", 1))
+    elif isinstance(error, TooSlow):
+        status, headers["connection"] = 408, "close"
     return Response(orjson.dumps({"detail": detail_of(error)}), status, headers, JSON)

@@ -3,7 +3,10 @@
 import time
 from functools import partial
 
+import orjson
+
 from ...contract.ledger import (
+    EVENT_ENVELOPE,
     EventRow,
     EventsAnswer,
     EventsRequest,
@@ -14,65 +17,72 @@ from ...contract.ledger import (
     TallyRequest,
 )
 from ...domain import keys
-from ...domain.errors import RateLimited
 from ...domain.events import Event
 from ...projections.budget import Budget
 from ...projections.cursors import bad_cursor
+from ...projections.engine.background import while_asleep
 from ...projections.engine.read_context import ReadContext
 from ...projections.graph import listing
 from ...store.mapper import Entry, UnreadableEvent, to_event
 from ..registry import RequestContext, read, serve
 
 _GAP_SECONDS = 0.02  # between a long poll's looks, since a commit to any namespace wakes it
-_ENVELOPE = {"org", "namespace", "receipt", *EventRow.model_fields}
 
 
 @serve(EventsRequest, long_running=True)
 def events(request: EventsRequest, context: RequestContext) -> EventsAnswer:
     ledger = context.ledger
 
-    def look() -> EventsAnswer:
-        return ledger.read(context.space, (), partial(_events, request), request.as_of)
+    def look(after: int) -> EventsAnswer:
+        return context.read((), partial(_events, request, after), request.as_of)
 
-    answer = look()
+    answer = look(request.after)
     if answer.events or not request.wait_s or request.as_of is not None:
         return answer
 
     def found_some() -> bool:
         nonlocal answer
-        time.sleep(_GAP_SECONDS)
-        answer = look()
+        with while_asleep.get()():
+            time.sleep(_GAP_SECONDS)
+        answer = look(answer.next_after)
         return bool(answer.events) or ledger.closing
 
-    if not ledger.long_polls.acquire(blocking=False):
-        raise RateLimited("the server has too many long polls open; wait a moment and ask again")
-    try:
+    with ledger.long_polls.holding(context.author.org):
         ledger.commits.wait_until(found_some, request.wait_s, poll=0.25)
-    finally:
-        ledger.long_polls.release()
     return answer
 
 
-def _events(request: EventsRequest, read_context: ReadContext) -> EventsAnswer:
-    with read_context.log.database.session() as session:
+def _events(request: EventsRequest, after: int, read_context: ReadContext) -> EventsAnswer:
+    answer = EventsAnswer(events=[], next_after=after, position=read_context.position, warnings=read_context.warnings)
+    if after >= read_context.position:
+        return answer
+    agent, budget = request.agent_filter, Budget()
+    with read_context.database.session() as session:
+        page = partial(read_context.log.space_page, session, read_context.space)
         streams = [read_context.key_id(key) for key in keys.spellings(request.memory_key)] if request.memory_key else []
         # The exact key wins over the prefixed one, wherever its events lie.
-        known = (name for name in streams if read_context.log.space_page(session, read_context.space, 0, 1, name))
-        stream = next(known, streams[0]) if streams else None
-        entries = read_context.log.space_page(session, read_context.space, request.after, request.limit, stream)
-    budget = Budget()
-    rows = (_event_row(entry) for entry in entries if entry.position <= read_context.position)
-    shown = [row for row in rows if budget.admits(row.data)]
-    next_after = shown[-1].position if shown else request.after
-    return EventsAnswer(
-        events=shown, next_after=next_after, position=read_context.position, warnings=read_context.warnings
-    )
+        stream = next((name for name in streams if page(0, 1, name)), streams[0]) if streams else None
+        # Postgres passes over most events of other agents by their bytes. The rest merely quote this one.
+        named = b'"agent":' + orjson.dumps(agent) if agent else b""
+        while not answer.events and answer.next_after < read_context.position:
+            entries = page(answer.next_after, request.limit, stream, named)
+            entries = [entry for entry in entries if entry.position <= read_context.position]
+            if not entries:
+                answer.next_after = read_context.position if agent else after
+                break
+            for row in map(_event_row, entries):
+                if agent in (None, row.agent):
+                    if not budget.admits(row.data):
+                        return answer
+                    answer.events.append(row)
+                answer.next_after = row.position
+    return answer
 
 
 def _event_row(entry: Entry) -> EventRow:
     try:
         event, kind = to_event(entry), entry.topic
-        data = event.model_dump(mode="json", exclude=_ENVELOPE)
+        data = event.model_dump(mode="json", exclude=EVENT_ENVELOPE)
     except UnreadableEvent as error:
         event, kind = Event(position=entry.position, at=entry.at, org="", namespace=""), "Unreadable"
         data = {"error": str(error)}

@@ -4,6 +4,8 @@ import logging
 import threading
 import time
 from collections.abc import Callable
+from contextlib import AbstractContextManager, nullcontext
+from contextvars import ContextVar
 from functools import cached_property
 from typing import ClassVar, NamedTuple
 
@@ -12,6 +14,9 @@ from ...domain.errors import Unavailable
 logger = logging.getLogger(__name__)
 
 POLL_SECONDS = 0.5  # no LISTEN: a pooler may swallow it, and a read that needs a view wakes it anyway
+
+# Wraps each sleep of a request that waits, so that its org can run another request meanwhile.
+while_asleep: ContextVar[Callable[[], AbstractContextManager[None]]] = ContextVar("while_asleep", default=nullcontext)
 
 
 class Loop:
@@ -120,6 +125,6 @@ class Progress:
                 return True
             if (left := deadline - time.monotonic()) <= 0:
                 return False
-            with self._changed:
+            with while_asleep.get()(), self._changed:
                 if self._steps == seen:
                     self._changed.wait(min(left, poll))

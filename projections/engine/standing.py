@@ -6,10 +6,12 @@ from typing import NamedTuple
 from ...store.database import Database
 from .instances import ViewInstance
 
+_HEAD = "SELECT json_build_array(position, at) FROM decisis.heads WHERE space = %(space)s::uuid"
+
 # Every read begins with this, so it comes as one value: that decodes faster than a row for each instance.
-_STANDING = """
+_STANDING = f"""
 SELECT json_build_array(
-    (SELECT json_build_array(position, at) FROM decisis.heads WHERE space = %(space)s::uuid),
+    ({_HEAD}),
     (SELECT json_agg(json_build_array(
         coalesce(p.position, 0), c.id, c.name, c.schema, c.version, c.shape, c.setting, c.state,
         CASE WHEN c.error_space IS NULL THEN coalesce(p.error, c.error) ELSE p.error END,
@@ -27,6 +29,11 @@ class Standing(NamedTuple):
     head_at: str  # when the last event was written, which tells two histories of one length apart
     instances: list[ViewInstance]  # each with the error of this namespace alone, or of its model
     positions: dict[int, int]  # by the id of the instance
+
+
+def head_of(database: Database, space: str) -> tuple[int, str]:
+    position, at = database.value(_HEAD, {"space": space}) or (0, "")
+    return position, at
 
 
 def standing_in(database: Database, space: str, views: Sequence[str] | None = None) -> Standing:

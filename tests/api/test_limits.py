@@ -7,7 +7,6 @@ from concurrent.futures import ThreadPoolExecutor, as_completed
 
 import pytest
 
-from decisis.api.http import endpoint
 from decisis.contract.parsing import load_object
 from decisis.domain.errors import PayloadTooLarge
 from decisis.store import writer
@@ -208,11 +207,11 @@ def test_a_reply_ends_early_at_16_mib(apart):
 
 @pytest.mark.parametrize(
     ("module", "cap", "room"),
-    [(writer, "QUEUE_COMMANDS", 4), (writer, "QUEUE_BYTES", 450_000), (endpoint, "BYTES_IN_FLIGHT", 450_000)],
+    [(writer, "QUEUE_COMMANDS", 4), (writer, "QUEUE_BYTES", 450_000), (None, "total", 900_000)],
     ids=["commands", "bytes queued", "bytes in flight"],
 )
 def test_a_flood_past_the_write_queue_is_refused_and_loses_nothing(shared, api, monkeypatch, module, cap, room):
-    monkeypatch.setattr(module, cap, room)
+    monkeypatch.setattr(module or shared[0].bytes_in_hand, cap, room)
     with ThreadPoolExecutor(12) as pool:
         with shared[0].database.atomic() as session:
             shared[0].log.lock(session)  # nothing commits, so the queue fills
@@ -230,8 +229,7 @@ def test_a_flood_past_the_write_queue_is_refused_and_loses_nothing(shared, api, 
 
 def test_long_polls_past_the_limit_are_refused_and_other_reads_of_events_go_on(own):
     ledger, api = own
-    while ledger.long_polls.acquire(blocking=False):
-        pass
+    ledger.long_polls.take("dev", ledger.long_polls.total // 2)
     assert api.refused("ledger.events", 429, wait_s=30)["code"] == "RATE_LIMITED"
     api.record("a")
     assert len(api("ledger.events", wait_s=30)["events"]) == 1

@@ -60,6 +60,13 @@ MCP_FLAGS = (
 @setting("--tls-cert", type=_FILE, help="A PEM certificate chain, for HTTP and gRPC.")
 @setting("--tls-key", type=_FILE, help="Its PEM key.")
 @setting("--embedding-model", help="Switch the database to this model: a name, a folder or a URL.")
+@setting("--replica-url", "replica_urls", multiple=True, help="A streaming replica of --database-url, for reads.")
+@setting(
+    "--rate-limit",
+    type=click.FloatRange(0.001, 1_000_000),
+    metavar="N",
+    help="Requests a second that each token may send to each worker.",
+)
 @with_flags(*MCP_FLAGS)
 @setting("--access-log", is_flag=True, help="Log every request, not only the refused ones.")
 @setting("--example", is_flag=True, help="Load a small example ledger into the namespace `example`.")
@@ -74,6 +81,8 @@ def serve(example: bool, **flags: Any) -> None:
         raise click.UsageError("give --tls-cert and --tls-key together")
     if server.port and server.port == server.grpc_port:
         raise click.UsageError("--port and --grpc-port must differ")
+    if ledger.replica_urls and not ledger.database_url:
+        raise click.UsageError("--replica-url needs --database-url, which names the primary")
     launch(Plan(ledger, server, example), say, note)
 
 

@@ -1,0 +1,60 @@
+"""Deadlines that only the connection can keep: for a request to arrive, and for its answer to be taken."""
+
+import asyncio
+
+from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
+
+from ..web import bodies
+
+_CHECK_SECONDS = 1
+
+
+class WatchedConnection(HttpToolsProtocol):
+    """uvicorn itself limits only the idle time between two requests."""
+
+    def connection_made(self, transport: asyncio.Transport) -> None:  # pyright: ignore[reportIncompatibleMethodOverride]
+        super().connection_made(transport)
+        self._receiving_since: float | None = self.loop.time()
+        self._sending_since: float | None = None
+        self._unsent, self._moved_at = 0, 0.0
+        self._timer = self.loop.call_later(_CHECK_SECONDS, self._check)
+
+    def connection_lost(self, exc: Exception | None) -> None:
+        self._timer.cancel()
+        super().connection_lost(exc)
+
+    def data_received(self, data: bytes) -> None:
+        self._receiving_since = self._receiving_since or self.loop.time()
+        super().data_received(data)
+
+    def on_message_begin(self) -> None:
+        self._receiving_since = self.loop.time()
+        super().on_message_begin()
+
+    def on_message_complete(self) -> None:
+        self._receiving_since = None
+        super().on_message_complete()
+
+    def resume_writing(self) -> None:
+        self._sending_since = None
+        super().resume_writing()
+
+    def _check(self) -> None:
+        if self._is_slow_to_send() or self._is_slow_to_read():
+            self.transport.abort()  # closing would wait for the client to take what is buffered
+        else:
+            self._timer = self.loop.call_later(_CHECK_SECONDS, self._check)
+
+    def _is_slow_to_send(self) -> bool:
+        """A little after the body's own deadline, whose refusal says why."""
+        since = self._receiving_since
+        return since is not None and self.loop.time() > since + bodies.TRANSFER_SECONDS + 2 * _CHECK_SECONDS
+
+    def _is_slow_to_read(self) -> bool:
+        now, unsent = self.loop.time(), self.transport.get_write_buffer_size()
+        if not unsent:
+            self._sending_since = None
+            return False
+        if self._sending_since is None or unsent != self._unsent:
+            self._sending_since, self._unsent, self._moved_at = self._sending_since or now, unsent, now
+        return now > min(self._moved_at + bodies.STALL_SECONDS, self._sending_since + bodies.TRANSFER_SECONDS)

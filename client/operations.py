@@ -100,6 +100,7 @@ class Ledgers(Group[C]):
     export = Method(audit.ExportRequest)
     evidence = Method(audit.EvidenceRequest)
     redact = Method(redaction.RedactRequest)
+    erase = Method(redaction.EraseRequest)
 
 
 class Views(Group[C]):

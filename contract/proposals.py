@@ -64,7 +64,7 @@ class ProposalsRequest(Read[ProposalsAnswer]):
     status: Literal[ProposalStatus, "any"] = "open"
     memory_key: Annotated[Key | None, about("Only those under this key.")] = None
     proposal_id: Annotated[Name | None, about("Only this one.")] = None
-    limit: Annotated[int, Field(ge=1, le=200)] = 50
+    limit: Annotated[int, Field(ge=1, le=1000)] = 50
     cursor: Cursor = ""
 
 

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import TypedDict
 
+from . import keys
 from .commands import Command, CommandContext, guard_new_text, guard_write
 from .errors import AuthInsufficient, NotFound, PreconditionFailed
 from .events import DecisionContent, ProposalAccepted, ProposalRejected, ProposalWithdrawn, Proposed
@@ -46,7 +47,7 @@ class Propose(Command):
         guard_new_text(stream, self.content, self.expected_record_id)
         references = resolve(context, self.key, self.content)
         identity = {"memory_key": self.key, "record_id": context.next_record_id}
-        proposed = context.emit(Proposed, vars(self.content) | identity)
+        proposed = context.emit(Proposed, vars(self.content) | identity | {"subject": references.subject})
         return {**_result(proposed, "open"), "created": True, "skipped_links": references.skipped}
 
     def _repeated(self, stream: StreamState) -> ProposalState | None:
@@ -57,7 +58,8 @@ class Propose(Command):
             if (
                 holds
                 and state.proposed.position not in stream.redactions
-                and says_the_same(self.content, state.proposed)
+                and says_the_same(self.content, state.proposed, apart_from=("subject",))
+                and state.proposed.subject in keys.spellings(self.content.subject)
             ):
                 return state
         return None

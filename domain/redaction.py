@@ -7,7 +7,7 @@ from typing import Any, TypedDict
 from . import keys
 from .commands import Command, CommandContext
 from .errors import NotFound
-from .events import Redacted
+from .events import DecisionContent, Event, Linked, Redacted
 from .repeats import check_digits
 from .streams import StreamState
 
@@ -53,6 +53,15 @@ class Redact(Command):
         if stream := next((it for it in named if it.length), None):
             return stream
         raise NotFound(f"{self.key or self.run_id!r} is not in this namespace")
+
+
+def belongs_to(event: Event, user_id: str | None, subject: str) -> bool:
+    """Whether erasing this person, or else this subject, takes the event's text."""
+    if user_id:
+        return event.user_id == user_id
+    if isinstance(event, DecisionContent) and event.subject == subject:
+        return True
+    return event.memory_key == subject or (isinstance(event, Linked) and subject in (event.from_key, event.to_key))
 
 
 class EraseResult(TypedDict):

@@ -9,28 +9,17 @@ from ....contract.decisions import OutcomeRequest, ReaffirmRequest, RecordReques
 from ....contract.parsing import load_object
 from ....domain.errors import Malformed, PayloadTooLarge
 from ..answers import Json, ask
+from ..decisions import decision_fields, draw_record
 from ..flags import with_request
 from ..target import Target, with_target
-from ..terminal import note, say, say_json
+from ..terminal import say, say_json
 
 
 @click.command()
 @with_request(RecordRequest)
 def record(target: Target, fields: Json) -> None:
-    """Record a decision, and print its key."""
-    if "files" in fields:
-        fields["files"] = list(map(target.repository.from_root, fields["files"]))
-    ask(target, RecordRequest.op, {"repo": target.repository.repo} | fields, _draw_record)
-
-
-def _draw_record(answer: Json) -> None:
-    say(answer["memory_key"])
-    if not answer["created"]:
-        note("It says the same as the latest record, so nothing was written.")
-    elif replaced := answer["replaced"]:
-        note(f"It replaces the record {replaced['record_id']}, which said: {replaced['outcome']}")
-    for link in answer["skipped_links"]:
-        note(f"warning: {link['memory_key']} is not linked: {link['reason']}")
+    """Record a decision, print its key, and warn of what it goes against."""
+    ask(target, RecordRequest.op, decision_fields(target, fields), draw_record)
 
 
 @click.command()

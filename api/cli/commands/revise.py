@@ -1,0 +1,39 @@
+"""revert and amend."""
+
+import click
+
+from ....contract.decisions import AmendRequest, RevertRequest
+from ..answers import Json, ask
+from ..decisions import with_paths_from_root
+from ..flags import with_request
+from ..target import Target
+from ..terminal import say
+
+
+@click.command()
+@with_request(RevertRequest, "memory_key")
+def revert(target: Target, fields: Json) -> None:
+    """Make the record before the latest stand again, or bring back a retired key."""
+
+    def draw(answer: Json) -> None:
+        say(f"{answer['memory_key']} stands again as it was in the record {answer['restores']}")
+
+    ask(target, RevertRequest.op, fields, draw)
+
+
+@click.command()
+@with_request(AmendRequest, "memory_key")
+def amend(target: Target, fields: Json) -> None:
+    """Replace a decision's files, alternatives, tags or review date.
+
+    A list is replaced whole, so repeat its flag for each item that stays. An empty text clears it.
+    """
+    fields = with_paths_from_root(target, fields)
+    if "files" in fields:
+        fields["files"] = list(filter(None, fields["files"]))
+
+    def draw(answer: Json) -> None:
+        changed = ", ".join(answer["changed"])
+        say(f"Amended {changed} of {answer['memory_key']}" if changed else f"{answer['memory_key']} says that already")
+
+    ask(target, AmendRequest.op, fields, draw)

@@ -52,7 +52,8 @@ class RecordDecision(Command):
             fields["overturned"] = is_anothers(stream, self.content.decision_maker)
         record, result = write_record(context, self.key, fields, references)
         warn_of_retiring(context, affected, by=record)
-        self._warn(context, prior if stream.status == "active" and not self.corrects else None)
+        decided_again = stream.status == "active" and not (self.corrects or stream.redacted)
+        self._warn(context, stream.amended(prior) if prior and decided_again else None)
         return result
 
     def _repeats(self, stream: StreamState, prior: DecisionRecorded) -> bool:
@@ -110,6 +111,7 @@ class RecordDecision(Command):
             "superseded_prior": False,
             "edges_written": 0,
             "skipped_links": [],
+            "replaced": None,
         }
 
     def _warn(self, context: CommandContext, replaced: DecisionRecorded | None) -> None:

@@ -23,6 +23,8 @@ def may_change(author: Author, stream: StreamState) -> bool:
     """Bringing back what another has retired is a change of their work too."""
     if not author.is_proposer or stream.latest is None:
         return True
+    if stream.redacted:  # who decided went with the text
+        return False
     return made(author, stream.latest) and (stream.retired_by is None or wrote(author, stream.retired_by))
 
 

@@ -25,7 +25,7 @@ class RecordResult(TypedDict):
     superseded_prior: bool
     edges_written: int
     skipped_links: list[SkippedLink]
-    replaced: NotRequired[Replaced]
+    replaced: Replaced | None
     proposal_id: NotRequired[str]
 
 
@@ -50,12 +50,13 @@ def write_record(
         "superseded_prior": replaced is not None,
         "edges_written": sum(link.relation != "premise" for link in references.links),
         "skipped_links": references.skipped,
+        "replaced": None,
     }
     if replaced:
-        result["replaced"] = {"record_id": replaced.record_id}
+        result["replaced"] = shown = Replaced(record_id=replaced.record_id)
         if not stream.redacted:
-            context.quotation = Quotation(replaced.record_id, {"replaced": dict(result["replaced"])})
-            result["replaced"].update(decision_maker=replaced.decision_maker, outcome=replaced.outcome)
+            context.quotation = Quotation(replaced.record_id, {"replaced": dict(shown)})
+            shown.update(decision_maker=replaced.decision_maker, outcome=replaced.outcome)
     return record, result
 
 

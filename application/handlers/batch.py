@@ -18,6 +18,7 @@ from ...contract.writes import write_named
 from ...domain import keys
 from ...domain.commands import Result
 from ...domain.errors import LedgerError, Problem, ValidationFailed
+from ...domain.revisions import Revert
 from ...projections.budget import Budget
 from ...store.submissions import CommandEnvelope, IdempotencyKey, Submission
 from .. import dispatch
@@ -84,8 +85,18 @@ def _prepared(request: BatchRequest, context: RequestContext) -> Iterator[_Step 
     def admit(asked: _Asked) -> tuple[_Asked, Request[Any], RequestContext]:
         return asked, *dispatch.admit(context.ledger, asked.operation, asked.body, caller)
 
+    reverted: set[str] = set()
+
+    def once(step: _Step) -> _Step:
+        """Each revert copies a record, so a short batch could otherwise copy a huge one a thousand times."""
+        if isinstance(command := step.envelope.command, Revert):
+            if command.key in reverted:
+                raise ValidationFailed.of([Problem("memory_key", "is reverted already in this batch; send it apart")])
+            reverted.add(command.key)
+        return step
+
     for first in range(0, len(request.operations), RUN):
-        yield from stage(_step, stage(admit, stage(unpack, request.operations[first : first + RUN])))
+        yield from stage(once, stage(_step, stage(admit, stage(unpack, request.operations[first : first + RUN]))))
 
 
 def _step(admitted: tuple[_Asked, Request[Any], RequestContext]) -> _Step:

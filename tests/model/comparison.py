@@ -26,6 +26,7 @@ class Comparison:
         for key in DECISIONS + MEMORIES:
             self._memory(key)
             self._chain(key, direction, max_hops)
+        self._proposals()
         self._lists()
         self._tally()
         self._events()
@@ -50,6 +51,9 @@ class Comparison:
                 "run_id": record.said["run_id"],
                 "outcome": self._text(record.position, record.said["outcome"]),
                 "redacted": record.position in self._redacted,
+                "alternatives": [] if record.position in self._redacted else record.says["alternatives"],
+                "attributes": {} if record.position in self._redacted else record.said["attributes"],
+                "proposed_by": record.proposed_by,
                 "realized_outcome": self._text(*record.outcomes[-1][:2]) if record.outcomes else "",
                 "success": verdicts[-1] if verdicts else None,
             }
@@ -116,6 +120,24 @@ class Comparison:
                 self._rows_agree([node["decision"]], [record])
             else:
                 agrees(node, {"decision": None, "content": self._text(record.position, record.said["value"])})
+
+    def _proposals(self):
+        rows, state = self._read("decision.proposals", status="any", limit=1000)["proposals"], self._state
+        for row, proposal in zip(rows, state.proposals, strict=True):
+            is_open, keys = proposal.status == "open", [proposal.key, *sorted(proposal.said["supersedes"])]
+            expected = {
+                "proposal_id": self._ids[proposal.position],
+                "status": proposal.status,
+                "proposed_by": proposal.by,
+                "outcome": self._text(proposal.position, proposal.said["outcome"]),
+                "moved": is_open and bool(state.has_moved(proposal)),
+            }
+            agrees(row, expected)
+            self._rows_agree(
+                row["replaces"], [r for r in map(state.latest, keys) if is_open and r and r.status == "active"]
+            )
+        open_ones = self._read("decision.proposals", limit=1000)["proposals"]
+        assert open_ones == [row for row in rows if row["status"] == "open"]
 
     def _lists(self):
         current = self._state.current("decision")

@@ -4,6 +4,7 @@ DECISIS_TEST_PROFILE=long runs many more of them.
 """
 
 import os
+from dataclasses import replace
 from uuid import uuid4
 
 import pytest
@@ -12,14 +13,18 @@ from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, initialize, rule, run_state_machine_as_test
 
 from decisis.application.bootstrap import open_ledger
+from decisis.application.identity import OWNER, as_proposer
 from decisis.contract.errors import status_of
+from decisis.domain import revisions
 from decisis.domain.errors import LedgerError
 from decisis.projections.engine.status import finish_rebuilds
+from decisis.projections.graph import records, view
 from tests.model.comparison import DECISIONS, MEMORIES, Comparison, agrees
-from tests.model.model import Model, Refused
+from tests.model.model import PROPOSER, Model, Refused, words
 
 LONG = os.environ.get("DECISIS_TEST_PROFILE") == "long"
 RUNS, RELATIONS = ["r1", "r2"], ["caused", "influenced", "derived_from", "related_to"]
+ALTERNATIVES = [[], [], ["Other"], ["Other", "None"]]
 # One seeded generator a step gives evener choices than Hypothesis's own, which favour the simplest.
 dice = st.randoms(use_true_random=True)
 
@@ -28,23 +33,29 @@ def some(pick, items, chance):
     return {item for item in items if pick.random() < chance}
 
 
+def someone(pick):
+    return PROPOSER if pick.random() < 0.3 else "lead"
+
+
 class LedgerMachine(RuleBasedStateMachine):
     def __init__(self, ledger):
         super().__init__()
         self.ledger, self.namespace = ledger, uuid4().hex
         self.model, self.ids, self.sent = Model(), {}, []
 
-    def call(self, op, **fields):
-        return self.ledger.call(op, fields | {"namespace": self.namespace}).model_dump(mode="json")
+    def call(self, op, caller=OWNER, **fields):
+        return self.ledger.call(op, fields | {"namespace": self.namespace}, caller).model_dump(mode="json")
 
-    def write(self, op, **fields):
+    def write(self, op, by="lead", **fields):
         """The model names a record by its position, and the ledger by its id."""
-        self.sent.append((op, fields))
+        self.sent.append((op, fields | {"by": by}))
+        self._avoid_chance(op, fields)
         body = {name: sorted(value) if isinstance(value, set) else value for name, value in fields.items()}
-        for own, its in (("expected", "expected_record_id"), ("record", "record_id")):
+        for own, its in (("expected", "expected_record_id"), ("record", "record_id"), ("proposal", "proposal_id")):
             body[its] = self.ids.get(body.pop(own, None))
+        body["caller"] = replace(as_proposer(OWNER) if by == PROPOSER else OWNER, agent=by)
         try:
-            expected = self.model.write(op, fields)
+            expected = self.model.write(op, fields, by)
         except Refused as refusal:
             with pytest.raises(LedgerError) as raised:
                 self.call(op, **body)
@@ -53,10 +64,18 @@ class LedgerMachine(RuleBasedStateMachine):
         before, answer = max(self.ids, default=0), self.call(op, **body)
         for event in self.call("ledger.events", after=before)["events"]:
             self.ids[event["position"]] = event["data"]["record_id"]
-        if "record_id" in expected:
-            expected["record_id"] = self.ids[expected["record_id"]]
+        expected |= {
+            name: self.ids[expected[name]] for name in expected.keys() & {"record_id", "proposal_id", "restores"}
+        }
         answer["skipped_links"] = {skipped["memory_key"] for skipped in answer.get("skipped_links", ())}
         agrees(answer, expected)
+
+    def _avoid_chance(self, op, fields):
+        """One new text in 4,096 has the check digits of a redacted one, so such a write is made on purpose."""
+        if op in ("decision.record", "decision.propose", "memory.set") and not fields["expected"]:
+            lost = self.model.lost_words(fields["memory_key"])
+            if lost and lost.isdisjoint({None, words(fields)}):
+                fields["expected"] = self.model.now.latest(fields["memory_key"]).position
 
     def a_record_of(self, pick, key, chance):
         positions = [record.position for record in self.model.now.history(key)]
@@ -65,17 +84,21 @@ class LedgerMachine(RuleBasedStateMachine):
     def links(self):
         return [record.key for record in self.model.now.current("link")]
 
-    def record(self, pick):
-        key = pick.choice(DECISIONS)
+    def record(self, pick, op="decision.record"):
+        key, by = pick.choice(DECISIONS), someone(pick)
         self.write(
-            "decision.record",
+            op,
+            by,
+            decision_maker=by,
+            alternatives=pick.choice(ALTERNATIVES),
+            attributes=pick.choice([{}, {}, {}, {"amount": 1}]),
             memory_key=key,
             expected=self.a_record_of(pick, key, 0.4),
             category=pick.choice(["db", "queue"]),
             scenario="Which one?",
             reasoning="It fits",
             outcome=pick.choice(["This", "That"]),
-            grade=pick.choice(["", "verified"]),
+            grade=pick.choice(["", "", "", "verified"]),
             run_id=pick.choice(["", *RUNS]),
             caused_by=some(pick, DECISIONS + MEMORIES, 0.2),
             influenced_by=some(pick, DECISIONS + MEMORIES, 0.1),
@@ -83,8 +106,31 @@ class LedgerMachine(RuleBasedStateMachine):
             supersedes=some(pick, DECISIONS, 0.08),
         )
 
+    def propose(self, pick):
+        self.record(pick, "decision.propose")
+
+    def settle(self, pick):
+        proposals = self.model.now.proposals
+        if not proposals:
+            return
+        proposal = pick.choice([it for it in proposals if it.status == "open"] * 5 + proposals[-1:])
+        op, fields = pick.choice(
+            [("accept", {"expected": self.a_record_of(pick, proposal.key, 0.5)})] * 3
+            + [("reject", {"reason": "No"}), ("withdraw", {})]
+        )
+        self.write(f"decision.{op}", someone(pick), proposal=proposal.position, **fields)
+
+    def revert(self, pick):
+        self.write("decision.revert", someone(pick), memory_key=pick.choice(DECISIONS), reason="Undo")
+
+    def amend(self, pick):
+        self.write(
+            "decision.amend", someone(pick), memory_key=pick.choice(DECISIONS), alternatives=pick.choice(ALTERNATIVES)
+        )
+
     def supersede(self, pick):
-        self.write("decision.supersede", memory_key=pick.choice(DECISIONS), supersedes=some(pick, DECISIONS, 0.3))
+        named = {"memory_key": pick.choice(DECISIONS), "supersedes": some(pick, DECISIONS, 0.3)}
+        self.write("decision.supersede", someone(pick), **named)
 
     def outcome(self, pick):
         key = pick.choice(DECISIONS)
@@ -102,7 +148,7 @@ class LedgerMachine(RuleBasedStateMachine):
         self.write("memory.set", memory_key=key, expected=self.a_record_of(pick, key, 0.4), **said)
 
     def delete(self, pick):
-        self.write("memory.delete", memory_key=pick.choice(DECISIONS + MEMORIES + self.links()))
+        self.write("memory.delete", someone(pick), memory_key=pick.choice(DECISIONS + MEMORIES + self.links()))
 
     def link(self, pick):
         start, end = pick.choices(DECISIONS + MEMORIES, k=2)
@@ -125,7 +171,9 @@ class LedgerMachine(RuleBasedStateMachine):
 
     def redact(self, pick):
         key = pick.choice(DECISIONS + MEMORIES)
-        record = self.a_record_of(pick, key, 0.6)
+        record = self.a_record_of(pick, key, 0.7)
+        if self.model.now.proposals and pick.random() < 0.2:
+            record = pick.choice(self.model.now.proposals).position
         self.write("ledger.redact", reason="Leak", memory_key=None if record else key, record=record)
 
     def repeat(self, pick):
@@ -142,8 +190,9 @@ class LedgerMachine(RuleBasedStateMachine):
     def write_some_and_compare(self, pick):
         """The views take the whole burst as one batch, since nothing reads them meanwhile."""
         weights = {self.record: 6, self.outcome: 4, self.remember: 3, self.link: 3, self.repeat: 3}
-        weights |= {self.run: 2, self.delete: 2, self.supersede: 2, self.tombstone: 1, self.redact: 1}
-        for command in pick.choices(list(weights), list(weights.values()), k=pick.randint(1, 12)):
+        weights |= {self.run: 2, self.delete: 2, self.supersede: 2, self.tombstone: 1, self.redact: 0.7}
+        weights |= {self.propose: 2, self.settle: 4, self.revert: 3, self.amend: 2}
+        for command in pick.choices(list(weights), list(weights.values()), k=pick.randint(1, 20)):
             command(pick)
         self.compare(pick, in_the_past=False)
 
@@ -169,15 +218,38 @@ class LedgerMachine(RuleBasedStateMachine):
         Comparison(self.call, self.model, self.ids, position, as_of).run(direction, pick.randint(1, 4))
 
 
-def test_the_ledger_agrees_with_the_model_now_in_the_past_and_after_a_rebuild(new_settings):
+def explore(ledger_settings):
     profile = settings(
-        max_examples=20 if LONG else 4,
-        stateful_step_count=10 if LONG else 7,
+        max_examples=100 if LONG else 15,
+        stateful_step_count=12 if LONG else 8,
         derandomize=True,
         database=None,
         deadline=None,
         phases=[Phase.generate],  # a seed does not shrink
+        report_multiple_bugs=False,
         suppress_health_check=HealthCheck,
     )
-    with open_ledger(new_settings()) as ledger:
+    with open_ledger(ledger_settings) as ledger:
         run_state_machine_as_test(lambda: LedgerMachine(ledger), settings=profile)
+
+
+def test_the_ledger_agrees_with_the_model_now_in_the_past_and_after_a_rebuild(new_settings):
+    explore(new_settings())
+
+
+PLANTED = {
+    "a revert loses its outcomes": (view, "_INHERIT_REMARKS", view._INHERIT_REMARKS + " AND false"),
+    "the past shows a later amendment": (
+        records,
+        "_BY_POSITION",
+        records._BY_POSITION.replace("amended_at >", "amended_at < -"),
+    ),
+    "a proposer can undo anything": (revisions, "guard_change", lambda *_: None),
+}
+
+
+@pytest.mark.parametrize("bug", PLANTED)
+def test_the_default_run_finds_a_planted_bug(bug, new_settings, monkeypatch):
+    monkeypatch.setattr(*PLANTED[bug])
+    with pytest.raises((AssertionError, pytest.fail.Exception)):
+        explore(new_settings())

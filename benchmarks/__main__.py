@@ -4,7 +4,7 @@ import os
 
 import click
 
-from benchmarks import evidence, quality, reads, upkeep, writes
+from benchmarks import closeness, evidence, quality, reads, search, upkeep, writes
 from benchmarks.harness import WORK, Postgres
 from decisis.store.embedded import EmbeddedPostgres
 
@@ -16,7 +16,10 @@ BENCHMARKS = {
     "import": writes.bulk_import,
     "semantica": reads.against_semantica,
     "search-scale": reads.search_at_scale,
-    "recall": quality.recall,
+    "search": search.speed,
+    "where": search.with_where,
+    "closeness": closeness.closeness,
+    "recall": search.recall,
     "replay": upkeep.replay,
     "tails": reads.under_bulk_work,
     "million": reads.others_at_scale,

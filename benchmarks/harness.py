@@ -19,6 +19,8 @@ import psycopg
 from psycopg.conninfo import make_conninfo
 
 T = TypeVar("T")
+Read = Callable[[int], object]
+Timer = Callable[[int], float]  # in milliseconds
 
 WORK = Path(__file__).parents[1] / ".bench"
 DECISIS = [sys.executable, "-m", "decisis.api.cli.main"]
@@ -42,6 +44,19 @@ def times_of(work: Callable[[T], object], inputs: Iterable[T]) -> list[float]:
         work(item)
         times.append((time.perf_counter() - started) * 1000)
     return times
+
+
+def in_turns(ours: Timer, other: Timer, rounds: int = 20, each: int = 15, other_each: int = 15) -> tuple[float, float]:
+    """Two medians. They take turns, since a shared machine's speed drifts; the first rounds only warm up."""
+    times: tuple[list[float], list[float]] = ([], [])
+    for round_ in range(rounds + 3):
+        for timer, count, taken in zip((ours, other), (each, other_each), times, strict=True):
+            taken += [timer(round_ * count + n) for n in range(count)][: count * (round_ >= 3)]
+    return statistics.median(times[0]), statistics.median(times[1])
+
+
+def timed(read: Read) -> Timer:
+    return lambda n: times_of(read, [n])[0]
 
 
 def percentile_99(times: list[float]) -> float:
@@ -99,9 +114,22 @@ class Server:
             raise RuntimeError(body)
         return orjson.loads(body)
 
-    def settle(self) -> None:
-        while any(view["lag"] for view in self.call("views.status")["views"]):
-            time.sleep(0.2)
+    def get(self, path: str) -> bytes:
+        if time.monotonic() - self._last_used > 3:
+            self.disconnect()
+        self._connection.request("GET", path)
+        body, self._last_used = self._connection.getresponse().read(), time.monotonic()
+        return body
+
+    def disconnect(self) -> None:
+        self._connection.close()
+
+    def settle(self, namespace: str = "", *, embedded: bool = False) -> None:
+        while True:
+            status = self.call("views.status", namespace=namespace)
+            if not any(view["lag"] for view in status["views"]) and not (embedded and status["pending_embeddings"]):
+                return
+            time.sleep(0.5)
 
 
 @contextmanager

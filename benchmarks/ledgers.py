@@ -2,8 +2,9 @@
 
 import json
 import time
+from collections.abc import Iterator
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple, Protocol
 
 import orjson
 import psycopg
@@ -13,10 +14,10 @@ from benchmarks.harness import WORK, Postgres, run
 from benchmarks.vector_cache import vector_cache
 from decisis.api.settings import LedgerSettings
 from decisis.application.bootstrap import open_database
+from decisis.domain.keys import digest
+from decisis.projections.catalog import all_views
 from decisis.projections.engine.instances import all_instances, find
-from decisis.projections.precedents.words import statement
 from decisis.projections.vectors import backlog
-from decisis.projections.vectors.view import EMBED
 from decisis.store.log import Log
 
 MOST_WITH_VECTORS = 100_000
@@ -26,23 +27,32 @@ SELECT notification_id FROM decisis.tracking JOIN decisis.view_copies ON schema 
 """
 
 
+class Corpus(Protocol):
+    """A module that invents decisions."""
+
+    __name__: str
+
+    def decisions(self, count: int, /) -> Iterator[dict[str, Any]]: ...
+    def queries(self, count: int, seed: int, /) -> Iterator[str]: ...
+
+
 class Imported(NamedTuple):
     seconds_to_chain_view: float
     seconds_in_all: float
     peak_mb: float
 
 
-def lines_file(count: int) -> Path:
-    path = WORK / f"corpus-{count}.jsonl"
+def lines_file(count: int, source: Corpus = corpus) -> Path:
+    path = WORK / f"{name_of(count, source)}.jsonl"
     if not path.exists():
         with path.with_suffix(".part").open("wb") as file:
-            file.writelines(orjson.dumps(line) + b"\n" for line in corpus.decisions(count))
+            file.writelines(orjson.dumps(line) + b"\n" for line in source.decisions(count))
         path.with_suffix(".part").rename(path)
     return path
 
 
-def import_lines(database: Postgres, count: int) -> Imported:
-    path = lines_file(count)
+def import_lines(database: Postgres, count: int, source: Corpus = corpus) -> Imported:
+    path = lines_file(count, source)
     run("status", *database.flags)
     reached: dict[int, float] = {}
     with psycopg.connect(database.url, autocommit=True) as watcher:
@@ -57,32 +67,39 @@ def import_lines(database: Postgres, count: int) -> Imported:
     return Imported(reached[max(reached)], usage.seconds, usage.peak_mb)
 
 
-def name_of(count: int) -> str:
-    return f"corpus_{count}"
+def name_of(count: int, source: Corpus = corpus) -> str:
+    return f"{source.__name__.rpartition('.')[2]}_{count}"
 
 
-def how_imported(postgres: Postgres, count: int) -> Imported | None:
-    sql = f"SELECT shobj_description(oid, 'pg_database') FROM pg_database WHERE datname = '{name_of(count)}'"
-    return next((Imported(*json.loads(note)) for (note,) in postgres.execute(sql) if note), None)
+def _shape() -> str:
+    return digest(*(f"{view.version} {view.schema_hash}" for view in all_views()))
 
 
-def ledger_of(postgres: Postgres, count: int) -> Postgres:
+def how_imported(postgres: Postgres, count: int, source: Corpus = corpus) -> Imported | None:
+    """None also for a ledger whose views have changed since, which a server would rebuild while it is measured."""
+    sql = f"SELECT shobj_description(oid, 'pg_database') FROM pg_database WHERE datname = '{name_of(count, source)}'"
+    notes = [json.loads(note) for (note,) in postgres.execute(sql) if note]
+    return next((Imported(*note[1:]) for note in notes if note[0] == _shape()), None)
+
+
+def ledger_of(postgres: Postgres, count: int, source: Corpus = corpus) -> Postgres:
     """At rest: every view has caught up, and the model has nothing left to do."""
-    if how_imported(postgres, count) is None:
-        database = postgres.fresh(name_of(count))
-        imported = import_lines(database, count)
+    name = name_of(count, source)
+    if how_imported(postgres, count, source) is None:
+        database = postgres.fresh(name)
+        imported = import_lines(database, count, source)
         _finish_backlog(database, with_vectors=count <= MOST_WITH_VECTORS)
         database.execute("VACUUM ANALYZE")
         database.execute("CHECKPOINT")
-        postgres.execute(f"COMMENT ON DATABASE {name_of(count)} IS '{json.dumps(imported)}'")
-    return postgres.database(name_of(count))
+        postgres.execute(f"COMMENT ON DATABASE {name} IS '{json.dumps([_shape(), *imported])}'")
+    return postgres.database(name)
 
 
 def _finish_backlog(postgres: Postgres, with_vectors: bool) -> None:
-    """The embedder's own steps, fed from the cache. Pairing for conflicts is skipped, as no search reads it."""
+    """The embedder's own steps, fed from the cache."""
     with open_database(LedgerSettings(postgres.url)) as database, vector_cache() as cache:
         log, instance = Log(database), find(all_instances(database), "vectors", "live")
         assert instance
-        while with_vectors and (items := backlog.claim(log, instance, EMBED, 100)):
-            backlog.store_embeddings(log, instance, [(digest, cache.embed(statement(it))) for digest, it in items])
+        while with_vectors and (items := backlog.claim(log, instance, 100)):
+            backlog.store_embeddings(log, instance, [(item.digest, cache.embed(item.text)) for item in items])
         postgres.execute(f"TRUNCATE {instance.schema}.backlog, {instance.schema}.pending")

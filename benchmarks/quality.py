@@ -6,19 +6,10 @@ from pathlib import Path
 from statistics import mean
 from typing import Any
 
-from benchmarks import corpus
 from benchmarks.harness import Postgres, report, run, serve
-from benchmarks.ledgers import ledger_of
-from decisis.api.settings import LedgerSettings
-from decisis.application.bootstrap import open_ledger
-from decisis.application.identity import DEFAULT_NAMESPACE, DEFAULT_ORG
-from decisis.domain.keys import space_id
-from decisis.projections.engine.read_context import ReadContext, open_read_context
-from decisis.projections.precedents.candidates import Scope, nearest
-from decisis.projections.precedents.search import VIEWS
 from decisis.projections.review.conflicts import SIMILARITY
 from decisis.projections.review.stance import is_another_question
-from decisis.projections.vectors.models import DEFAULT_MODEL, Models, Vector
+from decisis.projections.vectors.models import DEFAULT_MODEL, Models
 
 PEPS = Path(__file__).parents[2] / "shared" / "data" / "peps"
 FLOORS = {"similarity": {"long": 0.455, "short": 0.38}, "authority": {"long": 0.47, "short": 0.395}}
@@ -60,32 +51,6 @@ def peps(postgres: Postgres) -> None:
     pairs = {" and ".join(sorted(reason["path"])) for item in raised for reason in item["reasons"]}
     report("possible conflicts among all the PEPs", f"{len(pairs)} pairs: {'; '.join(sorted(pairs))}")
     return report("importing and embedding 527 PEPs", f"{imported.seconds:.0f} s")
-
-
-def share_found(read_context: ReadContext, vector: Vector, scope: Scope) -> float:
-    exact = nearest(read_context, vector, scope, 25, exact=True)
-    return len(set(nearest(read_context, vector, scope).positions) & set(exact.positions)) / 25
-
-
-def recall(postgres: Postgres, size: int = 100_000) -> None:
-    database = ledger_of(postgres, size)
-    [(busiest,)] = database.execute(
-        "SELECT mode() WITHIN GROUP (ORDER BY convert_from(decisis.structure_of(state), 'UTF8')::json ->> 'agent') "
-        "FROM decisis.events WHERE position < 2000"
-    )
-    scopes = {"no filter": Scope(), "the busiest agent": Scope(agent=busiest)}
-    scopes |= {f"category number {n + 1} by size": Scope(corpus.CATEGORIES[n]) for n in (0, 1, 3, 9)}
-    with open_ledger(LedgerSettings(database.url)) as ledger:
-        read_context = open_read_context(ledger.runner, space_id(DEFAULT_ORG, DEFAULT_NAMESPACE), VIEWS, 60)
-        vectors = [ledger.embedder.model_of(read_context).embed(query) for query in corpus.queries(50, seed=4)]
-        for name, scope in scopes.items():
-            found = mean(share_found(read_context, vector, scope) for vector in vectors)
-            report(
-                f"share of the exact 25 nearest found, {size:,} decisions, {name}",
-                f"{found:.3f}",
-                "0.95",
-                found >= 0.95,
-            )
 
 
 def conflicts(_: Postgres) -> None:

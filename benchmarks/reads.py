@@ -1,33 +1,38 @@
 """Reading: against Semantica, against ourselves at other sizes, and while bulk work goes on."""
 
-import json
 import random
 import subprocess
-import sys
 import time
-from collections.abc import Callable, Generator, Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator, Mapping
 from itertools import count as counting
 from itertools import islice, takewhile
-from pathlib import Path
-from statistics import median
 
 import grpc
 
 from benchmarks import corpus
-from benchmarks.harness import DECISIS, WORK, Postgres, Server, percentile_99, report, serve, times_of
+from benchmarks.harness import (
+    DECISIS,
+    Postgres,
+    Read,
+    Server,
+    in_turns,
+    percentile_99,
+    report,
+    serve,
+    timed,
+    times_of,
+)
 from benchmarks.ledgers import ledger_of, name_of
+from benchmarks.search import semantica, warm_up
 from decisis.api.grpc.wire import message_type
-
-Read = Callable[[int], object]
-Timer = Callable[[int], float]  # in milliseconds
 
 
 def some_keys(size: int, count: int) -> list[str]:
     return [corpus.key(n) for n in random.Random(1).sample(range(corpus.key_count(size)), count)]
 
 
-def precedents_reader(server: Server) -> Read:
+def precedents_reader(server: Server, size: int) -> Read:
+    warm_up(server, size)
     queries = iter(corpus.queries(20_000, seed=1))  # none is repeated
     return lambda _: server.call("decision.precedents", query=next(queries))
 
@@ -41,24 +46,10 @@ def list_reader(server: Server) -> Read:
     return lambda n: server.call("decision.list", category=["", *corpus.CATEGORIES[:4]][n % 5])
 
 
-def in_turns(ours: Timer, other: Timer, rounds: int = 20, each: int = 15, other_each: int = 15) -> tuple[float, float]:
-    """Two medians. They take turns, since a shared machine's speed drifts; the first rounds only warm up."""
-    times: tuple[list[float], list[float]] = ([], [])
-    for round_ in range(rounds + 3):
-        for timer, count, taken in zip((ours, other), (each, other_each), times, strict=True):
-            taken += [timer(round_ * count + n) for n in range(count)][: count * (round_ >= 3)]
-    return median(times[0]), median(times[1])
-
-
-def timed(read: Read) -> Timer:
-    return lambda n: times_of(read, [n])[0]
-
-
 def against_semantica(postgres: Postgres, size: int = 10_000) -> None:
-    queries, keys = list(corpus.queries(100, seed=1)), some_keys(size, 5_000)
-    with serve(*ledger_of(postgres, size).flags) as server, _semantica(size) as theirs:
+    keys = some_keys(size, 5_000)
+    with serve(*ledger_of(postgres, size).flags) as server, semantica(size) as theirs:
         works = {
-            "decision.precedents": (precedents_reader(server), lambda n: theirs("precedents", queries[n]), 2, 15),
             "decision.chain, both ways": (chain_reader(server, size), lambda n: theirs("both", keys[n]), 15, 5),
             "decision.chain, upstream only": (
                 chain_reader(server, size, "upstream"),
@@ -73,25 +64,8 @@ def against_semantica(postgres: Postgres, size: int = 10_000) -> None:
             report(f"{work}, median, {size:,} decisions", measured, f"{wanted}×", baseline >= wanted * ours)
 
 
-@contextmanager
-def _semantica(size: int) -> Generator[Callable[[str, str], float]]:
-    python = WORK / "semantica" / "bin" / "python"
-    if not python.exists():
-        subprocess.run([sys.executable, "-m", "venv", WORK / "semantica"], check=True)
-        subprocess.run([python, "-m", "pip", "install", "-q", "semantica==0.7.0"], check=True)
-    command = [python, Path(__file__).with_name("semantica_baseline.py")]
-    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True, cwd=WORK) as process:
-
-        def ask(work: str, argument: str) -> float:
-            print(json.dumps([work, argument]), file=process.stdin, flush=True)
-            return next(float(line[3:]) for line in process.stdout or () if line.startswith("ms "))
-
-        print(json.dumps(list(corpus.decisions(size))), file=process.stdin)
-        yield ask
-
-
 def search_at_scale(postgres: Postgres) -> None:
-    _compare_sizes(postgres, 10_000, 100_000, 2, {"decision.precedents": lambda server, _: precedents_reader(server)})
+    _compare_sizes(postgres, 10_000, 100_000, 2, {"decision.precedents": precedents_reader})
 
 
 def others_at_scale(postgres: Postgres) -> None:
@@ -143,7 +117,7 @@ def under_bulk_work(postgres: Postgres, size: int = 100_000) -> None:
     database = postgres.fresh("scratch", copy_of=name_of(size))
     with serve(*database.flags) as server:
         reads = {
-            "precedents": precedents_reader(server),
+            "precedents": precedents_reader(server, size),
             "chain": chain_reader(server, size),
             "list": list_reader(server),
         }

@@ -18,10 +18,10 @@ def main() -> None:
         ids[line["memory_key"]] = own
 
     for line in sys.stdin:
-        work, argument = json.loads(line)
+        work, argument, category = json.loads(line)
         started = time.perf_counter()
         if work == "precedents":
-            graph.find_precedents_by_scenario(argument, limit=5, similarity_threshold=0)
+            graph.find_precedents_by_scenario(argument, category, limit=5, similarity_threshold=0)
         else:
             for direction in ("upstream", "downstream") if work == "both" else (work,):
                 graph.get_causal_chain(ids[argument], direction=direction, max_depth=3)

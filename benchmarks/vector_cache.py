@@ -8,7 +8,8 @@ import numpy as np
 
 from benchmarks.harness import WORK
 from decisis.domain.keys import digest
-from decisis.projections.vectors.models import DEFAULT_MODEL, Models, Vector
+from decisis.projections.vectors.model import Vector
+from decisis.projections.vectors.models import DEFAULT_MODEL, Models
 
 
 class VectorCache:

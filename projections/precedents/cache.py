@@ -40,7 +40,8 @@ WITH sized AS (
 ), vectors AS (
     SELECT position, (SELECT embedding FROM {{vectors}}.embeddings WHERE digest = new.digest) FROM new
     UNION ALL SELECT e.position, embedding FROM arrived, LATERAL (
-        SELECT position FROM {{precedents}}.entries WHERE digest = arrived.digest AND position <= %(after)s OFFSET 0
+        SELECT position FROM {{precedents}}.entries
+        WHERE digest = arrived.digest AND position <= %(after)s AND kind = %(kind)s OFFSET 0
     ) e
 )
 SELECT *,

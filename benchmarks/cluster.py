@@ -1,4 +1,4 @@
-"""The processes of a fault run: a Postgres, servers that reach it through a proxy, and a lone projector."""
+"""The processes of a fault run: servers, and a lone projector."""
 
 import os
 import signal
@@ -8,29 +8,28 @@ import sys
 import threading
 import time
 from collections.abc import Callable, Generator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 import httpx2
 
-from benchmarks.proxy import Proxy
 from decisis.api.settings import LedgerSettings
 from decisis.application.bootstrap import open_ledger
-from decisis.store.embedded import EmbeddedPostgres
 
 READ_TIMEOUT = 180  # seconds; only a hang takes this long
 DECISIS = [sys.executable, "-m", "decisis.api.cli.main"]
 ENVIRONMENT = {name: value for name, value in os.environ.items() if not name.startswith("DECISIS_")}
 
 
-def wait_for(what: str, condition: Callable[[], object]) -> float:
+def wait_for(what: str, condition: Callable[[], object], pause: float = 0.02) -> float:
     """Returns how many seconds it took."""
     began = time.monotonic()
     while not condition():
         if time.monotonic() - began > READ_TIMEOUT:
             raise TimeoutError(f"waited {READ_TIMEOUT} s for {what}")
-        time.sleep(0.02)
+        time.sleep(pause)
     return time.monotonic() - began
 
 
@@ -59,34 +58,41 @@ class Child:
         self._process.kill()
         self._process.wait()
 
+    def stop(self) -> None:
+        self._process.terminate()
+        try:
+            self._process.wait(30)
+        finally:
+            self.kill()
+
     def kill_and_restart(self) -> None:
         self.kill()
         self._process = self._start()
 
 
 @dataclass
-class Cluster:
-    postgres: EmbeddedPostgres
-    proxy: Proxy
-    url: str  # the database, without the proxy
+class Deployment:
+    url: str  # the database, without a proxy
     folder: Path
     servers: dict[str, Child]  # by URL
-    projector: Child
+    projector: Child | None
+
+    @property
+    def children(self) -> list[Child]:
+        return [*self.servers.values(), *filter(None, [self.projector])]
 
     def wait_until_started(self) -> None:
         """A process that starts while the database is away exits, as it should, so faults wait for this."""
-        for server in self.servers.values():
-            wait_for("a server to start", lambda server=server: server.has_said(b"HTTP "))
-        wait_for("the projector to start", lambda: self.projector.has_said(b"projecting"))
+        for child in self.children:
+            words = b"projecting" if child is self.projector else b"HTTP "
+            wait_for(f"{child.log.stem} to start", partial(child.has_said, words))
 
-    def kill_postgres(self) -> None:
-        pid = self.postgres.postmaster_pid
-        backends = Path(f"/proc/{pid}/task/{pid}/children").read_text().split() if sys.platform == "linux" else []
-        assert pid
-        os.kill(pid, signal.SIGKILL)
-        wait_for("Postgres to die", lambda: self.postgres.postmaster_pid is None)
-        # A backend outlives its postmaster by a moment, in which it could still answer.
-        wait_for("its backends to follow", lambda: not any(map(_is_running, backends)))
+
+def kill_postmaster(pid: int) -> None:
+    backends = Path(f"/proc/{pid}/task/{pid}/children").read_text().split() if sys.platform == "linux" else []
+    os.kill(pid, signal.SIGKILL)
+    # A backend outlives its postmaster by a moment, in which it could still answer.
+    wait_for("Postgres to die", lambda: not any(map(_is_running, [str(pid), *backends])))
 
 
 def _is_running(pid: str) -> bool:
@@ -104,48 +110,37 @@ def is_ready(http: httpx2.Client, url: str) -> bool:
 
 
 @contextmanager
-def start_cluster(folder: Path, servers: int = 2) -> Generator[Cluster]:
+def deploy(url: str, reached_by: str, folder: Path, servers: int = 2, projector: bool = True) -> Generator[Deployment]:
+    """`reached_by` is the URL that the processes use for the database at `url`."""
     with ExitStack() as stack:
-        postgres = EmbeddedPostgres(folder)
-        url = stack.enter_context(postgres)
-        proxy = stack.enter_context(Proxy(url))
 
         def start(name: str, *command: str) -> Child:
             child = Child(list(command), folder / f"{name}.log")
             stack.callback(child.kill)
             return child
 
-        serve = [
-            *DECISIS,
-            "serve",
-            "--database-url",
-            proxy.url,
-            "--data-dir",
-            str(folder),
-            "--grpc-port",
-            "0",
-        ]
+        serve = [*DECISIS, "serve", "--database-url", reached_by, "--data-dir", str(folder), "--grpc-port", "0"]
         started = {
             f"http://127.0.0.1:{port}": start(f"server-{port}", *serve, "--port", str(port))
-            for port in _free_ports(servers)
+            for port in free_ports(servers)
         }
-        projector = start("projector", sys.executable, "-m", __name__, proxy.url)
-        cluster = Cluster(postgres, proxy, url, folder, started, projector)
-        cluster.wait_until_started()
-        yield cluster
+        lone = start("projector", sys.executable, "-m", __name__, reached_by) if projector else None
+        deployment = Deployment(url, folder, started, lone)
+        deployment.wait_until_started()
+        yield deployment
 
 
-def _free_ports(count: int) -> list[int]:
+_PORTS = iter(range(20_000 + os.getpid() % 10_000, 32_000))
+
+
+def free_ports(count: int) -> list[int]:
     """Below the range that connections draw their ports from, so none is taken while its server is dead."""
     ports: list[int] = []
-    for port in range(20_000 + os.getpid() % 10_000, 32_000):
-        with socket.socket() as probe:
-            try:
-                probe.bind(("127.0.0.1", port))
-            except OSError:
-                continue
-        if len(ports := [*ports, port]) == count:
-            break
+    while len(ports) < count:
+        port = next(_PORTS)
+        with socket.socket() as probe, suppress(OSError):
+            probe.bind(("127.0.0.1", port))
+            ports.append(port)
     return ports
 
 

@@ -1,6 +1,10 @@
-"""Write steadily while processes are killed and connections cut, then check every promise.
+"""Write steadily through faults, then check every promise. The run has three parts:
 
-python -m benchmarks.faults --faults 200 --seed 1
+  processes  servers, a projector and Postgres are killed, frozen or made read-only, and connections are cut
+  failovers  Patroni's primary is killed, and its synchronous standby takes over
+  tenants    one org misbehaves while another is timed
+
+python -m benchmarks.faults [PART…] --faults 1000 --failovers 10 --seed 1
 """
 
 import argparse
@@ -13,17 +17,32 @@ import tempfile
 import threading
 import time
 from collections import Counter, defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Generator, Iterator
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
 
 import httpx2
+import psycopg
 
-from benchmarks.cluster import DECISIS, ENVIRONMENT, READ_TIMEOUT, Cluster, is_ready, start_cluster, wait_for
-from benchmarks.proxy import Link, Trap, lose_answer, lose_commit
+from benchmarks import tenants
+from benchmarks.cluster import (
+    DECISIS,
+    ENVIRONMENT,
+    READ_TIMEOUT,
+    Deployment,
+    deploy,
+    is_ready,
+    kill_postmaster,
+    wait_for,
+)
+from benchmarks.patroni import start_cluster
+from benchmarks.proxy import Link, Proxy, Trap, lose_answer, lose_commit
 from benchmarks.writers import KEYS, NAMESPACES, Writer, check_log, check_view, read_log
+from decisis.store.embedded import EmbeddedPostgres
 
+PARTS = ("processes", "failovers", "tenants")
 WRITERS = 16
 
 
@@ -44,110 +63,75 @@ class Report:
         return "\n".join(lines)
 
 
-class Run:
-    def __init__(self, cluster: Cluster, http: httpx2.Client, seed: int, pause: float) -> None:
-        self.report = Report()
-        self._cluster, self._http = cluster, http
-        self._urls = list(cluster.servers)
-        self._random = random.Random(seed)
-        self._done = threading.Event()
-        self._writers = [Writer(number, seed, self._urls, self._done, pause) for number in range(WRITERS)]
-        self._faults = {
-            "server killed": self._kill_server,
-            "both servers killed between a commit and its answer": self._kill_server_at_commit,
-            "projector killed": cluster.projector.kill_and_restart,
-            "Postgres killed": self._kill_postgres,
-            "every connection cut": cluster.proxy.cut_all,
-            "connection cut before a commit": partial(self._cut, lose_commit),
-            "connection cut between a commit and its answer": partial(self._cut, lose_answer),
-        }
+Fault = tuple[str, Callable[[], object]]
 
-    def inject(self, faults: int) -> None:
-        """Each round of ten has every kind of kill once and of cut twice, in a seeded order."""
-        round_ = [*self._faults, *(name for name in self._faults if " cut" in name)]
+
+class Run:
+    """Writers at work on a deployment, and the check of what they were told."""
+
+    def __init__(self, deployment: Deployment, http: httpx2.Client, seed: int, pause: float) -> None:
+        self.report = Report()
+        self.deployment, self.http = deployment, http
+        self.urls = list(deployment.servers)
+        self.random = random.Random(seed)
+        self._done = threading.Event()
+        self._writers = [Writer(number, seed, self.urls, self._done, pause) for number in range(WRITERS)]
+
+    def inject(self, round_: list[Fault], faults: int) -> Report:
+        """Goes through the round again and again, each time in another seeded order."""
+        began = time.monotonic()
         for writer in self._writers:
             writer.start()
         try:
             while left := faults - self.report.faults.total():
-                for name in self._random.sample(round_, min(left, len(round_))):
-                    self._see_writes()
-                    time.sleep(self._random.uniform(0, 0.3))
-                    self._faults[name]()
+                for name, fault in self.random.sample(round_, min(left, len(round_))):
+                    self.see_writes()
+                    time.sleep(self.random.uniform(0, 0.3))
+                    fault()
                     self.report.faults[name] += 1
-                    self._cluster.wait_until_started()
+                    self.deployment.wait_until_started()
                 print(f"{self.report.faults.total()} of {faults} faults", file=sys.stderr)
-            self._see_writes()
+            self.see_writes()
         finally:
             self._done.set()
         wait_for("the writers to finish", lambda: not any(writer.is_alive() for writer in self._writers))
+        self.report.problems += self._check()
+        self.report.counts["seconds in all"] = round(time.monotonic() - began)
+        return self.report
 
     def _acknowledged(self) -> int:
         return sum(len(writer.acknowledged) for writer in self._writers)
 
-    def _see_writes(self) -> None:
+    def see_writes(self) -> float:
         before = self._acknowledged()
-        wait_for("writes to go on", lambda: self._acknowledged() >= before + WRITERS)
+        return wait_for("writes to go on", lambda: self._acknowledged() >= before + WRITERS)
 
-    def _kill_server(self) -> None:
-        self._cluster.servers[self._random.choice(self._urls)].kill_and_restart()
-
-    def _kill_server_at_commit(self) -> None:
-        """Only its Idempotency-Key can tell the retry of such a write from a new one."""
-        servers = self._cluster.servers.values()
-
-        def commit_and_kill(link: Link, commit: bytes) -> None:
-            # The proxy cannot tell whose link this is, so it is every server that dies.
-            for server in servers:
-                server.kill()
-            lose_answer(link, commit)
-
-        wait_for("a commit", self._cluster.proxy.at_commit(commit_and_kill).is_set)
-        for server in servers:
-            server.kill_and_restart()
-
-    def _cut(self, trap: Trap) -> None:
-        wait_for("a commit", self._cluster.proxy.at_commit(trap).is_set)
-
-    def _kill_postgres(self) -> None:
-        self._cluster.kill_postgres()
-        for url in self._urls:
-            wait_for("/readyz to fail", lambda url=url: not is_ready(self._http, url))
-            for op, body in (("decision.list", {}), ("decision.reaffirm", {"memory_key": "absent"})):
-                began = time.monotonic()
-                response = self._http.post(f"{url}/v1/{op}", json=body)
-                self.report.seconds["to a 503 while Postgres is down"].append(time.monotonic() - began)
-                if response.status_code != 503 or "retry-after" not in response.headers:
-                    self.report.problems.append(f"{op} got {response.status_code} while Postgres was down")
-        self._cluster.postgres.revive()
-        took = wait_for("recovery", lambda: all(is_ready(self._http, url) for url in self._urls))
-        self.report.seconds["from Postgres being back to every server being ready"].append(took)
-
-    def check(self) -> Iterator[str]:
-        counts, url = self.report.counts, self._urls[0]
+    def _check(self) -> Iterator[str]:
+        counts, url = self.report.counts, self.urls[0]
         counts["writes acknowledged"] = self._acknowledged()
         for writer in self._writers:
             counts.update(writer.counts)
             yield from writer.problems
         for namespace in NAMESPACES:
-            events = list(read_log(self._http, url, namespace))
+            events = list(read_log(self.http, url, namespace))
             counts["events"] += len(events)
             writes = [it for writer in self._writers for it in writer.acknowledged if it.namespace == namespace]
             yield from (f"{namespace}: {problem}" for problem in check_log(events, writes))
             wait_for("the views to catch up", partial(self._views_are_current, namespace))
             for key in KEYS:
-                yield from check_view(self._http, url, namespace, key)
+                yield from check_view(self.http, url, namespace, key)
         yield from self._verify()
-        for child in (*self._cluster.servers.values(), self._cluster.projector):
+        for child in self.deployment.children:
             log = child.log.read_text("utf-8")
             if "Traceback" in log:
                 yield f"{child.log.stem} logged an error:\n{log[log.index('Traceback') :][:3000]}"
 
     def _views_are_current(self, namespace: str) -> bool:
-        status = self._http.post(f"{self._urls[0]}/v1/views.status", json={"namespace": namespace})
+        status = self.http.post(f"{self.urls[0]}/v1/views.status", json={"namespace": namespace})
         return not any(view["lag"] or view["error"] for view in status.raise_for_status().json()["views"])
 
     def _verify(self) -> Iterator[str]:
-        flags = ["--database-url", self._cluster.url, "--data-dir", str(self._cluster.folder)]
+        flags = ["--database-url", self.deployment.url, "--data-dir", str(self.deployment.folder)]
         command = [*DECISIS, "verify", *flags]
         verify = subprocess.run(command, env=ENVIRONMENT, capture_output=True, text=True, timeout=5 * READ_TIMEOUT)
         self.report.counts["passes of `decisis verify`"] += verify.returncode == 0
@@ -155,32 +139,154 @@ class Run:
             yield f"`decisis verify` failed:\n{verify.stdout}{verify.stderr}"
 
 
-def fault_run(faults: int, seed: int, pause: float = 0.1) -> Report:
+class ProcessFaults:
+    def __init__(self, run: Run, postgres: EmbeddedPostgres, proxy: Proxy) -> None:
+        self._run, self._postgres, self._proxy = run, postgres, proxy
+        assert run.deployment.projector
+        cuts: list[Fault] = [
+            ("every connection cut", proxy.cut_all),
+            ("connection cut before a commit", partial(self._cut, lose_commit)),
+            ("connection cut between a commit and its answer", partial(self._cut, lose_answer)),
+        ]
+        self.round: list[Fault] = [
+            ("server killed", self._kill_server),
+            ("both servers killed between a commit and its answer", self._kill_servers_at_commit),
+            ("projector killed", run.deployment.projector.kill_and_restart),
+            ("Postgres killed", partial(self._outage, "down", self._postgres_down)),
+            ("Postgres frozen", partial(self._outage, "frozen", proxy.frozen)),
+            ("Postgres read-only", partial(self._outage, "read-only", self._read_only)),
+            *cuts,
+            *cuts,
+        ]
+
+    def _kill_server(self) -> None:
+        self._run.deployment.servers[self._run.random.choice(self._run.urls)].kill_and_restart()
+
+    def _kill_servers_at_commit(self) -> None:
+        """Only its Idempotency-Key can tell the retry of such a write from a new one."""
+        servers = self._run.deployment.servers.values()
+
+        def commit_and_kill(link: Link, commit: bytes) -> None:
+            # The proxy cannot tell whose link this is, so it is every server that dies.
+            for server in servers:
+                server.kill()
+            lose_answer(link, commit)
+
+        self._cut(commit_and_kill)
+        for server in servers:
+            server.kill_and_restart()
+
+    def _cut(self, trap: Trap) -> None:
+        wait_for("a commit", self._proxy.at_commit(trap).is_set)
+
+    @contextmanager
+    def _postgres_down(self) -> Generator[None]:
+        pid = self._postgres.postmaster_pid
+        assert pid
+        kill_postmaster(pid)
+        yield
+        self._postgres.revive()
+
+    @contextmanager
+    def _read_only(self) -> Generator[None]:
+        with psycopg.connect(self._run.deployment.url, autocommit=True) as admin:
+            admin.execute("ALTER DATABASE decisis SET default_transaction_read_only = on")
+            self._proxy.cut_all()  # the setting reaches only new sessions
+            yield
+            admin.execute("ALTER DATABASE decisis RESET default_transaction_read_only")
+
+    def _outage(self, state: str, outage: Callable[[], AbstractContextManager[None]]) -> None:
+        http, urls, report = self._run.http, self._run.urls, self._run.report
+        asked = [("memory.set", {"namespace": "probe", "memory_key": "k", "value": "v"})]
+        asked += [] if state == "read-only" else [("decision.list", {})]
+        with outage():
+            for url in urls:
+                for op, body in asked:
+                    began = time.monotonic()
+                    response = http.post(f"{url}/v1/{op}", json=body)
+                    report.seconds[f"to a 503 while Postgres is {state}"].append(time.monotonic() - began)
+                    if response.status_code != 503 or "retry-after" not in response.headers:
+                        report.problems.append(f"{op} got {response.status_code} while Postgres was {state}")
+                wait_for("/readyz to fail", lambda url=url: not is_ready(http, url))
+        took = wait_for("recovery", lambda: all(is_ready(http, url) for url in urls))
+        report.seconds[f"until every server is ready, once Postgres is no longer {state}"].append(took)
+
+
+@contextmanager
+def _workplace() -> Generator[tuple[Path, httpx2.Client]]:
     with (
         tempfile.TemporaryDirectory(prefix="decisis-faults-") as folder,
-        start_cluster(Path(folder)) as cluster,
         httpx2.Client(timeout=60, verify=False) as http,
     ):
-        began = time.monotonic()
-        run = Run(cluster, http, seed, pause)
-        run.inject(faults)
-        run.report.problems += run.check()
-        run.report.counts["seconds in all"] = round(time.monotonic() - began)
-        return run.report
+        yield Path(folder), http
+
+
+def fault_run(faults: int, seed: int, pause: float = 0.1) -> Report:
+    with _workplace() as (folder, http):
+        postgres = EmbeddedPostgres(folder)
+        with postgres as url, Proxy(url) as proxy, deploy(url, proxy.url, folder) as deployment:
+            run = Run(deployment, http, seed, pause)
+            return run.inject(ProcessFaults(run, postgres, proxy).round, faults)
+
+
+def failover_run(failovers: int, seed: int, pause: float = 0.1) -> Report:
+    """The servers are given every host in one URL, and nobody restarts them."""
+    with (
+        _workplace() as (folder, http),
+        start_cluster(folder) as cluster,
+        deploy(cluster.url, cluster.url, folder) as deployment,
+    ):
+        run = Run(deployment, http, seed, pause)
+
+        def fail_over(name: str, with_its_patroni: bool) -> Fault:
+            def fault() -> None:
+                cluster.settled()
+                began = time.monotonic()
+                cluster.kill_primary(with_its_patroni=with_its_patroni)
+                run.report.seconds[f"until the standby is promoted ({name})"].append(time.monotonic() - began)
+                run.report.seconds["from then until writes go on"].append(run.see_writes())
+
+            return name, fault
+
+        round_ = [fail_over("primary killed", False), fail_over("primary and its Patroni killed", True)]
+        return run.inject(round_, failovers)
+
+
+def tenant_run(names: list[str], seconds: float) -> list[str]:
+    """Prints a table, and returns the problems. A time past its target is marked there, and is no problem."""
+    print("The quiet org's 99th percentiles, each against its own at rest", tenants.HEADING, sep="\n")
+    problems: list[str] = []
+    for trial in tenants.trials(names, seconds):
+        print(trial, flush=True)
+        problems += trial.problems
+    print(f"{len(problems)} problems", *problems, sep="\n")
+    return problems
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument("--faults", type=int, default=200)
+    parser.add_argument("parts", nargs="*", metavar="PART", help="all three, unless named")
+    parser.add_argument("--faults", type=int, default=1000)
+    parser.add_argument("--failovers", type=int, default=10)
     parser.add_argument("--seed", type=int, default=1, help="decides the order of faults and each writer's writes")
     parser.add_argument("--pause", type=float, default=0.1, help="a writer's mean seconds between writes")
+    parser.add_argument("--tenant", action="append", choices=tenants.MISBEHAVIOURS, help="only this misbehaviour")
+    parser.add_argument("--seconds", type=float, default=15, help="for which the quiet org is timed in each state")
     given = parser.parse_args()
-    if given.faults < 1 or given.pause < 0:
-        parser.error("--faults must be at least 1, and --pause at least 0")
+    if unknown := set(given.parts) - set(PARTS):
+        parser.error(f"there is no part {unknown.pop()}; choose from {', '.join(PARTS)}")
+    if min(given.faults, given.failovers) < 1 or given.pause < 0:
+        parser.error("--faults and --failovers must be at least 1, and --pause at least 0")
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))  # so that it cleans up
-    report = fault_run(given.faults, given.seed, given.pause)
-    print(report)
-    sys.exit(bool(report.problems))
+    parts, problems = given.parts or PARTS, list[str]()
+    for part, run, count in (("processes", fault_run, given.faults), ("failovers", failover_run, given.failovers)):
+        if part in parts:
+            report = run(count, given.seed, given.pause)
+            print(report, flush=True)
+            problems += report.problems
+    if "tenants" in parts:
+        problems += tenant_run(given.tenant or list(tenants.MISBEHAVIOURS), given.seconds)
+    sys.exit(bool(problems))
 
 
 if __name__ == "__main__":

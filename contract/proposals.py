@@ -6,9 +6,9 @@ from typing import Annotated, Literal
 from pydantic import Field
 
 from ..domain.values import ProposalStatus
-from .base import AgentFilter, KeyedWrite, Model, Read, ReadAnswer, Write, WriteAnswer
+from .base import KeyedWrite, Model, Read, ReadAnswer, Write, WriteAnswer
 from .decisions import DecisionWrite, RecordAnswer, SkippedLink, Warned
-from .fields import EMPTY, Cursor, FilledText, Key, Name, Position, Text, about
+from .fields import EMPTY, Cursor, FilledText, Key, Name, Position, Text, Word, about
 from .rows import DecisionFields, DecisionRow
 
 
@@ -58,9 +58,8 @@ class ProposalsRequest(Read[ProposalsAnswer]):
     """List the open proposals, each with what it would replace and what rests on that."""
 
     op = "decision.proposals"
-    filters_by_agent = True
 
-    agent: AgentFilter = "*"
+    proposed_by: Annotated[Word, about("Only those of this agent.")] = ""
     status: Literal[ProposalStatus, "any"] = "open"
     memory_key: Annotated[Key | None, about("Only those under this key.")] = None
     proposal_id: Annotated[Name | None, about("Only this one.")] = None

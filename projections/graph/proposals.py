@@ -41,7 +41,7 @@ def _positions(context: ReadContext, request: ProposalsRequest, after: int) -> l
     conditions = {
         is_open: request.status == "open",
         "closed_at <= %(at)s AND status = %(status)s": request.status not in ("open", "any"),
-        "agent = %(agent)s": request.agent_filter,
+        "agent = %(agent)s": request.proposed_by,
         "key_id = %(key)s": request.memory_key,
         "position = %(position)s AND proposal_id = %(id)s": request.proposal_id,
     }
@@ -51,7 +51,7 @@ def _positions(context: ReadContext, request: ProposalsRequest, after: int) -> l
         f"AND position > %(after)s AND position <= %(at)s{where} ORDER BY position LIMIT {request.limit + 1})",
         after=after,
         status=request.status,
-        agent=request.agent,
+        agent=request.proposed_by,
         key=context.key_id(decision_key(request.memory_key or "")),
         position=position_of(request.proposal_id or "") or 0,
         id=request.proposal_id,

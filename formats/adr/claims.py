@@ -2,14 +2,14 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
-from .dates import DATE
-from .document import Link, Passage
+from ..dates import DATE
+from ..markup.document import CODE_SPACE, Link, Passage, labelled
 from .fields import statements
 from .model import RelationKind
-from .outline import Outline
+from .outline import OPTIONS, Outline
 from .status import PARTLY
 
 # "implied" is a partial claim read from the wording, such as "these ranges are superseded by".
@@ -20,7 +20,7 @@ _WRITTEN = (
     r"(?<![\w./:-])(?:(?P<file>[\w./-]+\.(?:md|markdown|mdx|rst))\b"
     r"|ADRs?[ _-]?(?:#|No\.? ?)?(?P<number>\d{1,9})(?!\d)(?:-[^\W\d][\w-]*)?"
 )
-_IN_PROSE = re.compile(_WRITTEN + ")", re.I)
+_IN_PROSE = re.compile(_WRITTEN + r"|(?P<bare>\d{1,4})(?![\w/-]|\.\d))", re.I)
 _IN_FIELDS = re.compile(
     _WRITTEN + r"|(?P<code>(?-i:(?:[A-Z]{2,8}-){1,2})\d{1,7})(?!\d)|(?P<slug>\d[\d-]*-[^\W\d][\w-]*)"
     r"|(?<!#)(?P<bare>#?0\d{1,4}|\d{1,4})(?![\w/-]|\.\d))",
@@ -84,7 +84,7 @@ class Claim:
 
 def _marked(passage: Passage, *, in_field: bool, own_number: int | None = None) -> tuple[str, list[Reference]]:
     """The text with a mark for each reference and `_` for each date, and those references."""
-    text = passage.text.replace(_MARK, " ").replace("\n", " ")
+    text = re.sub(f"[{_MARK}{CODE_SPACE}\n]", " ", passage.text)
     pieces: list[str] = []
     references: list[Reference] = []
     last_end = 0
@@ -92,11 +92,15 @@ def _marked(passage: Passage, *, in_field: bool, own_number: int | None = None) 
     def mark(found: re.Match[str]) -> str:
         nonlocal last_end
         named, start = found.groupdict(), found.start()
-        number = named["number"] or named.get("bare")
+        number = named["number"] or named["bare"]
         is_elsewhere = _ELSEWHERE.match(found.string, found.end())
-        if named.get("bare") and found[0][0] not in "#0":
-            follows_verb = _BEFORE_NUMBER.search(found.string, max(0, start - 40), start)
-            if not (follows_verb or _LIST_GOES_ON.fullmatch(found.string, last_end, start)):
+        if named["bare"] and not (in_field and found[0][0] in "#0"):
+            # In prose a number alone is an ADR only after "ADRs 2 and".
+            may_list = in_field or (
+                last_end and re.search(r"(?i)\bADRs [\d\s,&]*(and )?$", found.string[max(0, start - 80) : start])
+            )
+            follows_verb = in_field and _BEFORE_NUMBER.search(found.string, max(0, start - 40), start)
+            if not (follows_verb or (may_list and _LIST_GOES_ON.fullmatch(found.string, last_end, start))):
                 return found[0]
         if named["number"] and int(named["number"]) == own_number and not is_elsewhere:
             return "this ADR"
@@ -187,22 +191,43 @@ def claims_in(passage: Passage, *, in_field: bool, own_number: int | None = None
         seen += count
 
 
-def references_in(passage: Passage) -> list[Reference]:
-    return _marked(passage, in_field=False)[1]
+def read_claims(
+    outline: Outline, name: str, number: int | None, *, is_superseded: bool
+) -> tuple[list[Claim], list[Reference]]:
+    """What the ADR in the file called `name` claims, and every ADR that it cites."""
+    series = re.match(r"[A-Za-z]{2,8}(?=[_-]?\d)", name)
 
+    def prose(passage: Passage) -> Passage:
+        """With "ADR" for the series' own name, as in "KEP-7", and without examples in inline code."""
+        text = (
+            re.sub(rf"(?i)\b{series[0]}\b", "ADR".rjust(len(series[0])), passage.text)
+            if series and series[0][2:]
+            else passage.text
+        )
+        return replace(
+            passage,
+            text=re.sub(rf"(?<![^ \n])[^ \n{CODE_SPACE}]*+{CODE_SPACE}[^ \n]*", lambda code: "_" * len(code[0]), text),
+        )
 
-def read_claims(outline: Outline, own_number: int | None) -> tuple[list[Claim], list[Reference]]:
-    """The ADR's claims to supersede or amend, and every reference that it makes."""
-    fields = [f.statement for f in outline.fields if f.name in ("status", "relation", "links")]
+    # Only a label such as "Supersedes" is part of what a field says.
+    fields = [
+        labelled(found.label, found.value) if found.name == "relation" else found.value
+        for found in outline.fields
+        if found.name in ("status", "banner", "relation", "links")
+    ]
     claims = [claim for passage in fields for claim in claims_in(passage, in_field=True)]
-    references = [reference for passage in fields for reference in references_in(passage)]
+    references = [reference for passage in fields for reference in _marked(passage, in_field=False)[1]]
     for remark in re.findall(r"\(([^()]+)\)", outline.title):
         claims += claims_in(Passage(remark), in_field=False)
     for part in (outline.opening, *outline.parts):
-        for passage in part.passages:
-            references += references_in(passage)
+        for passage in map(prose, part.passages):
+            references += _marked(passage, in_field=False)[1]
             # What an option would have replaced is not what this ADR replaces.
-            if part.role != "options":
-                for line in statements(passage):
-                    claims += claims_in(line, in_field=False, own_number=own_number)
+            for line in statements(passage, outline.known) if part.role not in OPTIONS else ():
+                claims += claims_in(line, in_field=False, own_number=number)
+    if is_superseded and not any(claim.other_is_newer for claim in claims):
+        # "Superseded, see ADR 7"
+        values = outline.values("status") + outline.values("banner")
+        named = {it for value in values for it in _marked(value, in_field=False)[1]} - {claim.other for claim in claims}
+        claims += [Claim(other, "supersedes", other_is_newer=True) for other in named if len(named) == 1]
     return claims, references

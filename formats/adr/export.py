@@ -8,11 +8,11 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from .draft import Draft, number_in
+from ..errors import UnreadableFile
+from ..markup.front_matter import split_front_matter
+from .draft import Draft, number_in, settle_date
 from .exported import BLOCK, read_exported
 from .folder import read_text
-from .markdown import split_front_matter
-from .model import UnreadableAdr
 from .render import is_unedited, render, title_of
 
 _MAX_SLUG = 50  # At four bytes a character, a name still fits in 255 bytes.
@@ -20,7 +20,10 @@ _MAX_SLUG = 50  # At four bytes a character, a name still fits in 255 bytes.
 
 def _draft(text: str, name: str) -> Draft | None:
     front_matter, body = split_front_matter(text)
-    return read_exported(front_matter, body, name) if BLOCK in front_matter else None
+    draft = read_exported(front_matter, body, name) if BLOCK in front_matter else None
+    if draft:
+        settle_date(draft, None)
+    return draft
 
 
 def _earlier_exports(out: Path) -> dict[str, tuple[Draft, str]]:
@@ -28,7 +31,7 @@ def _earlier_exports(out: Path) -> dict[str, tuple[Draft, str]]:
     for file in sorted(out.glob("*.md")):
         if file.is_file() and not file.is_symlink():
             # A file that cannot be read is someone else's, and is left alone.
-            with suppress(UnreadableAdr):
+            with suppress(UnreadableFile):
                 text = read_text(file)
                 if draft := _draft(text, file.name):
                     found.setdefault(draft.key, (draft, text))

@@ -9,16 +9,16 @@ from typing import Any, Literal
 
 from pydantic import AwareDatetime, BaseModel, ConfigDict, Field, ValidationError
 
+from ..dates import rfc3339
+from ..errors import UnreadableFile
+from ..markup.document import paragraphs, trim_blank_lines
+from ..markup.markdown import inline_passage, parser
+from ..vocabulary import USUAL, words
 from .claims import Claim, Reference, claims_in
-from .content import NO_REASONING, against, paragraphs, split_choice
-from .dates import rfc3339, stated_date
-from .document import trim_blank_lines
+from .content import NO_REASONING, against, split_choice
 from .draft import Draft, number_in, own_name
-from .markdown import inline_passage, parser
-from .model import UnreadableAdr
 from .status import read_status
 from .verbatim import read_block, read_list
-from .vocabulary import words
 
 BLOCK = "decisis"
 CONTEXT = "Context and Problem Statement"
@@ -75,7 +75,7 @@ def _validated(front_matter: dict[str, Any]) -> _FrontMatter:
         return _FrontMatter.model_validate(front_matter)
     except ValidationError as error:
         faults = "; ".join(f"{'.'.join(map(str, e['loc']))}: {e['msg']}" for e in error.errors())
-        raise UnreadableAdr(f"its front matter needs correcting ({faults})") from error
+        raise UnreadableFile(f"its front matter needs correcting ({faults})") from error
 
 
 def _sections(body: str, warnings: list[str]) -> tuple[str, dict[str, str]]:
@@ -133,7 +133,7 @@ def read_exported(front_matter: dict[str, Any], body: str, path: str) -> Draft:
     warnings: list[str] = []
     title, sections = _sections(body, warnings)
     stated = [inline_passage(front.status)] if front.status else []
-    status = read_status(stated, warnings)
+    status = read_status(stated, USUAL, warnings)
     scenario = _scenario(title, block.title, read_block(sections[CONTEXT]))
     outcome, because = _outcome(sections[OUTCOME])
     reasoning = paragraphs(because, read_block(sections[REASONING]))
@@ -155,9 +155,8 @@ def read_exported(front_matter: dict[str, Any], body: str, path: str) -> Draft:
     }
     if not all(record[name].strip() for name in ("category", "scenario", "outcome")):
         record["sparse"] = True
-    valid_at = block.valid_at
-    if front.date and not (valid_at and front.date == rfc3339(valid_at)[:10]):
-        valid_at = stated_date([front.date], warnings)
+    is_redated = front.date and not (block.valid_at and front.date == rfc3339(block.valid_at)[:10])
+    valid_at = None if is_redated else block.valid_at
     record |= {name: rfc3339(at) for name, at in (("valid_at", valid_at), ("review_by", block.review_by)) if at}
 
     claims = [claim for value in stated for claim in claims_in(value, in_field=True)]
@@ -178,6 +177,7 @@ def read_exported(front_matter: dict[str, Any], body: str, path: str) -> Draft:
         warnings=warnings,
         claims=claims,
         number=number_in(own_name(path)),
+        dates=[[], [front.date]] if is_redated else [],
         links=[(link.memory_key, link.relation) for link in block.links],
         subject=block.subject,
         realized=realized,

@@ -2,24 +2,23 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 from itertools import pairwise
-from typing import cast
+from typing import NamedTuple, cast
 
-from .dates import DATE
-from .document import Passage, join, labelled
-from .markdown import inline_passage
-from .vocabulary import field_named, role_named, split_label, status_opening
+from ..dates import DATE
+from ..markup.document import Passage, join, labelled
+from ..markup.markdown import inline_passage
+from ..vocabulary import Vocabulary, split_label
 
 # A line that opens a new statement, as opposed to one where wrapped prose happens to continue.
 _STATEMENT = re.compile(
     r"(Part(ly|ially) )?([Ss]uper[sc]ee?des|Super[sc]ee?ded|Amend(s|ed)|Replace[sd]|Accepted|Deprecated)\b"
 )
 _UNFINISHED = re.compile(r"\b(is|are|was|were|be|been|being|not|never|or|as|if|when|until|marked|to)$")
-_ENDED = r"(?:super[sc]ee?ded|deprecated|obsolete|withdrawn|retired)"
+_ENDED = r"(?:super[sc]ee?ded|deprecated|obsolete|withdrawn|retired|rejected)"
 _NOTICE = re.compile(
-    r"\W*+(?:(?:note|warning|update|important)\W++)?(?P<text>"
-    rf"this (?:adr|decision|record|document) (?:is|was|has been) (?:now )?(?:{_ENDED}|replaced|rejected)\b"
+    r"\W*+(?:(?:note|warning|update|important|caution)\W++)?(?P<text>"
+    rf"this (?:adr|decision|record|document|proposal) (?:is|was|has been) (?:now )?(?:{_ENDED}|replaced)\b"
     rf"|{_ENDED}(?:\s*[.:!(–—]| in favou?r of |(?: on| as of| since)? \d)|super[sc]ee?ded by\b)",
     re.I,
 )
@@ -29,94 +28,97 @@ _SHORT_LINE = 80
 _FRONT_MATTER_GROUPS = ("adr", "meta", "metadata", "params", "extra")
 
 
-@dataclass(frozen=True)
-class Field:
+class Field(NamedTuple):
     name: str
     label: str
     value: Passage
 
-    @property
-    def statement(self) -> Passage:
-        """Only a label such as "Supersedes" is part of what a field says."""
-        return labelled(self.label, self.value) if self.name == "relation" else self.value
 
-
-def statements(passage: Passage) -> Iterator[Passage]:
+def statements(passage: Passage, known: Vocabulary) -> Iterator[Passage]:
     """Split a paragraph where its lines are separate fields or claims."""
     start = offset = 0
     for before, line in pairwise(passage.text.split("\n")):
         offset += len(before) + 1
         label = split_label(line)[0]
-        is_field = bool(label) and (label[0].isupper() or field_named(label) is not None)
+        is_field = label[:1].isupper() or known.field(label or DATE.sub("", line))
         if is_field or (_STATEMENT.match(line) and not _UNFINISHED.search(before)):
             yield passage.cut(start, offset - 1)
             start = offset
     yield passage.cut(start)
 
 
-def _lines(passage: Passage) -> Iterator[Passage]:
-    """The passage's statements, where several may share a line: "Status: Accepted | Date: 2024-05-01"."""
-    for line in statements(passage):
+def _lines(passage: Passage, known: Vocabulary) -> Iterator[Passage]:
+    """One `Label: value` at a time, though a table's labels may run across and a line may hold several."""
+    names = [known.field(column) for column in passage.columns]
+    if names and sum(map(bool, names)) >= min(2, len(names)):
+        cells = {} if passage.text.startswith(passage.columns[0]) else dict(zip(names, passage.cells, strict=False))
+        if "status" in cells and "date" in cells:  # In a history, each date belongs to the status beside it.
+            cells["status"] = join([cells["status"], cells.pop("date")], " ")
+        yield from (labelled(passage.columns[names.index(name)], cell) for name, cell in cells.items() if name)
+        return
+    for line in statements(passage, known):
         start = 0
-        for gap in re.finditer(r"([|·•,;])\s(?=([\w ]{1,20}):)", line.text):
-            if gap[1] not in ",;" or field_named(gap[2]):
+        for gap in re.finditer(r"([|·•,;/])\s(?=([\w ]{1,20})[:：])", line.text):
+            if gap[1] in "|·•" or known.field(gap[2]):
                 yield line.cut(start, gap.start())
                 start = gap.end()
         yield line.cut(start)
 
 
-def _is_value_below(label: Field, line: Passage) -> bool:
-    if line.kind != "paragraph":
-        return line.kind != label.value.kind and line.kind != "row"
-    return label.name in ("status", "date", "relation") and len(line.text) < _SHORT_LINE
+def _label(line: Passage, bold: str, known: Vocabulary) -> tuple[str, int]:
+    """Without a colon, a label is in bold, stands before a date or stands alone."""
+    before_date = line.text[: date.start()] if (date := DATE.search(line.text)) else ""
+    plain = [(text, len(text)) for text in (bold, before_date, line.text) if line.text.startswith(text)]
+    return next((found for found in (split_label(line.text), *plain) if known.field(found[0])), ("", 0))
 
 
-def _unlabelled(line: Passage) -> Iterator[Field]:
+def _unlabelled(line: Passage, known: Vocabulary) -> Iterator[Field]:
     """A date or a status that needs no label: "Accepted, 2024-05-01", or "This ADR is deprecated. See…"."""
     undated = DATE.sub("", line.text).strip()
-    status, rest = status_opening(undated)
+    status, rest = known.status_opening(undated)
     if line.text and not undated:
         yield Field("created", "", line)
-    elif status and rest in ("", "on") and not role_named(undated) and not re.match(r"(?i)it |this is ", undated):
+    elif (
+        status
+        and rest in ("", "on")
+        and known.role(undated) != "proposal"
+        and not re.match(r"(?i)it |this is ", undated)
+    ):
         yield Field("banner", "", line)
     elif line.kind == "paragraph" and (notice := _NOTICE.match(line.text)):
         yield Field("banner", "", line.cut(notice.start("text")))
 
 
-def fields_in(passages: Sequence[Passage], heading: str = "") -> Iterator[Field]:
+def fields_in(passages: Sequence[Passage], known: Vocabulary, heading: str = "") -> Iterator[Field]:
     """The `Label: value` lines. Under a heading that names a field, the other lines are its values."""
-    default = field_named(heading)
-    open_label: Field | None = None
+    default = known.field(heading)
+    blank: Field | None = None  # a label whose value may stand below it
     for passage in passages:
         if any(link.target.startswith("#") and link.end - link.start == len(passage.text) for link in passage.links):
             continue  # An entry in a table of contents.
-        for line in _lines(passage):
-            label, value_start = split_label(line.text)
-            if not field_named(label):
-                # Without a colon, a label is in bold or stands alone.
-                bold = passage.bold_opening
-                label = bold if bold and line.text.startswith(bold) else line.text
-                value_start = len(label)
-                if default == "status" and field_named(label) == "relation":
-                    label = ""
-            if name := field_named(label):
+        for line in _lines(passage, known):
+            label, value_start = _label(line, passage.bold_opening, known)
+            name = known.field(label)
+            is_status = ":" not in line.text if name == "relation" else known.status_stated(label)
+            is_short = len(line.text) < _SHORT_LINE
+            if name and not (is_status and default == "status"):
                 found = Field(name, label, line.cut(value_start))
-                open_label = None if found.value.text else found
+                blank = None if found.value.text else found
                 yield found
-                if name == "relation" and line.text == label:
-                    yield from _unlabelled(line)
-            elif open_label and _is_value_below(open_label, line):
-                yield Field(open_label.name, open_label.label, line)
-                open_label = None if line.kind == "paragraph" else open_label
+                yield from _unlabelled(line, known) if is_status else ()
+            elif blank and line.kind == "paragraph" and blank.name in ("status", "date", "relation") and is_short:
+                yield blank._replace(value=line)
+                blank = None
+            elif blank and line.kind in ("item", "nested") and line.kind != blank.value.kind:
+                yield blank._replace(value=line)
             else:
-                open_label = None
+                blank = None
                 # "Accepted:" that opens a status section is the status, with its details below.
-                is_first = default and passage is passages[0] and line.text.endswith(":")
-                if is_first or not _UNSET.match(line.text):
-                    yield from [Field(default, heading, line)] if default else _unlabelled(line)
+                if (default and passage is passages[0] and line.text.endswith(":")) or not _UNSET.match(line.text):
+                    yield from [Field(default, heading, line)] if default else _unlabelled(line, known)
 
 
-def _texts(value: object) -> list[str]:
+def texts_of(value: object) -> list[str]:
     texts: list[object] = []
     for item in cast(list[object], value) if isinstance(value, list) else [value]:
         # YAML reads `{to be filled in}` as a map with one key and no value.
@@ -125,9 +127,9 @@ def _texts(value: object) -> list[str]:
     return [str(text) for text in texts if not isinstance(text, list | dict)]
 
 
-def front_matter_fields(front_matter: dict[str, object]) -> Iterator[Field]:
+def front_matter_fields(front_matter: dict[str, object], known: Vocabulary) -> Iterator[Field]:
     for group in (front_matter, *map(front_matter.get, _FRONT_MATTER_GROUPS)):
-        for label, value in cast(dict[str, object], group).items() if isinstance(group, dict) else ():
-            if (name := field_named(label)) and name != "title":
-                label = re.sub(r"[_-]|(?<=d)(?=By)", " ", label)
-                yield Field(name, label, join(map(inline_passage, _texts(value)), ", "))
+        for key, value in cast(dict[str, object], group).items() if isinstance(group, dict) else ():
+            label = re.sub(r"[_-]|(?<=[a-z])(?=[A-Z])", " ", key)
+            if (name := known.field(label)) and name != "title":
+                yield Field(name, label, join(map(inline_passage, texts_of(value)), ", "))

@@ -1,140 +1,160 @@
 """Reading a folder of ADRs from disk."""
 
-import json
 import os
 import re
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator
-from pathlib import Path
+from pathlib import Path, PurePosixPath
+from typing import Any
 
 from ...contract import limits
-from ...contract.decisions import OutcomeRequest, RecordRequest, SupersedeRequest
-from ...contract.memories import DeleteRequest, LinkRequest
-from ...contract.parsing import parse
-from ...domain.errors import ValidationFailed
 from .. import suffixes
-from .draft import Draft, draft_of, is_template_name
+from ..dates import Order, orders_shown
+from ..errors import UnreadableFile
+from ..markup.asciidoc import as_markdown
+from ..markup.front_matter import read_yaml, split_front_matter
+from ..markup.markdown import read_markdown
+from ..markup.restructured import read_restructured
+from ..vocabulary import USUAL, Vocabulary
+from .content import decision_parts
+from .draft import Draft, draft_of, is_template_name, own_name, reason_to_leave_out, settle_date
 from .exported import BLOCK, read_exported
-from .markdown import read_markdown, split_front_matter
-from .model import Adr, AdrFolder, Relation, Step, UnreadableAdr
-from .plan import plan_steps
-from .relations import settle_relations
-from .restructured import read_restructured
+from .fields import texts_of
+from .governed import RepositoryFiles
+from .model import AdrFolder
+from .outline import outline
+from .plan import check_draft, planned
 
-_MAX_FILE_BYTES = 4 * 2**20
-_MAX_BODY = 300_000  # More than the texts of one record can hold, so not worth parsing.
-_REQUESTS = {kind.op: kind for kind in (RecordRequest, OutcomeRequest, SupersedeRequest, LinkRequest, DeleteRequest)}
-_UNDECODED_BYTE = re.compile("[\udc80-\udcff]")
+PICTURE = re.compile(r"data:[\w.+-]+/[\w.+-]+;base64,[\w+/=]*")
+_MAX_FILE_BYTES, _MAX_TEXT = 64 << 20, 4 << 20
+_MAX_BODY = 500_000  # Far more than the texts of one record can hold, so not worth parsing.
 
 
 def read_text(file: Path) -> str:
     try:
-        if file.stat().st_size > _MAX_FILE_BYTES:
-            raise UnreadableAdr("it is larger than 4 MiB; move attachments out of it")
-        text = file.read_text(encoding="utf-8-sig")
+        text = file.read_text(encoding="utf-8-sig") if file.stat().st_size <= _MAX_FILE_BYTES else None
     except UnicodeDecodeError as error:
-        raise UnreadableAdr(f"it is not UTF-8 (at byte {error.start}); save it as UTF-8") from error
+        raise UnreadableFile(f"it is not UTF-8 (at byte {error.start}); save it as UTF-8") from error
     except OSError as error:
-        raise UnreadableAdr(f"it cannot be read ({error.strerror})") from error
+        raise UnreadableFile(f"it cannot be read ({error.strerror})") from error
+    if text is None or len(PICTURE.sub("", text)) > _MAX_TEXT:
+        raise UnreadableFile("it is larger than 4 MiB, or 64 MiB with its pictures; move attachments out of it")
     if "\0" in text:
-        raise UnreadableAdr("it holds NUL characters; save it as UTF-8 text")
+        raise UnreadableFile("it holds NUL characters; save it as UTF-8 text")
     return text
 
 
-def _read_file(file: Path, path: str, repo: str, *, has_siblings: bool) -> Draft | str:
-    if _UNDECODED_BYTE.search(path):
-        raise UnreadableAdr("its name is not UTF-8; rename it")
-    if is_template_name(path):
-        return "a template"  # Known before it is parsed, since placeholders are seldom valid YAML.
-    text = read_text(file)
-    is_markdown = file.suffix.lower() in suffixes.MARKDOWN
-    try:
-        front_matter, body = split_front_matter(text) if is_markdown else ({}, text)
+def _fields_beside(file: Path) -> dict[str, Any]:
+    """Those of a YAML file with a status that has the ADR's name, or that shares the ADR's own folder."""
+    has_own_folder = own_name(file.as_posix()) != file.stem
+    named = [file.with_suffix(suffix) for suffix in (".yaml", ".yml")]
+    for beside in named + (sorted(file.parent.glob("*.y*ml")) if has_own_folder else []):
+        if beside.is_file() and not beside.is_symlink() and beside.stat().st_size < _MAX_BODY:
+            fields = read_yaml(read_text(beside))
+            if any(name.lower() == "status" and isinstance(value, str) for name, value in fields.items()):
+                return fields
+    return {}
+
+
+class _Reader:
+    def __init__(self, root: Path, repo: str, known: Vocabulary) -> None:
+        self.root, self.repo, self.known = root, repo, known
+        self.folder = AdrFolder()
+        self._repository = RepositoryFiles(root)
+
+    def shown(self, file: Path) -> str:
+        return file.relative_to(self.root).as_posix()
+
+    def files(self, start: Path) -> Iterator[Path]:
+        pending = [start]
+        while pending:
+            entry = pending.pop()
+            if entry != start and entry.name.startswith("."):
+                self.folder.left_out.append((self.shown(entry), "hidden"))
+            elif entry.is_symlink():
+                # A link in a cloned repository could point at any file of the machine.
+                self.folder.left_out.append((self.shown(entry), "a symbolic link"))
+            elif entry.is_dir():
+                try:
+                    pending += sorted(entry.iterdir(), reverse=True)
+                except OSError as error:
+                    self.folder.problems.append(f"{self.shown(entry)}: it cannot be listed ({error.strerror})")
+            elif entry.is_file() and entry.suffix.lower() in suffixes.ADR:
+                yield entry
+            elif entry.suffix in (".yaml", ".yml"):
+                self.folder.left_out.append((self.shown(entry), "YAML, which is read only for an ADR beside it"))
+            else:
+                self.folder.left_out.append((self.shown(entry), "not Markdown, reStructuredText or AsciiDoc"))
+
+    def read(self, file: Path, *, has_siblings: bool) -> Draft | str:
+        """The file's decision, or the reason to leave the file out."""
+        path, suffix = self.shown(file), file.suffix.lower()
+        if re.search("[\udc80-\udcff]", path):
+            raise UnreadableFile("its name is not UTF-8; rename it")
+        if is_template_name(path):
+            return "a template"
+        text = read_text(file)
+        front_matter, body = split_front_matter(text)
         if BLOCK in front_matter:
             return read_exported(front_matter, body, path)
-        if len(body) > _MAX_BODY:
-            raise UnreadableAdr(f"it has more than {_MAX_BODY:,} characters; split it or move attachments out")
-        document = read_markdown(front_matter, body) if is_markdown else read_restructured(body)
-    except RecursionError as error:
-        raise UnreadableAdr("it is nested too deeply to parse; flatten its lists or quotes") from error
-    return draft_of(document, path, repo, has_siblings=has_siblings)
+        if len(body := PICTURE.sub("", body)) > _MAX_BODY:
+            raise UnreadableFile(f"it has more than {_MAX_BODY:,} characters; split it or move attachments out")
+        attributes, body = as_markdown(body) if suffix in suffixes.ASCIIDOC else ({}, body)
+        front_matter = _fields_beside(file) | attributes | front_matter
+        document = (read_restructured if suffix in (".rst", ".rest") else read_markdown)(front_matter, body)
+        parsed = outline(document, self.known)
+        if reason := reason_to_leave_out(path, parsed, has_siblings=has_siblings):
+            return reason
+        draft = draft_of(parsed, path, self.repo, body, document.labels)
+        stated = [
+            it.strip() for said in texts_of(front_matter.get("files", [])) for it in re.split(r",(?![^{]*\})", said)
+        ]
+        named = self._repository.named_in("\n\n".join(part.text for part in decision_parts(parsed)), path)
+        draft.files = list(dict.fromkeys([*filter(None, stated), *named[: limits.LIST // 2]]))
+        self.folder.texts[draft.key] = PICTURE.sub("", text)
+        return draft
 
 
-def _shown(file: Path, root: Path) -> str:
-    return Path(os.path.relpath(file, root)).as_posix()
+def _settle_dates(drafts: list[Draft], order: Order | None) -> None:
+    """Without `order`, the nearest folder with a date such as 28/02/2021 gives it, if all of its dates agree."""
+    shown: defaultdict[PurePosixPath, set[Order]] = defaultdict(set)
+    for draft in drafts:
+        orders = orders_shown(text for texts in draft.dates for text in texts)
+        for parent in PurePosixPath(draft.path).parents:
+            shown[parent] |= orders
+    for draft in drafts:
+        nearest = next(filter(None, map(shown.get, PurePosixPath(draft.path).parents)), set[Order]())
+        settle_date(draft, order or (min(nearest) if len(nearest) == 1 else None))
 
 
-def _adr_files(start: Path, root: Path, folder: AdrFolder) -> Iterator[Path]:
-    pending = [start]
-    while pending:
-        entry = pending.pop()
-        path = _shown(entry, root)
-        if entry != start and entry.name.startswith("."):
-            folder.left_out.append((path, "hidden"))
-        elif entry.is_symlink():
-            # A link in a cloned repository could point at any file of the machine.
-            folder.left_out.append((path, "a symbolic link"))
-        elif entry.is_dir():
-            try:
-                pending += sorted(entry.iterdir(), reverse=True)
-            except OSError as error:
-                folder.problems.append(f"{path}: it cannot be listed ({error.strerror})")
-        elif entry.is_file() and entry.suffix.lower() in suffixes.ADR:
-            yield entry
-        else:
-            folder.left_out.append((path, "not Markdown or reStructuredText"))
-
-
-def _refusals(step: Step) -> Iterator[str]:
-    """What the ledger would refuse in the step, found now so that no part of the folder is imported."""
-    body = {name: value for name, value in step.request.items() if name != "op"}
-    try:
-        parse(_REQUESTS[step.request["op"]], body)
-    except ValidationFailed as error:
-        yield f"the ledger cannot take it ({error})"
-    if len(json.dumps(body, ensure_ascii=False).encode(errors="replace")) > limits.BODY:
-        yield "its record passes 1 MiB; shorten it"
-
-
-def read_adrs(path: Path, *, root: Path, repo: str) -> AdrFolder:
+def read_adrs(path: Path, *, root: Path, repo: str, known: Vocabulary = USUAL, order: Order | None = None) -> AdrFolder:
     """Read the ADRs at `path`, a file or a folder at any depth, in the repository at `root`.
 
-    Nothing is raised for bad input. When `problems` is not empty, the steps must not be run.
+    Nothing is raised for bad input. A bad file is named in `problems`, and the steps leave it out.
     """
-    folder = AdrFolder()
     start, root = Path(os.path.realpath(path)), Path(os.path.realpath(root))
     if not start.exists():
         return AdrFolder(problems=[f"{path}: there is no such file or folder"])
     if not start.is_relative_to(root):
         return AdrFolder(problems=[f"{path}: it is outside {root}; import it from its own repository"])
 
-    files = list(_adr_files(start, root, folder))
+    reader = _Reader(root, repo, known)
+    folder, files = reader.folder, list(reader.files(start))
     files_in = Counter(parent for file in files for parent in file.parents)
-    drafts: dict[str, Draft] = {}
+    by_key: dict[str, Draft] = {}
     for file in files:
-        shown = _shown(file, root)
         try:
-            draft = _read_file(file, shown, repo, has_siblings=files_in[file.parent] > 1)
-        except UnreadableAdr as error:
-            folder.problems.append(f"{shown}: {error}")
-            continue
-        if isinstance(draft, str):
-            folder.left_out.append((shown, draft))
-        elif (first := drafts.setdefault(draft.key, draft)) is not draft:
-            folder.problems.append(f"{shown}: it has the same key as {first.path}; give it its own or remove it")
+            draft = reader.read(file, has_siblings=files_in[file.parent] > 1)
+            if isinstance(draft, str):
+                folder.left_out.append((reader.shown(file), draft))
+                continue
+            check_draft(draft)
+            if (first := by_key.setdefault(draft.key, draft)) is not draft:
+                raise UnreadableFile(f"it has the same key as {first.path}; give it its own or remove it")
+        except UnreadableFile as error:
+            folder.problems.append(f"{reader.shown(file)}: {error}")
+        except RecursionError:
+            folder.problems.append(f"{reader.shown(file)}: it is nested too deeply; flatten its lists or quotes")
 
-    settled = settle_relations(list(drafts.values()), repo)
-    folder.relations.extend(settled.relations)
-    folder.steps.extend(plan_steps(list(drafts.values()), settled))
-    folder.problems.extend(f"{step.source}: {text}" for step in folder.steps for text in _refusals(step))
-    involving: dict[str, list[Relation]] = {draft.path: [] for draft in drafts.values()}
-    for relation in settled.relations:
-        involving[relation.newer].append(relation)
-        involving[relation.older].append(relation)
-    for draft in drafts.values():
-        date = draft.record.get("valid_at", "")[:10] or None
-        relations = tuple(involving[draft.path])
-        texts = {name: draft.record[name] for name in ("scenario", "outcome", "reasoning", "alternatives")}
-        folder.adrs.append(Adr(draft.title, draft.path, draft.key, draft.status.status, date, relations, **texts))
-        folder.warnings.extend(f"{draft.path}: {warning}" for warning in dict.fromkeys(draft.warnings))
-    return folder
+    _settle_dates(list(by_key.values()), order)
+    return planned(list(by_key.values()), repo, folder)

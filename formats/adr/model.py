@@ -1,14 +1,11 @@
-"""What reading a folder of ADRs yields."""
+"""What reading a folder of ADRs takes and yields."""
 
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
-Status = Literal["accepted", "proposed", "rejected", "deprecated", "superseded", "unclear", "unstated"]
+from ..vocabulary import Status
+
 RelationKind = Literal["supersedes", "amends"]
-
-
-class UnreadableAdr(ValueError):
-    """A file cannot be imported as it is. The message gives the cause and the remedy."""
 
 
 @dataclass(frozen=True)
@@ -24,6 +21,7 @@ class Step:
     request: dict[str, Any]
     revision: str = ""
     follows: tuple[str, ...] = ()
+    otherwise: tuple[dict[str, Any], ...] = ()  # what to try in turn if the ledger's state does not allow the request
 
 
 @dataclass(frozen=True)
@@ -48,6 +46,7 @@ class Adr:
     outcome: str
     reasoning: str
     alternatives: list[str]
+    files: list[str]
 
 
 @dataclass(frozen=True)
@@ -58,3 +57,5 @@ class AdrFolder:
     problems: list[str] = field(default_factory=list[str])
     adrs: list[Adr] = field(default_factory=list[Adr])
     relations: list[Relation] = field(default_factory=list[Relation])
+    # By key, the text of each file that people wrote.
+    texts: dict[str, str] = field(default_factory=dict[str, str], compare=False)

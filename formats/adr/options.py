@@ -1,120 +1,175 @@
-"""The options that an ADR weighed, and which of them it did not choose."""
+"""The options that an ADR lists, and what it says of each."""
 
 import re
-from difflib import SequenceMatcher
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from itertools import pairwise, takewhile
+from typing import NamedTuple, TypeVar
 
-from .document import Passage
-from .outline import Part
-from .vocabulary import OPTION_LABEL, words
+from ..markup.document import Passage, Section
+from ..vocabulary import DATA, UNSPACED, consists_of, entries, terms, words
+from .outline import OPTIONS, Outline
 
-_LABEL = re.compile(OPTION_LABEL.pattern + r"|(\d+)[.)]\s+", re.I)
-_MARKED_CHOSEN = re.compile(r"[(\[–—-]\s*(?:chosen|selected|accepted)\b|✅", re.I)
-_MARKED_REJECTED = re.compile(r"\s[(\[–—-]\s?(?:rejected|not chosen)[)\]]?$", re.I)
-_NOT_AN_OPTION = re.compile(
-    r"pros?|cons?|good|bad|neutral|pros (and )?cons|(dis)?advantages|trade ?offs|description|none( \w+)?|n a|tb[cd]|"
-    r"|(options? )?(comparison|evaluation|analysis|summary)( \w+)?|verdict|conclusion|recommendation|decision|status"
-    r"|rationale|reasons?( for rejection)?|why( not| rejected| not chosen)?|rejected( because)?"
+_Item = TypeVar("_Item")
+
+WORDS: dict[str, str] = DATA["options"]
+# The first group is the 2 of "Option 2", and the second that of "2. Kafka".
+LABEL = re.compile(
+    rf"(?:(?<![a-z])\(?(?:{'|'.join(entries(WORDS['labels']))})s?[ #-]*(?<![a-z](?=[a-z]))"
+    r"(\d+[a-z]?|(?-i:[A-Z]\d?|[IVX]+)|[a-h](?=\s*(?:[.:,)–—-]|$))|[一二三四五])(?![a-z\d])"
+    r"|^\(?(\d\d?(?:\.\d\d?)*|[a-h])(?:[.):]\s|(?<=\.\d)\s))[\s.:：)–—-]*",
+    re.I,
 )
-_NONE_WEIGHED = re.compile(r"(no|none|not applicable|there (is|are|was|were) no|we (did|have) not)\b", re.I)
-_DISMISSAL = re.compile(r"\b(?:instead of|rather than|over|not|because|since|as|unlike)\b[^,.;]*", re.I)
-_CHOOSING = r"\b(?:use|adopt|choose|chose|chosen|select|selected|pick|picked|go with|went with|decided (?:on|for))"
-_CLOSE_SPELLING = 0.8
+_TICKS = "⭐✅✓✔★🏆"
+_REMARK = re.compile(
+    rf"[(\[（【]([^()\[\]（）【】]*)[)\]）】]|(?:\s[–—-]\s|[:：←❌{_TICKS}])([^–—:：(]*)$|^([^:：]*)[:：]"
+)
+_CLAUSE_END = re.compile(
+    r"[.,;:()\n。、：（）]|\s[–—-]\s|\b(?:because|since|as|due|in favou?r|weil|porque|car)\b", re.I
+)
+_NAME_END = re.compile(r"(?<!\b\w\.\w)(?<!\bvs)(?<!etc)[.:;]\s|[。：—]|\s[–-]\s|,? (?:because|but|which|since)\b|$")
+_PREDICATE = re.compile(r",? (?:would|will|could|may|might|was|were|is|are|has|have)\b")
+_STATEMENT = re.compile(r"(?i)(?:we|i|this|that|these|it|there|if|when|due|since|see|note|no (?:other|alternative)s?) ")
+_REASONS_FOLLOW = re.compile(r"(?i)\b(?:reasons?|because|limitations|drawbacks|downsides|problems|criteria)\b[^.]*:$")
+_GROUP = re.compile(r"(?i)(?:for|para|für|pour) |.*\b(?:options|alternatives|approaches)\b")
+_IN_PROSE = re.compile(
+    r"(?i)(?:we (?:also |briefly |initially )?(?:considered|evaluated|looked at|rejected)|(?:an|another|one|the \w+) "
+    r"(?:alternative|option)(?: \w+)? (?:is|was|would be) to) (?:the use of |using )?"
+    r"(?!(?:the following|several|various|a few|a number|some|two|three|many|other|multiple|no)\b)([^.:;,]{2,150})[.,]"
+)
+_LONGEST_NAME = 200
 
 
-def _name_in(passage: Passage) -> str:
-    name = passage.bold_opening.strip().rstrip(".")
-    if passage.kind == "row":
-        return name + " (chosen)" * bool(re.search(r"(?i)[:,] \W*(chosen|selected|accepted)\b", passage.text))
-    # A bold "Option 1" alone names nothing, so the rest of its line is taken too.
-    return passage.text if not name or _LABEL.fullmatch(name) else name
+class Option(NamedTuple):
+    name: str  # empty if its text names nothing
+    label: str = ""
+    verdict: str | None = None  # "chosen" or "rejected"
 
 
-def _listed_in(part: Part) -> list[str]:
-    own = part.head.passages
-    top = min((child.level for child in part.children), default=0)
-    paragraphs = [passage for passage in own if passage.kind == "paragraph"]
-    items = [_name_in(passage) for passage in own if passage.kind == "item"]
-    bold = [_name_in(passage) for passage in paragraphs if passage.bold_opening]
-    opens_with_bold = next((p.kind for p in own if p.kind == "item" or p.bold_opening), "") == "paragraph"
-    for names in (
-        [child.title for child in part.children if child.level == top],
-        bold if opens_with_bold else items,
-        [_name_in(passage) for passage in own if passage.kind == "row"],
-        [p.text for p in paragraphs if not p.text.endswith(":") and not _NONE_WEIGHED.match(p.text)],
-    ):
-        if names := [" ".join(n.split()).rstrip(":") for n in names if not _NOT_AN_OPTION.fullmatch(words(n))]:
-            return [_MARKED_REJECTED.sub("", name) for name in names]
+def _verdict(text: str, *, beside_name: bool = True) -> str | None:
+    """That of a clause which says nothing else, such as "Not chosen" or "This option was rejected"."""
+    said = words(text)
+    beside = f"{WORDS['beside_verdict']}, {WORDS['negations']}"
+    # Japanese joins the verdict to its reason.
+    is_joined = any(re.match(f"[{UNSPACED}]", term) for term in terms(WORDS["rejected"]).findall(said))
+    if is_joined or consists_of(said, WORDS["rejected"], beside):
+        return "rejected"
+    if consists_of(said, f"{WORDS['chosen']}, {WORDS['favoured'] * beside_name}", beside):
+        return "rejected" if terms(WORDS["negations"]).search(said) else "chosen"
+    return None
+
+
+def _is_aspect(name: str) -> bool:
+    said = words(re.sub(r"[(（][^()（）]*[)）]", "", name)) or words(name)
+    return not said or consists_of(said, WORDS["aspects"], WORDS["beside_aspects"]) or bool(_verdict(said))
+
+
+def _split_name(text: str) -> tuple[str, str]:
+    """An item's name, and what it goes on to say. That may well name the option that won."""
+    names = (text[: end.start()] for end in _NAME_END.finditer(text))
+    name = next((it for it in names if it.count('"') % 2 == 0 and it.count("(") <= it.count(")")), text)
+    name = _PREDICATE.split(name)[0] if len(name.split()) > 12 else name
+    return "" if _STATEMENT.match(name) else name, text[len(name) :]
+
+
+def option(heading: str, details: Sequence[str] = (), remarks: Sequence[str] = (), *, is_prose: bool = False) -> Option:
+    """A verdict in the heading or the `remarks` beside it outranks one in the `details`."""
+    marks = [_verdict(_CLAUSE_END.split(remark)[0]) for remark in remarks]
+
+    def without_mark(remark: re.Match[str]) -> str:
+        marks.append(_verdict(_CLAUSE_END.split(remark[remark.lastindex or 0])[0]))
+        return "" if marks[-1] else remark[0]
+
+    name = _REMARK.sub(without_mark, " ".join(heading.split())[:1000])
+    name = re.sub(f"[{_TICKS}❌\ufe0f]", "", name).strip()
+    label = LABEL.match(name)
+    name = name[label.end() :] if label else name
+    name, rest = _split_name(name) if is_prose else (name, "")
+    marks += ["rejected" if "❌" in heading else "chosen" if set(heading) & set(_TICKS) else None]
+    said = {_verdict(clause, beside_name=False) for text in (rest, *details) for clause in _CLAUSE_END.split(text)}
+    marks += [verdict for verdict in ("rejected", "chosen") if verdict in said]
+    name = " ".join(name.split()).rstrip(".:：。 ") if len(name) <= _LONGEST_NAME else ""
+    return Option(name, words(label[1] or label[2]) if label else "", next(filter(None, marks), None))
+
+
+def _runs(items: Sequence[_Item], names: list[str]) -> list[Sequence[_Item]]:
+    """Each item that names an option, with those up to the next. A name that recurs is only a caption."""
+    times = Counter(names)
+    starts = [at for at, name in enumerate(names) if times[name] == 1 and not _is_aspect(name)]
+    # Where several are called "Option", what else stands among them is a remark.
+    called = [at for at in starts if (label := LABEL.match(names[at].lstrip(f"{_TICKS}❌ "))) and label[1]]
+    return [items[start:end] for start, end in pairwise([*(called if called[1:] else starts), len(items)])]
+
+
+def _in_table(rows: list[Passage]) -> list[Option]:
+    columns = rows[0].columns
+    if terms(WORDS["criteria"]).match(words(columns[0])):
+        return [option(name) for name in columns[1:] if not _is_aspect(name)]
+    options: list[Option] = []
+    for cells in ([cell.text for cell in row.cells] for row in rows if row.kind == "row" and row.columns == columns):
+        count = f"{cells[0].rstrip('.')}. "  # The first column may only count the rows.
+        name, *rest = [count + cells[1], *cells[2:]] if cells[2:] and LABEL.fullmatch(count) else cells
+        why_not = [
+            column
+            for column, cell in zip(columns, cells, strict=False)
+            if _verdict(column) == "rejected" and words(cell)
+        ]
+        options += [] if _is_aspect(name) else [option(name, why_not, rest)]
+    return options
+
+
+def _in_passages(passages: list[Passage]) -> list[Option]:
+    """Those in the first form that has any: list items, paragraphs that open in bold or with a label, or a table."""
+    for form in dict.fromkeys(passage.kind for passage in passages):
+        # A bold "Option 1" alone names nothing.
+        bolds = {it: "" if LABEL.fullmatch(it.bold_opening.strip()) else it.bold_opening for it in passages}
+        names = [
+            bolds[it] or (it.text if LABEL.match(it.text) else _NAME_END.split(it.text)[0] * (form == "item"))
+            for it in passages
+        ]
+        options = _in_table([it for it in passages if it.cells]) if form in ("header", "row") else []
+        for first, *rest in _runs(
+            passages, [n * (it.kind == form != "nested") for it, n in zip(passages, names, strict=True)]
+        ):
+            after = first.text.partition(bolds[first])[2] if bolds[first] else ""
+            details = [after, *(passage.text for passage in rest)]
+            options.append(
+                option(bolds[first] or first.text, details, [after.lstrip(" :(（–—-")], is_prose=not bolds[first])
+            )
+        if options:
+            return options
     return []
 
 
-def _bare(option: str) -> str:
-    label = _LABEL.match(option)
-    return (option[label.end() :] if label else option) or option
+def _listed(passages: list[Passage], children: list[Section]) -> list[Option]:
+    """The options among the subsections, or else in the text above them, or else those that its prose names."""
+    in_prose = [option(found[1]) for passage in passages if (found := _IN_PROSE.match(passage.text))]
+    lead = ["", *(it.text for it in takewhile(lambda it: it.kind == "paragraph" and not it.bold_opening, passages))][-1]
+    if _REASONS_FOLLOW.search(lead[-300:]) and not _GROUP.match(lead[-300:].rpartition(". ")[2]):
+        return in_prose
+    top = min((child.level for child in children), default=0)
+    options: list[Option] = []
+    for head, *rest in _runs(children, [child.title * (child.level == top) for child in children]):
+        below = list(takewhile(lambda child: child.level > top, rest))
+        inner = [] if (label := LABEL.match(head.title)) and label[1] else _listed(head.passages, below)
+        is_group = _GROUP.match(head.title) or sum(bool(it.label or it.verdict) for it in inner) > max(
+            1, len(inner) / 2
+        )
+        details = [text for it in (head, *below) for text in (it.title, *(passage.text for passage in it.passages))]
+        options += inner if inner and is_group else [option(head.title, details[1:])]
+    return options or _in_passages(passages) or in_prose
 
 
-def _picked(options: list[str], choice: str, *, is_named: bool) -> list[str]:
-    """The options that `choice` picks. It is an option's name, or else a sentence that may hold one."""
-    if same := [option for option in options if words(_bare(option)) == words(_bare(choice))]:
-        return same
-    said = words(choice if is_named else _DISMISSAL.sub("", choice))
-    labels = set(re.findall(r"\b(?:option|alternative) (\d+|[a-z])\b", f"option {said}" if len(said) < 3 else said))
-    own_labels = {o: (label[1] or label[2]).lower() for o in options if (label := _LABEL.match(o))}
-    if labelled := [option for option, label in own_labels.items() if label in labels]:
-        return labelled
-    names = {option: words(re.split(r"[:,(]|\s[–—-]\s", _bare(option))[0]) for option in options}
-    if held := {name for name in names.values() if name and f" {name} " in f" {said} "}:
-        # "Postgres with Citus" also holds the name of the option "Postgres".
-        whole = {name for name in held if not any(name != other and f" {name} " in f" {other} " for other in held)}
-        return [option for option in options if names[option] in whole]
-    positions = {str(ord(label) - ord("a") + 1) if label.isalpha() else label for label in labels}
-    if not own_labels and (placed := [o for position, o in enumerate(options, 1) if str(position) in positions]):
-        return placed
-    if not is_named:
-        return []
-    said = words(_bare(choice))
-    holding = [option for option in options if set(said.split()) <= set(words(option).split())]
-    if len(holding) == 1:
-        return holding
-    closeness = {o: SequenceMatcher(None, said[:300], words(o)[:300]).ratio() for o in options}
-    closest = max(options, key=closeness.__getitem__)
-    return [closest] if closeness[closest] >= _CLOSE_SPELLING else []
-
-
-def _chosen(options: list[str], decision: str, *, is_named: bool, lists_the_choice: bool) -> list[str]:
-    if marked := [option for option in options if _MARKED_CHOSEN.search(option)]:
-        return marked
-    if is_named:
-        return _picked(options, decision, is_named=True)
-    first, *later = re.split(r"(?<=[.!])\s|\n\n", decision)
-    if not lists_the_choice:
-        # Under "Alternatives", a name that the decision mentions in passing is still an alternative.
-        taken = [f"{rest} " for rest in re.findall(f"{_CHOOSING}(?= (.*))", words(_DISMISSAL.sub("", first)))]
-        return [option for option in options if any(rest.startswith(f"{words(_bare(option))} ") for rest in taken)]
-    sentences = [first, *(sentence for sentence in later if re.search(rf"(?i){_CHOOSING}\b", sentence))]
-    picks = [picked for sentence in sentences if (picked := _picked(options, sentence, is_named=False))]
-    # A sentence that names every option only says what was compared.
-    return next((picked for picked in picks if len(picked) < len(options)), picks[0] if picks else [])
-
-
-def weigh(parts: list[Part], decision: str, warnings: list[str], *, is_named: bool) -> tuple[list[str], list[str]]:
-    """The options that the decision chose, and the others. With `is_named`, it is just an option's name."""
-    chosen: list[str] = []
-    others: list[str] = []
-    for part in parts:
-        heading = words(part.head.title)
-        options = _listed_in(part)
-        if not options or (heading.startswith("pros") and part is not parts[0]):
-            continue
-        picked: set[str] = set()
-        if not re.search("rejected|other|verworfen", heading):
-            lists_the_choice = bool(re.search("op[tcç]|вариант|選択肢", heading))
-            picked = set(_chosen(options, decision, is_named=is_named, lists_the_choice=lists_the_choice))
-            if lists_the_choice and not picked:
-                warnings.append(
-                    f"the decision names none of the options under '{part.head.title}', so none is recorded "
-                    "as turned down; repeat the chosen option's name in the decision"
-                )
-                continue
-        for option in options:
-            (chosen if option in picked else others).append(_bare(option))
-    return list(dict.fromkeys(chosen)), list(dict.fromkeys(others))
+def option_lists(outline: Outline) -> Iterator[tuple[str | None, Section, list[Option]]]:
+    """Each list of options, with the role and the heading that it stands under."""
+    parts = outline.having(*OPTIONS)
+    yield from ((part.role, part.head, _listed(part.head.passages, part.children)) for part in parts)
+    sections = [] if parts else [it for part in (outline.opening, *outline.parts) for it in (part.head, *part.children)]
+    if loose := next((it for it in sections if (label := LABEL.match(it.title)) and label[1]), None):
+        among = [it for it in sections[sections.index(loose) :] if it.level > loose.level or LABEL.match(it.title)]
+        yield "alternatives" if loose.title.lower().startswith("alt") else "options", loose, _listed([], among)
+    for section in sections:
+        for at, caption in enumerate(section.passages):
+            if caption.kind == "paragraph" and (role := outline.known.role(caption.text)) in OPTIONS:
+                listed = takewhile(lambda passage: passage.kind != "paragraph", section.passages[at + 1 : at + 500])
+                yield role, Section(2, caption.text), _in_passages(list(listed))

@@ -5,12 +5,17 @@ import heapq
 import json
 from collections import defaultdict
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any
 
 from ...contract import limits
+from ...contract.decisions import OutcomeRequest, RecordRequest
+from ...contract.parsing import parse
+from ...domain.errors import ValidationFailed
+from ..errors import UnreadableFile
 from .draft import Draft
-from .model import Step
-from .relations import Settled
+from .model import Adr, AdrFolder, Relation, Step
+from .relations import Settled, settle_relations
 
 _RECORD_FIELD = {"caused": "caused_by", "influenced": "influenced_by"}
 
@@ -99,10 +104,16 @@ class _Planner:
             start, end = (other, key) if relation in _RECORD_FIELD else (key, other)
             request = {"op": "memory.link", "from_key": start, "to_key": end, "relation": relation}
             yield self._after([key, other], f"{relation} {other}", request)
+        last: dict[str, str] = {}  # where each key's chain of successors ends
+        for key in reversed(order):
+            last[key] = last[self.successors[key][0]] if self.successors[key] else key
         for key in order:
             for older in self.replaces[key]:
                 request = {"op": "decision.supersede", "memory_key": key, "supersedes": [older]}
-                yield self._after([key, older], f"supersede {older}", request)
+                # Only a decision in force can retire one that an edit has made active again.
+                retirement = {"op": "memory.delete", "memory_key": older, "reason": f"The ADR is superseded by {key}"}
+                otherwise = (request | {"memory_key": last[key]}, retirement)
+                yield replace(self._after([key, older], f"supersede {older}", request), otherwise=otherwise)
         for key in order:
             if (reason := reasons[key]) is not None:
                 request = {"op": "memory.delete", "memory_key": key, "reason": reason}
@@ -148,5 +159,31 @@ class _Planner:
         return Step(_slot(keys[0], name), records[0].source, request, revision, tuple(r.slot for r in records))
 
 
-def plan_steps(drafts: list[Draft], settled: Settled) -> list[Step]:
-    return list(_Planner(drafts, settled).steps())
+def check_draft(draft: Draft) -> None:
+    """Raises what the ledger would refuse, so that no part of a folder is imported before that shows."""
+    record = {"memory_key": draft.key, "files": draft.files} | draft.record
+    try:
+        parse(RecordRequest, record)
+        if draft.realized:
+            parse(OutcomeRequest, {"memory_key": draft.key} | draft.realized)
+    except ValidationFailed as error:
+        raise UnreadableFile(f"the ledger cannot take it ({error})") from None
+    if len(json.dumps(record, ensure_ascii=False).encode(errors="replace")) > limits.BODY:
+        raise UnreadableFile("its record passes 1 MiB; shorten it")
+
+
+def planned(drafts: list[Draft], repo: str, folder: AdrFolder) -> AdrFolder:
+    """The folder, with these decisions, their relations and the steps that record them."""
+    settled = settle_relations(drafts, repo)
+    folder.relations.extend(settled.relations)
+    folder.steps.extend(_Planner(drafts, settled).steps())
+    involving: defaultdict[str, tuple[Relation, ...]] = defaultdict(tuple)
+    for relation in settled.relations:
+        involving[relation.newer] += (relation,)
+        involving[relation.older] += (relation,)
+    for draft in drafts:
+        texts = {name: draft.record[name] for name in ("scenario", "outcome", "reasoning", "alternatives")}
+        heading = draft.title, draft.path, draft.key, draft.status.status, draft.record.get("valid_at", "")[:10] or None
+        folder.adrs.append(Adr(*heading, involving[draft.path], files=draft.record.get("files", draft.files), **texts))
+        folder.warnings.extend(f"{draft.path}: {warning}" for warning in dict.fromkeys(draft.warnings))
+    return folder

@@ -3,16 +3,15 @@
 import re
 from dataclasses import dataclass
 
-from .dates import DATE
-from .document import Passage
-from .model import Status
-from .vocabulary import status_opening, status_stated, words
+from ..dates import DATE
+from ..markup.document import Passage
+from ..vocabulary import Status, Vocabulary, words
 
 PARTLY = r"part(?:ly|ial|ially)|in parts?|mostly|largely"
-_CLAUSE_END = re.compile(r"[,;.:|/()→]|->|\s[–—-]\s|\b(?:or|and|but)\b")
+_CLAUSE_END = re.compile(r"[,;.:|/()→、。（）]|->|\s[–—-]\s|\b(?:or|and|but)\b")
 _REMARK = re.compile(
-    r"(implemented|completed?|done|active|final|amended|pending|open|draft|deferred|proposal|rfc) \w|proposed by"
-    r"|(super[sc]ee?ded|replaced) by( none| nothing| n)?$"
+    r"(implemented|completed?|done|active|final|amended|pending|open|draft|deferred|proposal|rfc|review|current"
+    r"|awaiting|no longer) \w|proposed by|(super[sc]ee?ded|replaced) by( none| nothing| n)?$"
 )
 _CHOICE = re.compile(r"[|/?]|\bor\b")
 
@@ -26,17 +25,21 @@ class StatusReading:
 
 def _without_link_texts(value: Passage) -> str:
     """A linked title such as "Rejected ideas" says nothing of this ADR's status."""
-    pieces: list[str] = []
-    position = 0
-    for link in value.links:
-        if link.start > 0:
-            pieces.append(value.text[position : link.start])
-            position = link.end
-    return re.sub(r"^\[[xX]\]|:\w+:", "", " link ".join([*pieces, value.text[position:]]))
+    text = value.text
+    for link in reversed(value.links[:20]):
+        text = f"{text[: link.start]} link {text[link.end :]}" if link.start else text
+    return re.sub(r"^\[[xX]\]|:\w+:", "", text)
 
 
-def read_status(values: list[Passage], warnings: list[str]) -> StatusReading:
-    values = [value for value in values if not value.text.startswith("[ ]")]
+def unclear(cause: str, warnings: list[str], text: str = "") -> StatusReading:
+    warnings.append(f"{cause}, so it is recorded as a proposal")
+    return StatusReading("unclear", text)
+
+
+def read_status(values: list[Passage], known: Vocabulary, warnings: list[str]) -> StatusReading:
+    if not values:
+        return StatusReading("unstated", "")
+    values = [value for value in values if value.text.strip() and not value.text.startswith("[ ]")]
     text = "; ".join(" ".join(value.text.split()) for value in values)
     named: list[Status] = []
     partly = is_choice = False
@@ -48,7 +51,7 @@ def read_status(values: list[Passage], warnings: list[str]) -> StatusReading:
             plain = re.sub(rf"\b({PARTLY}) ?\b", "", clause)
             # Past its opening words, a remark such as "Accepted, pending rollout" names no status.
             is_later = bool(here or named)
-            status = status_stated(plain) if is_later else status_opening(plain)[0]
+            status = known.status_stated(plain) if is_later else known.status_opening(plain)[0]
             is_partly = re.search(rf"\b({PARTLY})\b", clause) or re.fullmatch(rf"({PARTLY})( only)?", following)
             if status in ("superseded", "deprecated") and is_partly:
                 partly, status = True, "accepted"
@@ -62,20 +65,14 @@ def read_status(values: list[Passage], warnings: list[str]) -> StatusReading:
 
     kinds = set(named)
     is_history = "→" in text or "->" in text or len(DATE.findall(text)) >= len(kinds)
-    is_legend = len(kinds) > 2 and not is_history
-    if not is_choice and not is_legend:
-        if len(kinds) == 1:
-            return StatusReading(named[0], text, partly)
-        for ended in ("superseded", "deprecated"):
-            if ended in kinds:
-                return StatusReading(ended, text, partly)
-        if is_history and len(kinds) == 2 and "proposed" in kinds:
-            return StatusReading((kinds - {"proposed"}).pop(), text, partly)
+    if len(kinds) == 2 and is_history:
+        kinds.discard("proposed")
+    if not is_choice and (len(kinds) <= 2 or is_history):
+        ended: list[Status] = [status for status in ("superseded", "deprecated") if status in kinds]
+        if ended or len(kinds) == 1:
+            return StatusReading((ended or [*kinds])[0], text, partly)
     # adr-tools keeps its links to other ADRs in the status section.
-    if not kinds and all(re.match(r"super[sc]ee?des|amends", value.text, re.I) for value in values):
+    if values and not kinds and all(re.match(r"super[sc]ee?des|amends", value.text, re.I) for value in values):
         return StatusReading("unstated", text)
-    warnings.append(
-        f"the status '{text[:200]}' is ambiguous, so it is recorded as a proposal; "
-        "write one of accepted, proposed, rejected, deprecated or superseded"
-    )
-    return StatusReading("unclear", text)
+    said = f"the status '{text[:200]}' is not one clear status (.decisis.toml can name your own)"
+    return unclear(said if text else "the status is blank", warnings, text)

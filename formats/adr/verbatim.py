@@ -4,8 +4,8 @@ import json
 import re
 from contextlib import suppress
 
-from .document import trim_blank_lines
-from .markdown import parser
+from ..markup.document import trim_blank_lines
+from ..markup.markdown import parser
 
 _VERBATIM = "text verbatim"
 _ESCAPED = "text escaped"

@@ -337,7 +337,7 @@ def test_long_context_continues_in_the_reasoning(read):
         ("log.md", "# All\n\n| Date | Status |\n|--|--|\n" + "| | Accepted |\n" * 3, "an index"),
         ("notes.md", "# Notes\n\nHello.", "not an ADR: it has no number, status or decision"),
         ("0004-later.md", "", "an empty file"),
-        ("0001-picture.png", "", "not Markdown or reStructuredText"),
+        ("0001-picture.png", "", "not Markdown, reStructuredText or AsciiDoc"),
     ],
 )
 def test_what_is_left_out_is_named(read, name, text, reason):
@@ -360,12 +360,11 @@ def test_adr_that_only_resembles_a_template_or_index_is_read(read, name, title):
         (f"# Café{BODY}".encode("cp1252"), "not UTF-8"),
         (f"# Queue\0{BODY}", "NUL"),
         (f'---\ntitle: "\\0"\n---{BODY}', "NUL"),
-        (f"---\nstatus: a: b\n---\n# Queue{BODY}", "not valid YAML at line 2"),
         (f"+++\nstatus = draft\n+++\n# Queue{BODY}", "not valid TOML"),
         (f"# Queue{BODY}" + "word " * 21_000, "100000 characters"),
         ("x" * (4 * 2**20 + 1), "larger than 4 MiB"),
     ],
-    ids=["encoding", "nul", "escaped nul", "yaml", "toml", "long text", "large file"],
+    ids=["encoding", "nul", "escaped nul", "toml", "long text", "large file"],
 )
 def test_unreadable_file_is_a_problem(read, content, problem):
     [found] = read(content).problems

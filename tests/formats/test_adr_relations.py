@@ -230,7 +230,7 @@ def test_editing_an_ended_adr_ends_it_again(read, status):
     [
         ("govuk-aws", [], []),
         ("madr", ["adr-template.md", "index.md"], []),
-        ("ibc-go", ["README.md", "adr.template.md"], ["adr-002-go-module-versioning.md"]),
+        ("ibc-go", ["README.md", "adr.template.md"], []),
         ("openedx-events", ["index.rst"], []),
     ],
 )

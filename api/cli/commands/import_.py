@@ -1,4 +1,4 @@
-"""import: JSON Lines and folders of ADRs."""
+"""import: ADRs, spreadsheets, Git histories and JSON Lines."""
 
 import gc
 import sys
@@ -8,7 +8,7 @@ from collections.abc import Generator
 from contextlib import contextmanager, nullcontext
 from dataclasses import asdict
 from pathlib import Path
-from typing import TYPE_CHECKING, BinaryIO, cast
+from typing import TYPE_CHECKING, BinaryIO, TypeAlias, cast
 
 import click
 
@@ -19,17 +19,27 @@ from ..imports.lines import LinesImport
 from ..imports.report import Report
 from ..imports.sender import Sender
 from ..progress import progress_bar
+from ..repository import find_root, read_repository
 from ..summaries import excerpt
 from ..target import Target, setting, with_target
 from ..terminal import note, say, say_json
 
 if TYPE_CHECKING:
-    from ..imports.adrs import AdrImport
+    from ....formats.dates import Order
+    from ..imports.steps import StepsImport
+
+Source: TypeAlias = "LinesImport | StepsImport"
 
 
 @click.command("import")
-@click.argument("paths", metavar="PATH...", nargs=-1, required=True, type=click.Path(exists=True, allow_dash=True))
+@click.argument("paths", metavar="PATH...", nargs=-1, type=click.Path(exists=True, allow_dash=True))
+@click.option("--git", is_flag=True, help="Read the Git history of each PATH, or of the current repository.")
 @click.option("--dry-run", is_flag=True, help="Check the input and show what it holds. No ledger is opened.")
+@click.option("--skip-invalid", is_flag=True, help="Name each bad file, line or row, and import the rest.")
+@click.option(
+    "--column", "columns", multiple=True, metavar="FIELD=HEADING", help="A spreadsheet's heading for a field."
+)
+@click.option("--dates", type=click.Choice(["day-first", "month-first"]), help="How to read a date such as 05/02/2021.")
 @click.option("--repo", help="The repository of the ADRs and of lines with files. Defaults to that of .decisis.toml.")
 @setting("--agent", help="Who writes the lines that name no agent. Defaults to the token's, or else to `import`.")
 @click.option(
@@ -41,24 +51,47 @@ if TYPE_CHECKING:
 def import_(
     target: Target,
     paths: tuple[str, ...],
+    git: bool,
     dry_run: bool,
+    skip_invalid: bool,
+    columns: tuple[str, ...],
+    dates: "Order | None",
     repo: str | None,
     agent: str | None,
     embed: bool | None,
 ) -> None:
-    """Import JSON Lines, or folders of ADRs.
+    """Import ADRs, a spreadsheet, a Git history or JSON Lines.
 
-    A folder, a Markdown file or a reStructuredText file is read as ADRs. Any other file, or `-` for
-    standard input, has a request on each line. Nothing is written unless all of the input is valid, and
-    what was imported before is not repeated.
+    A folder, or a Markdown, reStructuredText or AsciiDoc file, is read as ADRs, and a CSV or xlsx file as a
+    decision log. Any other file, or `-` for standard input, has a request on each line. Nothing is written
+    unless all of the input is valid, and what was imported before is not repeated.
     """
-    report = Report()
+    if not (paths or git):
+        raise click.UsageError("name a PATH, or give --git")
+    report = Report(skips_invalid=skip_invalid)
+    own_repo = target.repository.repo if repo is None else repo
+
+    def read(path: str) -> Source:
+        suffix = Path(path).suffix.lower()
+        if git:
+            return _read_history(Path(path), repo, report)
+        if path != "-" and (Path(path).is_dir() or suffix in suffixes.ADR):
+            from ..imports.adrs import AdrImport
+
+            return AdrImport(Path(path), repo, report, dates)
+        if suffix in suffixes.SPREADSHEET:
+            from ..imports.sheets import SheetImport
+
+            return SheetImport(Path(path), target.repository, own_repo, columns, dates, report)
+        return _read_lines(path, cast(BinaryIO, spool), own_repo, report)
+
     with tempfile.TemporaryFile() as spool, _rare_collections():
-        sources = [_check(path, cast(BinaryIO, spool), repo, target, report) for path in paths]
+        sources = [read(path) for path in paths or ["."]]
         if report.problems:
             # The first may have scrolled away, and it often explains the rest.
             which = "one problem" if report.problems == 1 else f"{report.problems:,} problems, from"
-            raise ValidationFailed(f"nothing was written; mend {which}: {report.first_problem}")
+            offer = " (--skip-invalid imports the rest)" if report.can_skip else ""
+            raise ValidationFailed(f"nothing was written{offer}; mend {which}: {report.first_problem}")
         if dry_run:
             return _describe(target, sources)
         with target.connect() as connection:
@@ -87,18 +120,25 @@ def _rare_collections() -> Generator[None]:
         gc.set_threshold(*thresholds)
 
 
-def _check(path: str, spool: BinaryIO, repo: str | None, target: Target, report: Report) -> "LinesImport | AdrImport":
-    if path != "-" and (Path(path).is_dir() or Path(path).suffix.lower() in suffixes.ADR):
-        from ..imports.adrs import AdrImport
+def _read_history(path: Path, repo: str | None, report: Report) -> "StepsImport":
+    from ....formats.commits import read_history
+    from ..imports.steps import StepsImport
 
-        return AdrImport(Path(path), repo, report)
+    repository = read_repository(find_root(path.resolve()) or path.resolve())
+    history = read_history(repository.root, repo or repository.repo or repository.root.name)
+    if not (history.adrs or history.problems):
+        note(f"{repository.root}: no commit has a `Decision:` trailer, and no revert gives a reason")
+    return StepsImport(str(path), history, report)
+
+
+def _read_lines(path: str, spool: BinaryIO, repo: str, report: Report) -> LinesImport:
     lines = LinesImport("stdin" if path == "-" else path, spool, report)
     try:
         with (
             nullcontext(sys.stdin.buffer) if path == "-" else Path(path).open("rb") as file,
             progress_bar(f"Checking {lines.name}") as bar,
         ):
-            lines.check(file, target.repository.repo if repo is None else repo, bar.advance)
+            lines.check(file, repo, bar.advance)
     except OSError as error:
         report.problem(f"{lines.name}: it could not be read and copied to {tempfile.gettempdir()} ({error})")
     if not (lines.ops or report.problems):
@@ -106,7 +146,7 @@ def _check(path: str, spool: BinaryIO, repo: str | None, target: Target, report:
     return lines
 
 
-def _send(connection: Connection, sources: "list[LinesImport | AdrImport]", agent: str | None, report: Report) -> None:
+def _send(connection: Connection, sources: list[Source], agent: str | None, report: Report) -> None:
     sender = Sender(connection, sorted({space for source in sources for space in source.spaces}), agent)
     if isinstance(connection, LocalConnection):
         from ..imports.catch_up import follow_with_chain_view
@@ -123,7 +163,7 @@ def _send(connection: Connection, sources: "list[LinesImport | AdrImport]", agen
         report.tell_the_rest()
 
 
-def _describe(target: Target, sources: "list[LinesImport | AdrImport]") -> None:
+def _describe(target: Target, sources: list[Source]) -> None:
     ops = sum((source.ops for source in sources), Counter[str]())
     adrs = [adr for source in sources if not isinstance(source, LinesImport) for adr in source.folder.adrs]
     if target.as_json:
@@ -136,5 +176,7 @@ def _describe(target: Target, sources: "list[LinesImport | AdrImport]") -> None:
         say(f"  decided: {excerpt(adr.outcome)}")
         for alternative in adr.alternatives:
             say(f"  not chosen: {excerpt(alternative)}")
+        if adr.files:
+            say(f"  governs: {', '.join(adr.files)}")
     counts = ", ".join(f"{count:,} {op}" for op, count in ops.items())
     return say(f"Nothing was written. The input is valid and holds {counts or 'no request'}.")

@@ -1,22 +1,21 @@
 """Importing a folder of ADRs."""
 
-import json
-from collections import Counter
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from ....domain.errors import NotFound
 from ....domain.keys import digest
 from ....formats.adr import Step, read_adrs
-from ..connection import pages
+from ....formats.dates import Order
 from ..repository import find_root, read_repository
 from ..terminal import note
-from .report import Report, kind_of
-from .sender import Sender, Space, is_full
+from .conventions import read_conventions
+from .report import Report
+from .rereading import is_of_same_text, says, was_read_as_ended
+from .sender import Sender
+from .steps import Operation, StepsImport, history, send_all
 
 _USUAL_FOLDERS = {"adr", "adrs", "architecture", "decisions", "doc", "docs"}
-_TEXTS = ("scenario", "reasoning", "outcome")
 
 
 def _root_of(path: Path) -> Path:
@@ -26,83 +25,56 @@ def _root_of(path: Path) -> Path:
     return find_root(folder) or next(named)
 
 
-class AdrImport:
-    def __init__(self, path: Path, repo: str | None, report: Report) -> None:
-        root = _root_of(path.resolve())
-        repo = repo or read_repository(root).repo or root.name
-        self.name = str(path)
-        self.folder = read_adrs(path, root=root, repo=repo)
-        self.ops = Counter[str](step.request["op"] for step in self.folder.steps)
-        self.spaces = {Space()}
-        self._report = report
-        self._results: dict[str, dict[str, Any]] = {}
-        self._steps = {step.slot: step for step in self.folder.steps}
+class AdrImport(StepsImport):
+    def __init__(self, path: Path, repo: str | None, report: Report, order: Order | None = None) -> None:
+        repository = read_repository(_root_of(path.resolve()))
+        repo = repo or repository.repo or repository.root.name
+        known, usual_order = read_conventions(repository)
+        folder = read_adrs(path, root=repository.root, repo=repo, known=known, order=order or usual_order)
+        note(f"{path}: {len(folder.adrs):,} ADRs of the repo {repo!r}")
+        super().__init__(str(path), folder, report)
+        if not (folder.adrs or report.problems):
+            report.problem(f"{path}: it holds no ADR; name a folder of ADRs, or another kind of file itself")
+        self._files = {adr.key: adr.files for adr in folder.adrs if adr.key in folder.texts}
+        self._retired = {it.request["memory_key"] for it in folder.steps if it.request["op"] == "memory.delete"}
+        self._ended = self._retired | {key for step in folder.steps for key in step.request.get("supersedes", ())}
 
-        note(f"{path}: {len(self.folder.adrs):,} ADRs of the repo {repo!r}")
-        for file, reason in self.folder.left_out:
-            note(f"left out: {file}: {reason}")
-        for warning in self.folder.warnings:
-            note(f"warning: {warning}")
-        for problem in self.folder.problems:
-            report.problem(problem)
-        if not (self.folder.adrs or self.folder.problems):
-            report.problem(f"{path}: it holds no ADR; name a folder of ADRs, or a JSON Lines file itself")
+    def request_for(self, step: Step, sender: Sender) -> Operation | None:
+        request, key = step.request, step.request.get("memory_key", "")
+        if request["op"] != "decision.record" or key not in self.folder.texts:
+            return request
+        files, is_latest = self._files[key], True
+        for stored in history(sender, key):
+            if stored["source_resource_id"] == step.source:
+                kept = {"files": files or stored["files"]}
+                if stored["redacted"] or not is_of_same_text(stored, request, self.folder.texts[key]):
+                    self._retired |= {key} if stored["redacted"] else set()
+                    return request | kept
+                return self._mending(stored, request | kept) if is_latest else self._leave(key)
+            is_latest = False
+        return request | {"files": files}
+
+    def _mending(self, stored: dict[str, Any], request: Operation) -> Operation | None:
+        key = request["memory_key"]
+        if stored["status"] != "active" and key not in self._ended and not was_read_as_ended(stored):
+            return self._leave(key)
+        if stored["status"] != "deleted" and says(stored, request, apart_from=("alternatives", "files")):
+            return {"op": "decision.amend", "memory_key": key, "alternatives": request["alternatives"]}
+        return request | {"corrects": True}
+
+    def _leave(self, key: str) -> None:
+        """Someone has replaced or retired the decision since, and an unchanged file does not undo that."""
+        self._retired.add(key)
 
     def send(self, sender: Sender, advance: Callable[[int], None]) -> None:
-        waiting: dict[str, dict[str, Any]] = {}
-        size = 0
-
-        def flush() -> None:
-            nonlocal size
-            if waiting:
-                results = sender.prepare(Space(), list(waiting.values()))()
-                for slot, result in zip(waiting, results, strict=True):
-                    self._take(self._steps[slot], result)
-            waiting.clear()
-            size = 0
-
-        for step in self.folder.steps:
-            if is_full(len(waiting), size) or not waiting.keys().isdisjoint(step.follows):
-                flush()
-            said = json.dumps(step.request, sort_keys=True)
-            operation = step.request | {"receipt": {"slot": step.slot, "digest": digest(said, step.revision)}}
-            if step.request["op"] == "decision.outcome":
-                record = self._results[step.follows[0]]
-                if "detail" in record:  # it must not land on some other record
-                    self._take(step, record)
-                    continue
-                operation["record_id"] = record.get("record_id") or self._earlier_record_id(sender, step)
-            if any(kind_of(self._results[slot]) in ("recorded", "unchanged") for slot in step.follows):
-                flush()
-                self._take(step, _run_anyway(sender, operation))
-            else:
-                waiting[step.slot] = operation
-                size += len(said)
-        flush()
-        advance(len(self.folder.steps))
-
-    def _take(self, step: Step, result: dict[str, Any]) -> None:
-        self._results[step.slot] = result
-        # A new record supersedes by itself, which leaves its own step nothing to do, or to tell.
-        if result.get("superseded") != []:
-            self._report.take(step.source, result)
-
-    def _earlier_record_id(self, sender: Sender, step: Step) -> str | None:
-        """The record that an earlier import made of this file."""
-        said = self._steps[step.follows[0]].request
-        try:
-            for page in pages(sender.connection, "decision.history", memory_key=said["memory_key"]):
-                for record in page["records"]:
-                    if all(record[name] == said[name] for name in _TEXTS):
-                        return record["record_id"]
-        except NotFound:
-            pass  # the outcome is then refused, and named with its file
-        return None
-
-
-def _run_anyway(sender: Sender, operation: dict[str, Any]) -> dict[str, Any]:
-    """With its receipt first, so that the slot ends up holding it either way."""
-    [result] = sender.prepare(Space(), [operation])()
-    if result.get("already_imported"):
-        [result] = sender.prepare(Space(), [operation | {"receipt": None}])()
-    return result
+        super().send(sender, advance)
+        # Files have a receipt of their own, so that what someone has amended stays until the ADR's files change.
+        governing = {key: files for key, files in self._files.items() if files and key not in self._retired}
+        amendments = [
+            {"op": "decision.amend", "memory_key": key, "files": files}
+            | {"receipt": {"slot": digest(key, "files"), "digest": digest(*files)}}
+            for key, files in governing.items()
+        ]
+        for key, result in zip(governing, send_all(sender, amendments), strict=True):
+            if result.get("changed") or "detail" in result:
+                self.report.take(key, result)

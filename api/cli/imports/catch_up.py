@@ -1,9 +1,8 @@
 """After an import that opened the ledger itself: the work that a server would do in the background."""
 
 from ....application.ledger import Ledger
+from ....application.upkeep import catch_up, start_following
 from ....domain.errors import LedgerError
-from ....projections.engine.instances import all_instances
-from ....projections.engine.status import catch_up
 from ..progress import counting_down, progress_bar
 from ..terminal import note
 
@@ -13,13 +12,13 @@ _CHAIN_VIEW = "graph"
 
 def follow_with_chain_view(ledger: Ledger) -> None:
     """The others wait until the end, so that they do not slow the writing."""
-    ledger.runner.wake(instance for instance in all_instances(ledger.database) if instance.name == _CHAIN_VIEW)
+    start_following(ledger, _CHAIN_VIEW)
 
 
 def settle(ledger: Ledger, embed: bool | None) -> None:
     for name in sorted(ledger.runner.views, key=lambda name: name != _CHAIN_VIEW):
         with progress_bar(f"Updating {name}") as bar:
-            behind = catch_up(ledger.runner, [name], report=lambda _, done, total: bar.show(done, total))
+            behind = catch_up(ledger, [name], report=lambda _, done, total: bar.show(done, total))
         if behind:
             note(f"warning: the view {name} has not caught up; `decisis status` says why")
 

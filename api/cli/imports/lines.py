@@ -33,7 +33,7 @@ class LinesImport:
         count = size = 0
         for line in read_jsonl(file):
             if isinstance(line, BadLine):
-                self._report.problem(f"{self.name}:{line.number}: {line.message}")
+                self._report.invalid(f"{self.name}:{line.number}: {line.message}")
                 continue
             operation = line.operation
             if not line.unknown.keys() <= self._unknown:

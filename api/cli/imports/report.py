@@ -19,7 +19,9 @@ _LABELS = {
 
 @dataclass
 class Report:
+    skips_invalid: bool = False
     problems: int = 0
+    can_skip: bool = False  # whether --skip-invalid would pass over a problem
     first_problem: str = ""
     counts: dict[str, int] = field(default_factory=lambda: dict.fromkeys(_LABELS, 0))
     _warnings: Counter[str] = field(default_factory=Counter[str])
@@ -28,6 +30,15 @@ class Report:
         self.problems += 1
         self.first_problem = self.first_problem or text
         note(text)
+
+    def invalid(self, text: str) -> None:
+        """A file, line or row that cannot be imported."""
+        if self.skips_invalid:
+            self.counts["invalid"] = self.counts.get("invalid", 0) + 1
+            note(f"skipped: {text}")
+        else:
+            self.can_skip = True
+            self.problem(text)
 
     def take(self, place: str, result: dict[str, Any]) -> None:
         """Count one of a batch's results."""
@@ -52,7 +63,7 @@ class Report:
 
     def summary(self) -> str:
         shown = (name for name, count in self.counts.items() if count or name != "redacted")
-        return ", ".join(f"{self.counts[name]:,} {_LABELS[name]}" for name in shown)
+        return ", ".join(f"{self.counts[name]:,} {_LABELS.get(name, 'skipped as invalid')}" for name in shown)
 
 
 def kind_of(result: dict[str, Any]) -> str:
@@ -62,8 +73,9 @@ def kind_of(result: dict[str, Any]) -> str:
         return "already_imported"
     wrote_nothing = (
         result.get("noop")
-        or result.get("created") is False
+        or (result.get("created") is False and not result.get("proposal_id"))
         or result.get("deleted") is False
         or result.get("superseded") == []
+        or result.get("changed") == []
     )
     return "unchanged" if wrote_nothing else "recorded"

@@ -1,22 +1,17 @@
-"""Markdown with optional YAML or TOML front matter, read into a Document."""
+"""Markdown, read into a Document."""
 
 import re
-import tomllib
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import cache
-from typing import Any, cast
+from typing import Any
 
-import yaml
 from markdown_it import MarkdownIt
 from markdown_it.token import Token
 
-from .document import Document, Link, Passage, Section, table_passages, trim_blank_lines
-from .model import UnreadableAdr
-from .vocabulary import status_stated
+from ..vocabulary import USUAL
+from .document import CODE_SPACE, Document, Link, Passage, Section, table_passages, trim_blank_lines
 
-_FRONT_MATTER = re.compile(r"(?>\s*<!--.*?-->)*+\s*---[ \t]*\n(.*?)^(?:---|\.\.\.)[ \t]*$\n?", re.S | re.M)
-_TOML_FRONT_MATTER = re.compile(r"\s*\+\+\+[ \t]*\n(.*?)^\+\+\+[ \t]*$\n?", re.S | re.M)
 _CALLOUT = re.compile(r"(?::::+ ?\w+|!!! ?\w+|\[!\w+\])[\s\[\"]*")
 _STATUS_BADGE = re.compile(r"/badge/status-([^-/?]+)", re.I)
 _LOOSE_MARKER = re.compile(r"^(?:(#{1,6}|[*+-])\xa0|(#{2,6})(?=[^\W\d]))", re.M)
@@ -26,32 +21,6 @@ _COMMENT = re.compile(r"<!--.*?(?:-->|\Z)", re.S)
 @cache
 def parser() -> MarkdownIt:
     return MarkdownIt("commonmark").enable(["table", "strikethrough"])
-
-
-def split_front_matter(text: str) -> tuple[dict[str, Any], str]:
-    if found := _TOML_FRONT_MATTER.match(text):
-        try:
-            return tomllib.loads(found[1]), text[found.end() :]
-        except tomllib.TOMLDecodeError as error:
-            raise UnreadableAdr(f"its front matter is not valid TOML ({error}); put quotes around text") from error
-    found = _FRONT_MATTER.match(text)
-    # A file may also open with a horizontal rule.
-    if not found or not re.search(r"^[\w\"'][^:\n]*:|\A(\s*#.*\n)*\s*\Z", found[1], re.M):
-        return {}, text
-    try:
-        # The base loader builds only strings, lists and maps, so `0010` is not read as octal.
-        loaded: object = yaml.load(found[1], Loader=yaml.BaseLoader)
-    except yaml.YAMLError as error:
-        where = ""
-        if isinstance(error, yaml.MarkedYAMLError) and error.problem_mark:
-            line = text.count("\n", 0, found.start(1)) + error.problem_mark.line + 1
-            where = f" at line {line} ({error.problem})"
-        raise UnreadableAdr(
-            f"its front matter is not valid YAML{where}; put quotes around values that hold ':', '[' or '@'"
-        ) from error
-    if loaded is not None and not isinstance(loaded, dict):
-        return {}, text
-    return cast(dict[str, Any], loaded or {}), text[found.end() :]
 
 
 def inline_passage(source: str) -> Passage:
@@ -67,8 +36,10 @@ def _passage(inline: Token) -> Passage:
         if struck:
             continue
         match token.type:
-            case "text" | "code_inline":
+            case "text":
                 text += token.content if text else token.content.lstrip()
+            case "code_inline":
+                text += token.content.replace(" ", CODE_SPACE) if text else token.content
             case "softbreak" | "hardbreak":
                 text += "\n"
             case "html_inline" if token.content.lower().startswith("<br"):
@@ -77,7 +48,7 @@ def _passage(inline: Token) -> Passage:
                 text += token.content
             case "image" if badge := _STATUS_BADGE.search(str(token.attrs["src"])):
                 text += ("" if text else "Status: ") + re.sub("_|%20", " ", badge[1])
-            case "image" if status_stated(token.content):
+            case "image" if USUAL.status_stated(token.content):
                 text += token.content
             case "link_open":
                 link_start, target = len(text), str(token.attrs["href"])
@@ -85,7 +56,7 @@ def _passage(inline: Token) -> Passage:
                 links.append(Link(link_start, len(text), target))
             case "strong_open":
                 bold_start = len(text)
-            case "strong_close" if bold_start == 0:
+            case "strong_close" if not bold_opening and not re.search(r"\w", text[:bold_start]):
                 bold_opening = text
             case _:
                 pass
@@ -102,8 +73,7 @@ def _html_passages(source: str) -> Iterator[Passage]:
     if (prose := without_tags(before)).text:
         yield prose
     cells = [[without_tags(cell) for cell in re.split(r"(?i)<t[dh]\b[^<>]*>", row)[1:]] for row in rows]
-    if cells := [row for row in cells if row]:
-        yield from table_passages(cells, has_header=True)
+    yield from table_passages(cells)
 
 
 def _without_comments(lines: list[str], tokens: Sequence[Token]) -> list[str]:
@@ -157,7 +127,7 @@ def read_markdown(front_matter: dict[str, Any], body: str) -> Document:
         elif token.type == "tr_open":
             rows.append([])
         elif token.type == "table_close":
-            section.passages += table_passages(rows, has_header=True)
+            section.passages += table_passages(rows)
             rows = []
         elif token.type == "inline" and rows:
             rows[-1].append(_passage(token))

@@ -3,21 +3,12 @@
 import re
 from collections.abc import Iterator
 from dataclasses import replace
+from typing import Any
 
 from docutils import frontend, nodes, utils
 from docutils.parsers.rst import Parser
 
-from .document import (
-    Document,
-    Link,
-    Passage,
-    PassageKind,
-    Section,
-    join,
-    labelled,
-    table_passages,
-    trim_blank_lines,
-)
+from .document import CODE_SPACE, Document, Link, Passage, Section, join, labelled, table_passages, trim_blank_lines
 
 _SPHINX_ROLE = re.compile(r":([\w:.-]+):`(.*?)(?:\s*<([^<>]+)>)?`", re.S)
 _NOT_PROSE = (nodes.system_message, nodes.comment, nodes.literal_block, nodes.section, nodes.title)
@@ -49,6 +40,8 @@ def _passage(element: nodes.Element, targets: dict[str, str]) -> Passage:
             shown = role[2]
             prefix = {"ref": "label:", "doc": "", "any": ""}.get(role[1])
             target = "" if prefix is None else prefix + (role[3] or shown)
+        elif isinstance(child, nodes.literal) and text:
+            shown = shown.replace(" ", CODE_SPACE)
         elif isinstance(child, nodes.strong) and not text:
             bold_opening = shown
         if target:
@@ -63,7 +56,7 @@ def _passages(parent: nodes.Element, targets: dict[str, str], depth: int = 0) ->
             continue
         if isinstance(node, nodes.paragraph | nodes.term | nodes.line):
             opens_item = index == 0 and isinstance(parent, nodes.list_item | nodes.definition_list_item)
-            kind: PassageKind = "item" if opens_item and depth == 1 else "nested" if depth else "paragraph"
+            kind = "item" if opens_item and depth == 1 else "nested" if depth else "paragraph"
             yield replace(_passage(node, targets), kind=kind)
         elif isinstance(node, nodes.field):
             yield labelled(node.children[0].astext(), join(_passages(node, targets), ", "))
@@ -72,8 +65,7 @@ def _passages(parent: nodes.Element, targets: dict[str, str], depth: int = 0) ->
                 [join(_passages(cell, targets), " ") for cell in row.findall(nodes.entry)]
                 for row in node.findall(nodes.row)
             ]
-            if rows := [row for row in rows if row]:
-                yield from table_passages(rows, has_header=any(node.findall(nodes.thead)))
+            yield from table_passages(rows, has_header=any(node.findall(nodes.thead)))
         else:
             is_item = isinstance(node, nodes.list_item | nodes.definition_list_item)
             yield from _passages(node, targets, depth + is_item)
@@ -87,7 +79,7 @@ def _source(lines: list[str]) -> str:
     return trim_blank_lines("\n".join(line for line in lines if not re.fullmatch(r"\.\. _[^:]+:\s*", line)))
 
 
-def read_restructured(text: str) -> Document:
+def read_restructured(front_matter: dict[str, Any], text: str) -> Document:
     lines = [line.rstrip() for line in re.sub("[\v\f]", " ", text).splitlines()]
     tree = _parse("\n".join(lines))
     targets = {name: node.get("refuri", "") for node in tree.findall(nodes.target) for name in node["names"]}
@@ -104,4 +96,4 @@ def read_restructured(text: str) -> Document:
         sections.append(Section(_level(node), _passage(title, targets).text, heading, passages=passages))
         body_start = end
     sections[-1].body = _source(lines[body_start:])
-    return Document(sections, labels=tuple(name for name, uri in targets.items() if not uri))
+    return Document(sections, front_matter, tuple(name for name, uri in targets.items() if not uri))

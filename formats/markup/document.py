@@ -1,4 +1,4 @@
-"""A parsed file, in the same shape for Markdown and reStructuredText."""
+"""A parsed file, in the same shape for every markup."""
 
 import re
 from bisect import bisect_left
@@ -6,9 +6,8 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
-from .vocabulary import field_named
-
-PassageKind = Literal["paragraph", "item", "nested", "row"]
+PassageKind = Literal["paragraph", "item", "nested", "header", "row"]
+CODE_SPACE = "\u2007"  # Stands for a space in inline code, which tells an example from a statement.
 
 
 @dataclass(frozen=True)
@@ -26,14 +25,14 @@ class Passage:
     links: tuple[Link, ...] = ()
     kind: PassageKind = "paragraph"
     bold_opening: str = ""
+    cells: tuple["Passage", ...] = ()
+    columns: tuple[str, ...] = ()  # the first row of its table
 
     def cut(self, start: int, end: int | None = None) -> "Passage":
         end = len(self.text) if end is None else end
         first, last = (bisect_left(self.links, at, key=lambda link: link.start) for at in (start, end))
-        links = tuple(
-            Link(link.start - start, min(link.end, end) - start, link.target) for link in self.links[first:last]
-        )
-        return Passage(self.text[start:end], links, self.kind)
+        links = (Link(link.start - start, min(link.end, end) - start, link.target) for link in self.links[first:last])
+        return Passage(self.text[start:end], tuple(links), self.kind)
 
 
 @dataclass
@@ -68,25 +67,18 @@ def labelled(label: str, value: Passage) -> Passage:
     return join([Passage(label.rstrip(": ")), value], ": ")
 
 
-def table_passages(rows: Sequence[Sequence[Passage]], *, has_header: bool) -> Iterator[Passage]:
-    """Turn a table into `Label: value` lines, whether its labels run across or down."""
-    header = [cell.text for cell in rows[0]]
-    fields = [field_named(name) for name in header]
-    if len(rows) > 2 and "status" in fields and "date" in fields:
-        # A history: each date belongs to the status beside it.
-        for row in rows[1:]:
-            cells = [cell for cell, name in zip(row, fields, strict=False) if name in ("status", "date")]
-            yield labelled("Status", join(cells, " "))
-    elif len(rows) > 1 and sum(map(bool, fields)) >= min(2, len(header)):
-        for row in rows[1:]:
-            yield from (labelled(name, cell) for name, cell in zip(header, row, strict=False))
-    else:
-        for index, row in enumerate(rows):
-            line = labelled(row[0].text, join(row[1:], ", "))
-            line = replace(line, links=row[0].links + line.links)
-            # The first column may only count the rows.
-            name = row[len(row) > 2 and bool(re.fullmatch(r"(\d+|[A-H])\.?", row[0].text))].text
-            yield line if has_header and index == 0 else replace(line, kind="row", bold_opening=name)
+def table_passages(rows: Sequence[Sequence[Passage]], *, has_header: bool = True) -> Iterator[Passage]:
+    """Each row as a `First cell: the others` line."""
+    rows = [row for row in rows if row]
+    for row in rows:
+        line = labelled(row[0].text, join(row[1:], ", "))
+        kind = "header" if has_header and row is rows[0] else "row"
+        columns = tuple(cell.text for cell in rows[0])
+        yield replace(line, links=row[0].links + line.links, kind=kind, cells=tuple(row), columns=columns)
+
+
+def paragraphs(*texts: str) -> str:
+    return "\n\n".join(text for text in texts if text.strip())
 
 
 def trim_blank_lines(text: str) -> str:

@@ -1,0 +1,1 @@
+"""Markdown, reStructuredText and AsciiDoc, each parsed into the same Document."""

@@ -22,13 +22,16 @@ LABEL = re.compile(
 )
 _TICKS = "⭐✅✓✔★🏆"
 _REMARK = re.compile(
-    rf"[(\[（【]([^()\[\]（）【】]*)[)\]）】]|(?:\s[–—-]\s|[:：←❌{_TICKS}])([^–—:：(]*)$|^([^:：]*)[:：]"
+    rf"[(\[（【]([^()\[\]（）【】]*)[)\]）】]|(?:\s[–—-]\s|[:：←❌{_TICKS}])([^–—:：(]*)$|^([^:：(（]*)[:：]"
 )
 _CLAUSE_END = re.compile(
     r"[.,;:()\n。、：（）]|\s[–—-]\s|\b(?:because|since|as|due|in favou?r|weil|porque|car)\b", re.I
 )
 _NAME_END = re.compile(r"(?<!\b\w\.\w)(?<!\bvs)(?<!etc)[.:;]\s|[。：—]|\s[–-]\s|,? (?:because|but|which|since)\b|$")
 _PREDICATE = re.compile(r",? (?:would|will|could|may|might|was|were|is|are|has|have)\b")
+_TURNED_DOWN = re.compile(
+    r" (?:was|were|is|are) (?:also |not )?(?:rejected|ruled|discarded|considered|chosen|selected)"
+)
 _STATEMENT = re.compile(r"(?i)(?:we|i|this|that|these|it|there|if|when|due|since|see|note|no (?:other|alternative)s?) ")
 _REASONS_FOLLOW = re.compile(r"(?i)\b(?:reasons?|because|limitations|drawbacks|downsides|problems|criteria)\b[^.]*:$")
 _GROUP = re.compile(r"(?i)(?:for|para|für|pour) |.*\b(?:options|alternatives|approaches)\b")
@@ -68,7 +71,7 @@ def _split_name(text: str) -> tuple[str, str]:
     """An item's name, and what it goes on to say. That may well name the option that won."""
     names = (text[: end.start()] for end in _NAME_END.finditer(text))
     name = next((it for it in names if it.count('"') % 2 == 0 and it.count("(") <= it.count(")")), text)
-    name = _PREDICATE.split(name)[0] if len(name.split()) > 12 else name
+    name = (_PREDICATE if len(name.split()) > 12 else _TURNED_DOWN).split(name)[0]
     return "" if _STATEMENT.match(name) else name, text[len(name) :]
 
 
@@ -120,6 +123,9 @@ def _in_table(rows: list[Passage]) -> list[Option]:
 
 def _in_passages(passages: list[Passage]) -> list[Option]:
     """Those in the first form that has any: list items, paragraphs that open in bold or with a label, or a table."""
+    # What follows "Pros:" or the like lists no options, unless it comes after one.
+    if passages and passages[0].kind == "paragraph" and _is_aspect(passages[0].text) and not _verdict(passages[0].text):
+        passages = [passage for passage in passages if passage.kind != "item"]
     for form in dict.fromkeys(passage.kind for passage in passages):
         # A bold "Option 1" alone names nothing.
         bolds = {it: "" if LABEL.fullmatch(it.bold_opening.strip()) else it.bold_opening for it in passages}

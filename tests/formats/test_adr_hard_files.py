@@ -253,7 +253,8 @@ def test_asciidoc(read):
 def test_an_adr_governs_the_paths_that_it_states_or_names(read):
     decision = (
         "Jobs live in `src/jobs/` and src/main.py, start from `Makefile` and `worker.py`, and are `src/**/*.job`. See "
-        "[this](../lib/a.py), `gone/old.py`, `util.py`, `../outside`, `/src`, `lib` and/or [that](0001-a.md).\n\n```\nlib/b.py\n```"
+        "[this](../lib/a.py), `gone/old.py`, `util.py`, `../outside`, `/src`, `lib` and/or "
+        "[that](0001-a.md).\n\n```\nlib/b.py\n```"
     )
     present = ["src/jobs/worker.py", "src/main.py", "Makefile", "lib/a.py", "lib/b.py", "lib/util.py", "src/util.py"]
     text = f"---\nfiles: ['web/*.{{ts,tsx}}']\n---\n# Jobs\n\n## Context\n\nlib/b.py\n\n## Decision\n\n{decision}"

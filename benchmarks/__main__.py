@@ -4,7 +4,7 @@ import os
 
 import click
 
-from benchmarks import closeness, evidence, quality, reads, search, upkeep, writes
+from benchmarks import closeness, evidence, quality, reads, replicas, search, upkeep, writes
 from benchmarks.harness import WORK, Postgres
 from decisis.store.embedded import EmbeddedPostgres
 
@@ -21,6 +21,7 @@ BENCHMARKS = {
     "closeness": closeness.closeness,
     "recall": search.recall,
     "replay": upkeep.replay,
+    "replica": replicas.primary_share,
     "tails": reads.under_bulk_work,
     "million": reads.others_at_scale,
     "memory": upkeep.memory,

@@ -45,12 +45,18 @@ def status(target: Target) -> None:
         raise click.exceptions.Exit(1)
 
 
+def _worker_line(worker: dict[str, Any]) -> str:
+    return f"{worker['name'].capitalize()}: {worker['waiting']} waiting{'; ' + worker['error'] if worker['error'] else ''}."
+
+
 def _described(answer: dict[str, Any]) -> str:
     def state(view: dict[str, Any]) -> str:
         if view["error"]:
             return f"stopped: {view['error']}"
         if view["rebuilding"] is not None:
             return f"rebuilding, at {view['rebuilding']}"
+        if view.get("holds_redacted_text"):
+            return "a replaced copy still holds redacted text"
         return "behind" if view["lag"] else "current"
 
     rows = [(it["name"], it["version"], it["position"], it["lag"], state(it)) for it in answer["views"]]
@@ -59,6 +65,7 @@ def _described(answer: dict[str, Any]) -> str:
             f"{answer['org']}/{answer['namespace']} is at position {answer['position']}.",
             aligned([("view", "version", "position", "lag", "state"), *rows]),
             f"Model: {answer['embedding_model']}. Waiting to be embedded: {answer['pending_embeddings']}.",
+            *map(_worker_line, answer.get("workers", ())),
         ]
     )
 

@@ -47,7 +47,8 @@ def _found(visit: Visit, kind: dict[str, Any]) -> dict[str, Any]:
         listed = visit.ask(ListRequest, limit=_PAGE, cursor=visit.cursor, count=True, **chosen)
         values = {"rows": listed.decisions, "cursor": listed.next_cursor, "total": listed.total}
     is_empty = not values["rows"] and not visit.ask(ListRequest, limit=1, status="any", **kind).decisions
-    kept = {name: visit.param(name) for name in filters.NAMES} | {"one_off": chosen["one_off"]}
+    kept = {name: visit.param(name) for name in filters.NAMES}
+    kept |= {"one_off": chosen["one_off"], "status": chosen.get("status", "active")}
     return values | {
         "query": query,
         "is_empty": is_empty,

@@ -6,6 +6,9 @@ from typing import Any, BinaryIO
 
 from starlette.responses import Response, StreamingResponse
 
+from ....application.audit.bundle import write_bundle
+from ....application.audit.table import write_csv
+from ....formats.audit.page import write_page
 from ..visit import Visit
 from . import filters
 
@@ -13,16 +16,11 @@ _CHUNK = 1 << 16
 
 
 def table(visit: Visit) -> Response:
-    from ....application.audit.table import write_csv
-
-    chosen = filters.asked(visit)
+    chosen = filters.asked(visit) | ({"as_of": visit.moment.position} if visit.moment else {})
     return _download("decisions.csv", "text/csv", lambda out: write_csv(_caller(visit), chosen, out))
 
 
 def evidence(visit: Visit) -> Response:
-    from ....application.audit.bundle import write_bundle
-    from ....formats.audit.page import write_page
-
     def bundle(out: BinaryIO) -> None:
         write_bundle(_caller(visit), filters.asked(visit), out)
 

@@ -3,6 +3,7 @@
 from typing import Any
 
 from ....application.browsing import FactsRequest
+from ....contract.lookups import FindRequest
 from ....contract.memories import MemoryGetRequest, MemorySetRequest
 from ....domain.errors import NotFound, PreconditionFailed
 from ..visit import Page, Visit
@@ -13,7 +14,7 @@ _PAGE = 25
 
 def listed(visit: Visit) -> Page:
     if query := visit.param("q"):
-        rows, cursor = visit.call("memory.find", {"query": query, "top_k": _PAGE}).memories, None
+        rows, cursor = visit.ask(FindRequest, query=query, top_k=_PAGE).memories, None
     else:
         found = visit.ask(FactsRequest, limit=_PAGE, cursor=visit.cursor)
         rows, cursor = found.memories, found.next_cursor

@@ -18,6 +18,9 @@ class Agent:
     def __init__(self, portal, client, prefix):
         self._portal, self.client, self._prefix = portal, client, prefix
 
+    def call(self, method, *arguments, **options):
+        return self._portal.call(lambda: method(*arguments, **options))
+
     def tools(self):
         return {tool.name: tool for tool in self._portal.call(self.client.list_tools).tools}
 
@@ -51,13 +54,15 @@ def _trusted():
     return httpx2.create_ssl_context()  # slow to make, and every client would make one
 
 
-def over_http(url, era="stateless", *, token=None, name="test-agent", prefix="loom_", validate=True, **client):
+def over_http(
+    url, era="stateless", *, token=None, name="test-agent", prefix="loom_", validate=True, path="/mcp", **client
+):
     @asynccontextmanager
     async def transport():
         headers = {"Authorization": f"Bearer {token}"} if token else {}
         async with (
             httpx2.AsyncClient(headers=headers, timeout=60, verify=_trusted(), **client) as http,
-            streamable_http_client(f"{url}/mcp", http_client=http) as streams,
+            streamable_http_client(url + path, http_client=http) as streams,
         ):
             yield streams
 

@@ -1,4 +1,4 @@
-"""Streamable HTTP at /mcp. The guard has checked Host and Origin by the time a request gets here."""
+"""Streamable HTTP at /mcp and /mcp/agent. The guard has checked Host and Origin by the time a request gets here."""
 
 import asyncio
 from contextlib import suppress
@@ -16,6 +16,8 @@ from ...domain.errors import LedgerError
 from ..settings import ServerSettings
 from ..web.bodies import receiving
 from ..web.responses import error_response
+from .agent.profile import AgentProfile
+from .calls import Json, Performed, Profile, ToolCall
 from .local import perform
 from .peer import SESSION_HEADER, Peer
 from .tools import Toolbox
@@ -24,14 +26,17 @@ _BODY_LIMIT = limits.BATCH_BODY + (64 << 10)  # with the envelope; each operatio
 
 
 def mcp_routes(ledger: Ledger, settings: ServerSettings) -> list[Route]:
-    endpoint = _McpEndpoint(ledger, Toolbox(settings.mcp_prefix, settings.mcp_all_tools))
-    return [Route("/mcp", endpoint), Route("/mcp/", endpoint)]
+    endpoints = {
+        "/mcp": _McpEndpoint(ledger, Toolbox(settings.mcp_prefix, settings.mcp_all_tools)),
+        "/mcp/agent": _McpEndpoint(ledger, AgentProfile()),
+    }
+    return [Route(path + slash, endpoint) for path, endpoint in endpoints.items() for slash in ("", "/")]
 
 
 class _McpEndpoint:
-    def __init__(self, ledger: Ledger, toolbox: Toolbox) -> None:
+    def __init__(self, ledger: Ledger, profile: Profile) -> None:
         self._ledger = ledger
-        self._toolbox = toolbox
+        self._profile = profile
         self._loading = asyncio.Lock()
         self._sdk: ASGIApp | None = None
 
@@ -62,15 +67,22 @@ class _McpEndpoint:
             self._sdk = self._sdk or await asyncio.to_thread(self._load)
         await self._sdk(request.scope, receive_again, send_with_ticket)
 
+    async def _perform(self, request: Request, call: ToolCall) -> Performed:
+        """The address may name defaults, as in /mcp/agent?namespace=shop&repo=shop&also=platform."""
+        query = request.query_params
+        defaults: Json = {name: query[name] for name in ("org", "namespace", "repo") if query.get(name)}
+        defaults |= {"also": query.getlist("also")} if "also" in query else {}
+        return await perform(self._ledger, request.state.caller, call.with_defaults(defaults))
+
     def _load(self) -> ASGIApp:
         from .server import create_server, over_http
 
         server = create_server(
-            self._toolbox,
+            self._profile,
             lambda context: Peer.from_ticket(_request(context.request).headers.get(SESSION_HEADER)),
-            lambda context, call: perform(self._ledger, _request(context.request).state.caller, call),
+            lambda context, call: self._perform(_request(context.request), call),
         )
-        self._toolbox.listing()  # builds the schemas here, off the event loop
+        self._profile.listing()  # builds the schemas here, off the event loop
         return over_http(server, _BODY_LIMIT)
 
 

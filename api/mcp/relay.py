@@ -7,9 +7,8 @@ import httpx2
 
 from ...client.wire import Exchange, Server
 from ...domain.keys import digest
-from .local import Performed
+from .calls import Performed, ToolCall
 from .peer import SESSION_HEADER
-from .tools import ToolCall
 
 _FITS_A_HEADER = re.compile("[!-~]+")
 
@@ -26,6 +25,8 @@ class Relay:
         exchange = Exchange(self._server, call.operation.name, call.body, key)
         # In a header, the client's name yields to a token's own agent, and is no part of a retry's body.
         exchange.request["headers"][SESSION_HEADER] = call.peer.ticket
+        if call.traceparent and _FITS_A_HEADER.fullmatch(call.traceparent):
+            exchange.request["headers"]["traceparent"] = call.traceparent
         while True:
             try:
                 outcome = await self._http.post(**exchange.request)

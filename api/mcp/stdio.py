@@ -2,31 +2,21 @@
 
 import asyncio
 import threading
-from collections.abc import Awaitable, Callable
 from concurrent.futures import Future
-from typing import Any, TextIO, cast
+from typing import TextIO
 
 import anyio
 from mcp.server.stdio import stdio_server
 
-from .local import Performed
+from .calls import Perform, Profile
 from .peer import Peer
 from .server import create_server
-from .tools import Toolbox, ToolCall
 
 
-def serve_stdio(
-    toolbox: Toolbox,
-    perform: Callable[[ToolCall], Awaitable[Performed]],
-    defaults: dict[str, str],
-    from_root: Callable[[str], str],
-    wire: TextIO,
-) -> None:
+def serve_stdio(profile: Profile, perform: Perform, wire: TextIO) -> None:
     """Returns when the client closes standard input."""
     peer = Peer.new()
-    server = create_server(
-        toolbox, lambda _: peer, lambda _, call: perform(_rooted(_filled(call, defaults), from_root))
-    )
+    server = create_server(profile, lambda _: peer, lambda _, call: perform(call))
     ended: Future[None] = Future()
 
     async def serve() -> None:
@@ -42,23 +32,3 @@ def serve_stdio(
     # A read of standard input cannot be cancelled, so the main thread stays free to act on a signal.
     threading.Thread(target=run, name="mcp", daemon=True).start()
     ended.result()
-
-
-def _filled(call: ToolCall, defaults: dict[str, str]) -> ToolCall:
-    fields = call.operation.request_type.model_fields
-    due = {name: value for name, value in defaults.items() if name in fields and call.body.get(name) in (None, "")}
-    return call._replace(body=call.body | due)
-
-
-def _rooted(call: ToolCall, from_root: Callable[[str], str]) -> ToolCall:
-    """Coding agents know a file by its absolute path, which no entry in `files` would cover."""
-
-    def rooted(value: Any) -> Any:
-        return from_root(value) if isinstance(value, str) else value
-
-    body = dict(call.body)
-    if "path" in body:
-        body["path"] = rooted(body["path"])
-    if isinstance(files := body.get("files"), list):
-        body["files"] = list(map(rooted, cast(list[Any], files)))
-    return call._replace(body=body)

@@ -1,7 +1,7 @@
 """`decisis mcp`."""
 
 import os
-from collections.abc import Awaitable, Callable, Generator
+from collections.abc import Generator
 from contextlib import contextmanager
 from functools import partial
 from typing import TYPE_CHECKING, TextIO
@@ -13,14 +13,27 @@ from ..terminal import note
 from .serve import MCP_FLAGS, with_flags
 
 if TYPE_CHECKING:
-    from ...mcp.local import Performed
-    from ...mcp.tools import ToolCall
+    from ...mcp.calls import Perform
 
 
 @click.command()
+@click.option(
+    "--profile",
+    type=click.Choice(["full", "agent"]),
+    default="full",
+    help="`agent` has six tools with brief answers, and a proposer's rights.",
+)
+@click.option(
+    "--directory",
+    type=click.Path(exists=True, file_okay=False),
+    is_eager=True,
+    expose_value=False,
+    callback=lambda _, __, folder: folder and os.chdir(folder),
+    help="The repository to work in, for a client that starts its servers elsewhere.",
+)
 @with_flags(*MCP_FLAGS)
 @with_target
-def mcp(target: Target, mcp_prefix: str, mcp_all_tools: bool) -> None:
+def mcp(target: Target, profile: str, mcp_prefix: str, mcp_all_tools: bool) -> None:
     """Serve MCP on standard input and output.
 
     It needs no running server, and several may share one ledger. With --url it relays to that server.
@@ -28,13 +41,16 @@ def mcp(target: Target, mcp_prefix: str, mcp_all_tools: bool) -> None:
     wire = _claim_standard_output()
 
     from ...logs import log_to_stderr
+    from ...mcp.agent.profile import AgentProfile
     from ...mcp.stdio import serve_stdio
     from ...mcp.tools import Toolbox
 
     log_to_stderr()
-    defaults = target.identity | ({"repo": target.repository.repo} if target.repository.repo else {})
+    here = target.repository
+    defaults = target.identity | {name: it for name, it in (("repo", here.repo), ("also", list(here.also))) if it}
+    tools = AgentProfile() if profile == "agent" else Toolbox(mcp_prefix, mcp_all_tools)
     with _performer(target) as perform:
-        serve_stdio(Toolbox(mcp_prefix, mcp_all_tools), perform, defaults, target.repository.from_root, wire)
+        serve_stdio(tools, lambda call: perform(call.with_defaults(defaults).with_paths(here.from_root)), wire)
 
 
 def _claim_standard_output() -> TextIO:
@@ -46,7 +62,7 @@ def _claim_standard_output() -> TextIO:
 
 
 @contextmanager
-def _performer(target: Target) -> Generator[Callable[["ToolCall"], Awaitable["Performed"]]]:
+def _performer(target: Target) -> Generator["Perform"]:
     from ....application.bootstrap import open_ledger
     from ....application.identity import Caller
     from ....client.wire import Server

@@ -11,6 +11,7 @@ from ..domain import keys
 from ..domain.commands import Command
 from ..domain.values import Author
 from ..projections.engine.read_context import ReadContext
+from ..projections.near_names import warn_of_near_namespace, warn_of_near_repo
 from .identity import Caller, identify
 from .services import Services
 
@@ -97,15 +98,22 @@ def read(
 
     def declare(query: Callable[[ReadR, ReadContext, RequestContext], ReadAnswer]) -> Operation:
         def handler(request: ReadR, context: RequestContext) -> Answer:
-            return context.read(
-                views,
-                lambda read_context: _placed(query(request, read_context, context), read_context),
-                request.as_of,
-            )
+            def answer(read_context: ReadContext) -> ReadAnswer:
+                _warn_of_slips(request, read_context, context)
+                return _placed(query(request, read_context, context), read_context)
+
+            return context.read(views, answer, request.as_of)
 
         return _add(Operation(request_type, handler=handler))
 
     return declare
+
+
+def _warn_of_slips(request: Read[Any], read_context: ReadContext, context: RequestContext) -> None:
+    if not (context.caller.token and context.caller.token.namespace):  # a bound token may not learn of others
+        warn_of_near_namespace(read_context, context.author.org, context.author.namespace)
+    if "graph" in read_context.instances:
+        warn_of_near_repo(read_context, getattr(request, "repo", ""))
 
 
 def _placed(answer: ReadAnswer, read_context: ReadContext) -> ReadAnswer:

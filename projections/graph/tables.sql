@@ -67,6 +67,7 @@ CREATE TABLE records (
     PRIMARY KEY (space, position)
 );
 CREATE INDEX ON records (key_id, position);
+CREATE INDEX ON records (space, repo) WHERE repo <> '';
 CREATE INDEX ON records (space, folded_category, position) WHERE kind = 'decision';
 CREATE INDEX ON records (space, folded_maker, position) WHERE folded_maker IS NOT NULL;
 CREATE INDEX ON records (space, category, valid_at, memory_key) WHERE kind = 'decision' AND replaced_at IS NULL;

@@ -4,7 +4,7 @@ PYTHON ?= $(shell for it in python3 python3.14 python3.13 python3.12 python3.11 
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --disable-pip-version-check --quiet --constraint constraints.txt
 
-.PHONY: run test lint bench wheel descriptors constraints
+.PHONY: run test lint bench hosts wheel descriptors constraints
 
 run: .venv/.product
 	$(BIN)/decisis serve --example $(ARGS)
@@ -20,6 +20,13 @@ lint: .venv/.tools
 
 bench: .venv/.tools
 	$(BIN)/python -m benchmarks $(ARGS)
+
+# Needs Linux, npm and unshare. It is not part of CI, since the hosts change from day to day.
+hosts: .venv/.tools
+	rm -rf build/hosts
+	npm install --prefix build/hosts --ignore-scripts --no-audit --no-fund @anthropic-ai/claude-code @openai/codex @google/gemini-cli
+	npm list --prefix build/hosts
+	$(BIN)/pytest tests/hosts/real_hosts.py $(ARGS)
 
 wheel: .venv/.tools
 	$(BIN)/python .ci/check_wheel.py

@@ -4,7 +4,7 @@ import os
 
 import click
 
-from benchmarks import closeness, evidence, quality, reads, replicas, search, upkeep, writes
+from benchmarks import closeness, evidence, hook, quality, reads, replicas, search, upkeep, writes
 from benchmarks.harness import WORK, Postgres
 from decisis.store.embedded import EmbeddedPostgres
 
@@ -12,6 +12,7 @@ BENCHMARKS = {
     "peps": quality.peps,
     "conflicts": quality.conflicts,
     "start": upkeep.start,
+    "hook": hook.before_an_edit,
     "record": writes.record,
     "import": writes.bulk_import,
     "semantica": reads.against_semantica,

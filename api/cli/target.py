@@ -102,11 +102,11 @@ class Target:
             yield ledger
 
     @contextmanager
-    def connect(self) -> Generator["Connection"]:
+    def connect(self, timeout: float | None = None) -> Generator["Connection"]:
         from .connection import LocalConnection, RemoteConnection
 
         if self.url:
-            with RemoteConnection(self.url, self.token, self.identity, self.ca_file) as remote:
+            with RemoteConnection(self.url, self.token, self.identity, self.ca_file, timeout) as remote:
                 yield remote
         else:
             with self.ledger() as ledger:
@@ -126,10 +126,18 @@ def _prefer_typed_place(arguments: dict[str, Any]) -> None:
 
 def with_target(command: Callable[..., Any]) -> Callable[..., Any]:
     """Add the shared flags, and pass them to the command as its first argument."""
+    return _with_flags(command, current_repository)
 
+
+def with_ledger(command: Callable[..., Any]) -> Callable[..., Any]:
+    """The same without the defaults of .decisis.toml, for a command that serves many repositories."""
+    return _with_flags(command, lambda: Repository(Path.cwd()))
+
+
+def _with_flags(command: Callable[..., Any], find_repository: Callable[[], Repository]) -> Callable[..., Any]:
     @wraps(command)
     def run(**arguments: Any) -> Any:
-        repository = arguments["repository"] = current_repository()
+        repository = arguments["repository"] = find_repository()
         arguments["namespace"] = arguments["namespace"] or repository.namespace or None
         _prefer_typed_place(arguments)
         return command(Target(**{field.name: arguments.pop(field.name) for field in fields(Target)}), **arguments)

@@ -83,8 +83,7 @@ def test_without_a_token_it_has_only_a_proposers_rights(agent, connected, api):
     assert [it["outcome"] for it in api("decision.proposals")["proposals"]] == ["Retry", "Fastly"]
     api("decision.accept", proposal_id=answer["proposal_id"])
     connected.refused("record", 403, **RETRIES, producer="human", **api.identity)
-    api("memory.set", memory_key="theirs", value="1", agent="lead")
-    connected.refused("fact", 403, memory_key="theirs", value="2", **api.identity)
+    connected.refused("fact", 403, memory_key="load", value="Low", grade="verified", **api.identity)
 
 
 def test_a_writers_token_is_lowered_too(own):

@@ -1,7 +1,4 @@
-import json
-import re
 import subprocess
-import sys
 from pathlib import Path
 
 import pytest
@@ -119,17 +116,3 @@ def test_an_absolute_path_is_recorded_from_the_root(decisis, repository):
     entries = [repository / "README.md", repository / "docs/*.md", "/api.py", "Makefile"]
     decisis("record", *said, *(f"--file={entry}" for entry in entries))
     assert decisis.json("show", "docs")["decision"]["files"] == ["./README.md", "docs/*.md", "/api.py", "Makefile"]
-
-
-def test_the_documented_pre_edit_hook(decisis, repository):
-    [script] = re.findall(r"```python\n(#!.*?)```", (ROOT / "docs/checks.md").read_text(), re.S)
-    environment = decisis.environment
-    environment["PATH"] = f"{Path(sys.executable).parent}:{environment['PATH']}"
-
-    def hook(name):
-        edit = json.dumps({"tool_input": {"file_path": str(repository / name)}})
-        command = [sys.executable, "-c", script]
-        return subprocess.run(command, input=edit, env=environment, capture_output=True, text=True, check=True).stdout
-
-    assert "Use SQS" in json.loads(hook("src/queue.py"))["hookSpecificOutput"]["additionalContext"]
-    assert hook("README.md") == ""

@@ -3,7 +3,6 @@
 This runs before every edit, so it imports little: no click, json, pathlib or typing.
 """
 
-# ruff: noqa: PTH
 import hashlib
 import os
 import socket
@@ -12,7 +11,7 @@ import sys
 
 LARGEST_EVENT = 16 << 20
 STOP = b"stop"  # any other request is the client's folder, a NUL, and the event
-DONE = b"\0"  # ends an answer, which may be empty
+DONE = b"\0"  # ends each part of an answer: standard output, then standard error
 _WAIT_SECONDS = 25  # hosts are told to wait for 30
 _LONGEST_FOLDER = 70  # a socket's whole path has at most 103 bytes
 _IN_PROCESS = {"-h", "--help", "--stop", "--no-resident", "--listen-fd"}
@@ -27,10 +26,12 @@ def hand_over(arguments: list[str]) -> bool:
         request = os.fsencode(os.getcwd()) + b"\0" + sys.stdin.buffer.read(LARGEST_EVENT + 1)
         stem = os.path.join(folder, _name(arguments))
         # A resident that is just ending closes the connection unanswered, so there is a second try.
-        for _ in range(2):
+        for _attempt in range(2):
             answer = exchange(connect(stem + ".sock") or _start(stem, arguments), request)
-            if answer.endswith(DONE):
-                sys.stdout.buffer.write(answer.removesuffix(DONE))
+            if answer.count(DONE) == 2:
+                output, errors, _ = answer.split(DONE)
+                sys.stdout.buffer.write(output)
+                sys.stderr.buffer.write(errors)
                 return True
         with open(stem + ".log", errors="replace") as log:
             raise OSError(log.read()[-1000:].strip() or "its process ended")

@@ -1,0 +1,62 @@
+"""`decisis hook`. The entry point hands most calls to a resident process, which runs this command too."""
+
+import socket
+import sys
+from contextlib import ExitStack
+from functools import cache
+from pathlib import Path
+
+import click
+
+from ..connection import Connection
+from ..hooks.advice import Adviser
+from ..hooks.client import LARGEST_EVENT, private_folder
+from ..hooks.resident import Resident, stop_residents
+from ..hooks.sessions import drop_old_sessions
+from ..target import Target, setting, with_ledger
+from ..terminal import say
+
+_TIMEOUT_SECONDS = 8
+
+
+@click.command()
+@click.option("--block", is_flag=True, help="Stop an edit or a command that a decision rejected.")
+@setting(
+    "--hook-idle",
+    type=click.IntRange(min=1),
+    default=900,
+    metavar="SECONDS",
+    help="How long the resident process stays without an event. Defaults to 900.",
+)
+@click.option("--no-resident", is_flag=True, expose_value=False, help="Leave no process behind, and so be slower.")
+@click.option("--stop", is_flag=True, help="End your resident processes.")
+@click.option("--listen-fd", type=int, hidden=True)
+@with_ledger
+def hook(target: Target, block: bool, hook_idle: int, stop: bool, listen_fd: int | None) -> None:
+    """Answer a coding agent's hook event, read from standard input.
+
+    It briefs a session as it starts, and says which decisions bear on an edit or a shell command. If the ledger
+    is away, the agent goes on. `decisis init` sets it up.
+    """
+    folder = Path(private) if (private := private_folder()) else None
+    if stop:
+        return say(f"Stopped {stop_residents(folder) if folder else 0}.")
+    if listen_fd is None and sys.stdin.isatty():
+        raise click.UsageError("this reads a host's event from standard input; try `decisis check` or `decisis init`")
+    with ExitStack() as stack:
+
+        @cache
+        def connect() -> Connection:
+            return stack.enter_context(target.connect(_TIMEOUT_SECONDS))
+
+        adviser = Adviser(target, connect, folder, block)
+        if folder:
+            drop_old_sessions(folder)
+        if listen_fd is not None:
+            listener = socket.socket(fileno=listen_fd)
+            listener.set_inheritable(False)
+            return Resident(listener, adviser.answer, hook_idle).serve()
+        output, errors = adviser.answer(sys.stdin.buffer.read(LARGEST_EVENT + 1), Path.cwd())
+        click.echo(output, nl=False)
+        click.echo(errors, nl=False, err=True)
+    return None

@@ -1,0 +1,116 @@
+"""The files as they will be. All are worked out before any is written, so one that cannot be read changes nothing."""
+
+import os
+import shutil
+from collections.abc import Generator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from difflib import unified_diff
+from pathlib import Path
+
+from ..repository import WrongCall
+from .edits import Edit, Kept
+
+_BOM = "\ufeff"
+_LARGEST_FILE = 1 << 20
+
+
+@dataclass(slots=True)
+class FileChange:
+    """Edits see the text with no byte-order mark and with plain line ends. Both are put back when it is written."""
+
+    path: Path
+    name: str
+    stored: str | None
+    text: str = ""
+
+    @property
+    def before(self) -> str:
+        text = (self.stored or "").removeprefix(_BOM)
+        return text.replace("\r\n", "\n") if self._is_crlf else text
+
+    @property
+    def _is_crlf(self) -> bool:
+        return self.stored is not None and 0 < self.stored.count("\r\n") == self.stored.count("\n")
+
+    @property
+    def verb(self) -> str:
+        return "create" if self.stored is None else "update" if self.text.strip() else "delete"
+
+    def diff(self) -> str:
+        lines = unified_diff(self.before.splitlines(), self.text.splitlines(), self.name, self.name, lineterm="")
+        return "\n".join(lines)
+
+    def write(self) -> None:
+        if self.verb == "delete":
+            self.path.unlink()
+            with suppress(OSError):
+                for folder in self.path.parents[: self.name.count("/")]:
+                    folder.rmdir()
+            return
+        mark = _BOM if (self.stored or "").startswith(_BOM) else ""
+        self.path.parent.mkdir(parents=True, exist_ok=True)
+        draft = self.path.with_name(f".{self.path.name}.{os.getpid()}")
+        with draft.open("x", encoding="utf-8", newline="\r\n" if self._is_crlf else "\n") as file:
+            if self.stored is not None:
+                shutil.copymode(self.path, draft)
+            file.write(mark + self.text)
+        draft.replace(self.path)
+
+
+class Plan:
+    def __init__(self, root: Path) -> None:
+        self._root = root
+        self._files: dict[Path, FileChange] = {}
+        self.warnings: list[str] = []
+
+    @property
+    def changes(self) -> list[FileChange]:
+        return [file for file in self._files.values() if file.text != file.before]
+
+    def add(self, edit: Edit) -> None:
+        with self._editing(edit.file) as file:
+            try:
+                file.text = edit.add(file.text)
+            except Kept as kept:
+                self.warnings.append(f"{edit.file}: {kept}")
+
+    def remove(self, edit: Edit) -> None:
+        if (self._root / edit.file).exists():
+            with self._editing(edit.file) as file:
+                file.text = edit.remove(file.text) if file.text.strip() else file.text
+
+    def holds(self, edit: Edit) -> bool:
+        """Whether there is something of this edit's to take out."""
+        trial = Plan(self._root)
+        with suppress(WrongCall):
+            trial.remove(edit)
+        return bool(trial.changes)
+
+    def write(self) -> None:
+        for file in self.changes:
+            try:
+                file.write()
+            except OSError as error:
+                raise WrongCall(f"{file.name} could not be written ({error.strerror}); run this again") from None
+
+    @contextmanager
+    def _editing(self, name: str) -> Generator[FileChange]:
+        path = Path(os.path.realpath(self._root / name))  # CLAUDE.md is often a link to AGENTS.md
+        try:
+            if not path.is_relative_to(self._root):
+                raise ValueError("it is a link that leads out of the repository")
+            if path not in self._files:
+                self._files[path] = FileChange(path, path.relative_to(self._root).as_posix(), _read(path))
+                self._files[path].text = self._files[path].before
+            yield self._files[path]
+        except (OSError, ValueError, RecursionError) as error:
+            raise WrongCall(f"{name} cannot be merged with ({error}). Nothing was changed") from None
+
+
+def _read(path: Path) -> str | None:
+    if not path.exists():
+        return None
+    if not path.is_file() or path.stat().st_size > _LARGEST_FILE:
+        raise ValueError("it must be a file of at most 1 MiB")
+    return path.read_bytes().decode()

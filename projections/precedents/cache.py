@@ -9,6 +9,7 @@ from dataclasses import dataclass, field, replace
 from datetime import datetime
 
 import numpy as np
+import psycopg
 
 from ...store.database import Row
 from ..engine.background import Loop
@@ -26,6 +27,7 @@ _STEP_TERMS = 1_000_000
 _RECHECK_SECONDS = 5  # a failover may have put other events at the same positions
 _IDLE_SECONDS = 600
 
+_LAST_REDACTION = "SELECT max(position) FROM {precedents}.redactions WHERE space = %(space)s"
 _CHANGES = f"""
 WITH sized AS (
     SELECT *, sum(length) OVER (ORDER BY position) - length AS before FROM {{precedents}}.entries
@@ -47,7 +49,7 @@ WITH sized AS (
 SELECT *,
     (SELECT at FROM decisis.events WHERE space = %(space)s AND position = %(after)s) AS began_at,
     (SELECT at FROM decisis.events WHERE space = %(space)s AND position = upto) AS reached_at,
-    (SELECT max(position) FROM {{precedents}}.redactions WHERE space = %(space)s) AS redaction,
+    ({_LAST_REDACTION}) AS redaction,
     (SELECT count FROM {{precedents}}.frequencies
      WHERE space = %(space)s AND kind = %(kind)s AND term = {RECORDS}) AS active,
     (SELECT count(*) FROM arrived) AS arrivals,
@@ -90,6 +92,7 @@ class Cached:
     nbytes: int = 0
     checked: float = 0
     used: float = 0
+    origin: ReadContext | None = None  # the read that it last caught up with
     loading: ReadContext | None = None  # the read that the background is bringing it up to
     refused: bool = False  # it does not fit
 
@@ -102,6 +105,7 @@ class IndexCache:
     def __init__(self, budget: int = BUDGET_BYTES) -> None:
         self.loop = Loop("search indexes", self._work)
         self._budget = budget
+        self._swept = 0.0
         self._held: dict[tuple[str, Searchable, int, int, int], Cached] = {}
 
     def current(self, context: ReadContext, kind: Searchable, *, for_vectors: bool = False) -> Cached | None:
@@ -127,8 +131,8 @@ class IndexCache:
     def _advance(self, cached: Cached, context: ReadContext) -> bool:
         """Read one step, from the primary, which is never behind an earlier step. Returns whether that was all."""
         with cached.lock:
-            after = cached.position
-            [changes] = replace(context, replica=None).rows(
+            after, cached.origin = cached.position, replace(context, replica=None)
+            [changes] = cached.origin.rows(
                 _CHANGES,
                 kind=cached.kind,
                 after=after,
@@ -170,18 +174,30 @@ class IndexCache:
                 self._held.pop(key, None)
 
     def _work(self) -> float:
-        pause, long_ago = 10, time.monotonic() - _IDLE_SECONDS
-        for cached in list(self._held.values()):
-            if context := cached.loading:
-                done = True  # after a failure too, so that the next search starts again with a read of its own
-                try:
-                    done = self._advance(cached, context)
-                finally:
-                    cached.loading = None if done else context
-                pause = 0.005
-            elif 0 < cached.used < long_ago:
+        held, now = list(self._held.values()), time.monotonic()
+        loading = [(cached, cached.loading) for cached in held if cached.loading]
+        for cached, context in loading:
+            done = True  # after a failure too, so that the next search starts again with a read of its own
+            try:
+                done = self._advance(cached, context) or cached.refused
+            finally:
+                cached.loading = None if done else context
+        if now > self._swept + _RECHECK_SECONDS:
+            self._swept = now
+            for cached in held:
+                if 0 < cached.used < now - _IDLE_SECONDS:
+                    self._forget(cached)
+                elif cached.origin and cached.checked < now - _RECHECK_SECONDS:
+                    self._forget_if_redacted(cached, cached.origin)
+        return 0.005 if loading else 1
+
+    def _forget_if_redacted(self, cached: Cached, context: ReadContext) -> None:
+        """Nobody need search again for what was made from a redacted text to leave this process."""
+        try:
+            if context.value(_LAST_REDACTION) != cached.redaction:
                 self._forget(cached)
-        return pause
+        except psycopg.ProgrammingError:  # a rebuild has replaced its views
+            self._forget(cached)
 
 
 def _take(cached: Cached, changes: Row) -> None:

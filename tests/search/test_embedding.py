@@ -1,0 +1,115 @@
+"""Services that refuse, stall or ration; pooling; and whose turn it is."""
+
+import json
+import time
+from email.utils import formatdate
+
+import numpy as np
+import pytest
+
+from decisis.application.bootstrap import open_ledger
+from decisis.application.upkeep import catch_up
+from decisis.domain.keys import space_id
+from decisis.projections.vectors import backlog, remote
+from decisis.projections.vectors.model import ModelError
+from decisis.projections.vectors.onnx import OnnxModel
+from tests.api.steps import record, write
+from tests.conftest import eventually, running
+from tests.processes import flags_of
+from tests.views import test_models
+from tests.views.helpers import copy_of, settled
+
+service = test_models.service
+TOO_LARGE = {"error": {"code": 500, "message": "input is too large to process. increase the physical batch size"}}
+
+
+def test_a_text_that_is_too_long_is_shortened_until_it_is_taken(service):
+    service.refuses, service.failure = lambda _, text: len(text) > 600, (500, {}, TOO_LARGE)
+    model = remote.RemoteModel(service.model("d24"))
+    vectors = list(model.embed_many(["short", "word " * 1000]))
+    assert [len(text) for text in service.texts[-3:]] == [2000, 1000, 500]
+    assert np.allclose(vectors, [model.embed("short"), model.embed("word " * 1000)])
+
+
+def test_the_services_message_is_shown_without_the_text_or_the_key(service, monkeypatch):
+    monkeypatch.setenv("DECISIS_EMBEDDING_API_KEY", "sk-0123456789")
+    service.refuses, model = lambda *_: True, remote.RemoteModel(service.model("d24"))
+    for quoted in ("Ann's salary is private", "sk-01234***89"):
+        service.failure = (400, {}, {"error": f"Cannot take {quoted}"})
+        with pytest.raises(ModelError, match=r"answered 400: Cannot take$"):
+            model.embed("Ann's salary is private")
+
+
+def test_background_calls_outwait_a_slow_start_and_searches_then_resume(service, monkeypatch):
+    monkeypatch.setattr(remote, "TIMEOUT_SECONDS", 0.1)
+    service.delay, model = 0.5, remote.RemoteModel(service.model("d24"))
+    monkeypatch.setattr(remote, "TIMEOUT_SECONDS", 60)
+    with pytest.raises(ModelError, match="in time"):
+        model.embed("a query")
+    assert len(list(model.embed_many(["a text"]))) == 1
+    service.delay, model._timeout = 0, 60
+    assert len(model.embed("a query")) == 24
+
+
+@pytest.mark.parametrize("as_date", [False, True])
+def test_no_request_is_made_until_retry_after_has_passed(service, monkeypatch, as_date):
+    header = {"Retry-After": formatdate(time.time() + 60, usegmt=True) if as_date else "60"}
+    service.refuses, service.failure = lambda *_: True, (429, header, {"error": {"message": "Slow down"}})
+    model = remote.RemoteModel(service.model("d24"))
+    for _ in range(3):
+        with pytest.raises(ModelError, match="429: Slow down"):
+            list(model.embed_many(["one", "two"]))
+    assert service.requests == 1
+    assert 30 < model._paused_until - time.monotonic() <= 60
+
+
+def test_forty_decisions_take_a_few_requests(new_settings, service):
+    with running(new_settings(embedding_model=service.model("d24"))) as (ledger, api):
+        write(api, *(record(f"k{n}") for n in range(40)))
+        test_models.embedded(ledger, api)
+    assert (len(service.texts), service.requests <= 5) == (40, True)
+
+
+def test_both_forms_of_pooling_config_are_read_and_an_unknown_mode_is_refused(tmp_path):
+    test_models.copy_the_default_model(tmp_path)
+    (tmp_path / "1_Pooling").mkdir(exist_ok=True)
+
+    def vector(**config):
+        (tmp_path / "1_Pooling/config.json").write_text(json.dumps(config))
+        return OnnxModel(str(tmp_path)).embed("Which queue?").tolist()
+
+    first = vector(pooling_mode="cls")
+    assert first == vector(pooling_mode_cls_token=True, pooling_mode_mean_tokens=False)
+    assert first != vector(pooling_mode_mean_tokens=True)
+    for config in ({"pooling_mode": "weightedmean"}, {"pooling_mode": ["cls", "max"]}):
+        with pytest.raises(ModelError, match="asks for pooling by"):
+            vector(**config)
+
+
+def test_namespaces_take_turns_and_one_that_is_awaited_goes_first(new_settings):
+    with open_ledger(new_settings()) as ledger:
+        for namespace in "abc":
+            steps = [record(f"k{n}") for n in range(6)]
+            ledger.call("ledger.batch", {"namespace": namespace, "agent": "a", "operations": steps})
+        catch_up(ledger, ["vectors"])
+        spaces, instance, turns = sorted(space_id("dev", it) for it in "abc"), copy_of(ledger, "vectors"), [None]
+        for _ in range(4):
+            [space] = {item.space for item in backlog.claim(ledger.log, instance, 2, turns[-1])}
+            turns.append(space)
+        assert turns[1:] == [*spaces, spaces[0]]
+        assert backlog.claim(ledger.log, instance, 2, spaces[0], awaited=[spaces[2]])[0].space == spaces[2]
+
+
+def test_an_upgrade_keeps_the_vectors_and_asks_the_model_for_none(new_settings, service, released):
+    settings = new_settings()
+    flags = flags_of(settings)
+    said = ("--category", "c", "--scenario", "Which cache?", "--outcome", "Redis", "--reasoning", "Fast")
+    for command in (("record", *said), ("rebuild", "--embedding-model", service.model("d24"))):
+        done = released.decisis(*command, *flags)
+        assert done.returncode == 0, done.stderr
+    statement = "Which cache? Redis Fast"
+    assert service.texts.count(statement) == 1
+    with running(settings) as (ledger, _):
+        settled(ledger)
+        eventually(lambda: test_models.dimensions(ledger) == {24: 1})
+    assert service.texts.count(statement) == 1

@@ -38,7 +38,7 @@ class RequestContext:
     def within(self, namespace: str) -> "RequestContext":
         """The same caller in another namespace of its org. A token that is bound to its own is refused."""
         allowed = identify(self.caller, Request[Answer](org=self.author.org, namespace=namespace))
-        return replace(self, author=replace(self.author, namespace=allowed.namespace))
+        return replace(self, author=self.author._replace(namespace=allowed.namespace))
 
     def read(self, views: Sequence[str], query: Callable[[ReadContext], T], as_of: int | datetime | None = None) -> T:
         return self.ledger.read(self.space, views, query, as_of)

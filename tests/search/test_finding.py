@@ -63,7 +63,8 @@ def test_words_follow_an_amendment_and_a_revert_and_a_proposal_is_not_found(api)
     def holders(word, **when):
         return names(row for row in api("decision.precedents", query=word, **when)["precedents"] if row["close"])
 
-    before = write(api, QUEUE, RETRIES)[-1]["position"]
+    past_the_model = {"reasoning": "A retried charge can bill twice. " * 50}
+    before = write(api, QUEUE, RETRIES | past_the_model)[-1]["position"]
     assert holders("tenacity") == ["retries"]
     api("decision.amend", memory_key="retries", alternatives=["stamina"])
     assert (holders("tenacity"), holders("stamina")) == ([], ["retries"])
@@ -100,7 +101,7 @@ def test_also_reaches_only_what_the_token_may(own):
     ledger, api = own
     write(api.within(org="acme", namespace="shared"), QUEUE)
     bound, free, stranger = (
-        Api(api.url, ledger.tokens.create(org, "viewer", namespace=namespace)[1], namespace="shop")
+        Api(api.url, ledger.tokens.create(org, "viewer", namespace=namespace).secret, namespace="shop")
         for org, namespace in (("acme", "shop"), ("acme", None), ("other", None))
     )
     bound.refused("decision.precedents", 403, query="queue", also=["shared"])

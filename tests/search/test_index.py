@@ -40,7 +40,8 @@ def test_memory_and_postgres_give_the_same_scores_through_random_changes(ledger,
 
     for turn in range(14):
         said = [{name: line[name] for name in ("scenario", "outcome")} for line in (next(lines), next(lines))]
-        write(api, *(record(f"k{random.randrange(8)}", **it) for it in said), fact(f"f{turn}"))
+        steps = [*(record(f"k{random.randrange(8)}", **it) for it in said), fact(f"f{turn}")]
+        api("ledger.batch", operations=steps)  # a key whose record was redacted refuses a new one
         key = f"decision:k{random.randrange(8)}"
         op, fields = random.choice(
             [

@@ -33,7 +33,8 @@ class Caller:
 
     @property
     def role(self) -> Role:
-        return min(self.token.role, self.highest_role, key=ROLES.index) if self.token else self.highest_role
+        held = self.token.role if self.token else self.highest_role
+        return ROLES[min(ROLES.index(held), ROLES.index(self.highest_role))]
 
 
 OWNER = Caller(owns_database=True)

@@ -1,7 +1,6 @@
 """Reading an answer from a server that may be newer than this client."""
 
 from functools import cache, reduce
-from operator import or_
 from types import UnionType
 from typing import Annotated, Any, Literal, TypeVar, Union, get_args, get_origin
 
@@ -32,7 +31,7 @@ def _open(annotation: Any) -> Any:
     if origin is Annotated:
         return _open(arguments[0])
     if origin in (Union, UnionType):
-        return reduce(or_, map(_open, arguments))
+        return reduce(lambda one, other: one | other, map(_open, arguments))
     if origin:
         return origin[tuple(map(_open, arguments))]
-    return _open_model(annotation) if isinstance(annotation, type) and issubclass(annotation, BaseModel) else annotation
+    return _open_model(annotation) if hasattr(annotation, "model_fields") else annotation

@@ -10,7 +10,7 @@ WRITES: dict[str, type[Request[Any]]] = {
     kind.op: kind
     for module in (decisions, proposals, memories)
     for kind in vars(module).values()
-    if isinstance(kind, type) and issubclass(kind, Write) and "op" in vars(kind)
+    if hasattr(kind, "op") and Write in kind.__mro__
 }
 
 

@@ -122,7 +122,7 @@ def _answer(step: _Step, result: Result | LedgerError) -> dict[str, Any]:
     if isinstance(result, LedgerError):
         return _error(result)
     if result.get("already_imported"):
-        return result
+        return dict(result)
     answer = dispatch.answer_of(step.operation.request_type, {**result, **step.notes})
     return dispatch.follow_up(step.operation, step.request, answer, step.context).model_dump(mode="json")
 

@@ -141,7 +141,7 @@ def _amendments(context: ReadContext, record: Row) -> Iterator[Row]:
         )
     ):
         for row in page:
-            changes = {name: row[name] or (None if name == "review_by" else []) for name in row["changed"]}
+            changes: Row = {name: row[name] or (None if name == "review_by" else []) for name in row["changed"]}
             yield {"changes": changes, "agent": row["agent"], "at": row["at"], "position": row["position"]}
         after = page[-1]["position"]
 

@@ -42,12 +42,13 @@ def as_of_field(name: str, record: str = "r") -> str:
 def _column(name: str) -> str:
     """An empty text, list or map is stored as null, and shown as empty."""
     value = as_of_field(name) if name in AMENDABLE else f"r.{name}"
-    empty = {str: "''", tuple: "ARRAY[]::text[]", dict: "jsonb_build_object()"}.get(type(_DEFAULTS.get(name)))
+    empty = _EMPTY.get(type(_DEFAULTS.get(name, 0)))
     return f"coalesce({value}, {empty}) AS {name}" if empty else f"{value} AS {name}"
 
 
 # A field that the event and the row both have needs no mention here.
 _DEFAULTS = DecisionRecorded.defaults | MemorySet.defaults
+_EMPTY: dict[Any, str] = {str: "''", tuple: "ARRAY[]::text[]", dict: "jsonb_build_object()"}
 _DERIVED = {"scenario", "supersedes"}
 _COLUMNS = [
     *sorted(DecisionRow.model_fields.keys() & _DEFAULTS.keys() - _DERIVED - {"namespace"}),

@@ -30,7 +30,7 @@ def amend(target: Target, fields: Json) -> None:
     """
     fields = with_paths_from_root(target, fields)
     if "files" in fields:
-        fields["files"] = list(filter(None, fields["files"]))
+        fields["files"] = [path for path in fields["files"] if path]
 
     def draw(answer: Json) -> None:
         changed = ", ".join(answer["changed"])

@@ -29,6 +29,17 @@ SAMPLES = {
     "decision.outcome": {"memory_key": "queue", "realized_outcome": "It held", "success": True},
     "decision.supersede": {"memory_key": "queue", "supersedes": ["old"]},
     "decision.reaffirm": {"memory_key": "queue"},
+    "decision.revert": {"memory_key": "old", "reason": "It still holds"},
+    "decision.amend": {"memory_key": "queue", "tags": ["amended"]},
+    "decision.propose": {**QUEUE, "memory_key": "old", "outcome": "SQS"},
+    "decision.accept": {"proposal_id": "its own"},
+    "decision.reject": {"proposal_id": "its own", "reason": "No"},
+    "decision.withdraw": {"proposal_id": "its own"},
+    "decision.proposals": {"status": "any"},
+    "memory.bulk_set": {"entries": [{"memory_key": "bulk", "value": "One of many"}]},
+    "memory.find": {"query": "load"},
+    "ledger.erase": {"subject": "bulk", "mentioning": ["Private"]},
+    "ops.capabilities": {},
     "memory.link": {"from_key": "fact", "to_key": "spare", "relation": "caused"},
     "memory.delete": {"memory_key": "spare"},
     "ledger.redact": {"memory_key": "spare", "reason": "Asked for"},
@@ -115,6 +126,14 @@ def seed(call, namespace, operations=SEED):
     assert status == 200 and not any("detail" in result for result in answer["results"]), answer
 
 
+def sample_call(call, op, body):
+    """A sample that settles a proposal gets a new one."""
+    if "proposal_id" in body:
+        proposal = {"namespace": body["namespace"], **QUEUE, "memory_key": op}
+        body = body | {"proposal_id": call("decision.propose", proposal)[1]["proposal_id"]}
+    return call(op, body, op)
+
+
 def events_in(ledger):
     return ledger.database.value("SELECT count(*) FROM decisis.events")
 
@@ -162,10 +181,10 @@ def test_one_org_learns_nothing_of_another(new_settings, way):
         for namespace in ("bare", "shop"):  # in the first, every key that B names is A's alone
             for op in sorted(OPERATIONS, key=list(SAMPLES).index):
                 body = {"namespace": namespace, **SAMPLES[op]}
-                assert a(op, private(body), op)[0] == (403 if op in FOR_NO_TOKEN else 200), op
+                assert sample_call(a, op, private(body))[0] == (403 if op in FOR_NO_TOKEN else 200), op
                 for ledger in (alone, crowded):
                     settle(ledger, "b", namespace)
-                expected, got = b_alone(op, body, op), b_crowded(op, body, op)
+                expected, got = sample_call(b_alone, op, body), sample_call(b_crowded, op, body)
                 assert comparable(got) == comparable(expected), op
                 assert PRIVATE.lower() not in json.dumps(got).lower(), op
                 assert got[0] == 200 or namespace == "bare" or op in FOR_NO_TOKEN, (op, got)

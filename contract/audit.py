@@ -84,6 +84,7 @@ class Selection(DecisionFilters, Request[EvidenceAnswer]):
 
     status: StatusFilter = "any"
     user_id: Annotated[Word, about("Only those made for this person.")] = ""
+    session_id: Annotated[Word, about("Who is asking; it is no filter.")] = ""
 
     @property
     def user_filter(self) -> str | None:

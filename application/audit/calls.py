@@ -38,6 +38,8 @@ def strict_filters(filters: Mapping[str, Any]) -> dict[str, Any]:
     for name in ("user_id", "of_user_id", "subject"):
         if name in filters and filters[name].strip() in ("", NOBODY, "*"):
             raise ValidationFailed.of([Problem(name, "names nobody; give a name, or leave it out to select everyone")])
+    if filters.get("session_id"):
+        raise ValidationFailed.of([Problem("session_id", "is no filter; select by user_id, subject or trace_id")])
     strict = dict(filters)
     if "user_id" in strict and strict.setdefault("of_user_id", strict["user_id"]) != strict.pop("user_id"):
         raise ValidationFailed.of([Problem("user_id", "differs from of_user_id; give one of them")])

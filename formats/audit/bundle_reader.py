@@ -16,7 +16,7 @@ from .merkle import EMPTY_ROOT, leaf_hash, proves_consistency, proves_inclusion
 from .trust import Trust
 
 SCOPE = (
-    "This proves that these events are in the log, unchanged. It does not prove that there were no others: "
+    "The bundle proves that these events are in the log, unchanged. It does not prove that there were no others: "
     "only a whole export shows that."
 )
 
@@ -125,15 +125,20 @@ class BundleReader:
             self._unmet.remove(anchor)
 
     def _conclude(self) -> None:
-        for kept, called in self._unmet:
-            if not kept.is_of(self.org, self.namespace):
-                raise Finding(f"{called} is of {kept.origin}, and the bundle is of {self.checkpoint.origin}")
-            cause = "is later than the bundle's" if kept.size > self.checkpoint.size else "has no proof in the bundle"
+        for unmet, called in self._unmet:
+            if not unmet.is_of(self.org, self.namespace):
+                raise Finding(f"{called} is of {unmet.origin}, and the bundle is of {self.checkpoint.origin}")
+            cause = "is later than the bundle's" if unmet.size > self.checkpoint.size else "has no proof in the bundle"
             raise Finding(f"{called} {cause}, so it shows nothing. Make the bundle again, with it as --checkpoint")
         if position := self._lacking_text.first_not_in(self._named_by_redactions):
             raise self._finding(position, "the text is missing, and no redaction names it")
-        if self._trust.keys and self.key not in self._trust.keys and self.unvouched:
-            raise Finding(f"past your checkpoints, only a key that you did not give has signed the events: {self.key}")
+        keys, kept = self._trust.keys, self._trust.kept
+        is_known = self.key in keys if keys else any(anchor.checkpoint.is_signed_by(self.key) for anchor in kept)
+        if (keys or kept) and self.unvouched and not is_known:
+            raise Finding(
+                f"past your checkpoints, only a key that you do not know has signed the events: {self.key}. "
+                "If the ledger was restored, get both its keys from its owner, and give each with --key"
+            )
         if self._trust.kept and self.unvouched:
             self.notes.append(
                 f"Your checkpoint ends at position {self._vouched:,}. For the events after it ({self.unvouched:,}), "

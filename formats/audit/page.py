@@ -38,7 +38,6 @@ _LABELS = {
     "attributes": "Attributes",
     "note": "Note",
     "reason": "Reason",
-    "by_key": "Replaced by",
     "from_key": "From",
     "relation": "Relation",
     "to_key": "To",
@@ -87,6 +86,9 @@ def _entries(spool: BinaryIO, reader: BundleReader, quotes: dict[int, str]) -> I
         fields: Fields = orjson.loads(line)
         entry = {name: fields.pop(name, "") for name in ("role", "lacks_text", "position", "at", "agent", "memory_key")}
         links = [(link, position_of(link["saw"]) or 0) for link in fields.pop("links", ())]
+        if "by_key" in fields:
+            successor = {"memory_key": fields.pop("by_key"), "relation": "superseded"}
+            links.append((successor, position_of(fields["by_record_id"]) or 0))
         yield entry | {
             "title": _TITLES.get(fields["type"], fields["type"]),
             "is_redacted": entry["lacks_text"] and fields["type"] not in WITHOUT_TEXT,

@@ -2,9 +2,11 @@
 
 import io
 import json
+from dataclasses import replace
 from html.parser import HTMLParser
 
 import pytest
+from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 
 from decisis.application.audit.bundle import write_bundle
 from decisis.application.bootstrap import open_ledger
@@ -109,9 +111,9 @@ def test_the_size_of_a_page_changes_nothing(cases, anns, monkeypatch, limits):
     assert bundle_of(caller(cases[0], agent=""), user_id="ann") == anns
 
 
-@pytest.mark.parametrize("filters", [{"user_id": ""}, {"user_id": "*"}, {"subject": " "}])
+@pytest.mark.parametrize("filters", [{"user_id": ""}, {"user_id": "*"}, {"subject": " "}, {"session_id": "s"}])
 def test_a_blank_name_does_not_select_everyone(cases, filters):
-    with pytest.raises(ValidationFailed, match="names nobody"):
+    with pytest.raises(ValidationFailed, match=r"names nobody|no filter"):
         bundle_of(caller(cases[0], agent=""), **filters)
 
 
@@ -131,6 +133,40 @@ def test_a_checkpoint_of_another_history_or_a_later_one_fails(anns, ledger):
         read(content, kept(call("ledger.checkpoint")))
     with pytest.raises(Finding, match="not the ledger's"):
         read(anns, Trust(keys=[VerifierKey.parse(call("ledger.checkpoint")["verifier_key"])]))
+
+
+def test_a_stranger_cannot_sign_for_what_follows_a_kept_checkpoint(cases, anns):
+    header, rest = anns.split(b"\n", 1)
+    fields, stranger = json.loads(header), Ed25519PrivateKey.generate()
+    forged = replace(Checkpoint.parse(fields["checkpoint"]), signatures=()).sign(stranger)
+    fields |= {"checkpoint": str(forged), "verifier_key": str(VerifierKey.of(stranger))}
+    with pytest.raises(Finding, match="a key that you do not know"):
+        read(json.dumps(fields).encode() + b"\n" + rest, kept(cases[1]))
+
+
+def test_an_amended_premise_and_one_linked_later_come_as_they_stood(ledger):
+    call = caller(ledger, agent="bot")
+    record(call, "policy", category="refunds", user_id="manager")
+    call("decision.amend", memory_key="policy", tags=["before"])
+    case = refund(call, "ann")["memory_key"]
+    call("decision.amend", memory_key="policy", tags=["after"])
+    call("memory.set", memory_key="scan", value="Signed for")
+    call("memory.link", from_key="scan", to_key=case, relation="caused")
+    _, events = read(bundle_of(caller(ledger, agent=""), user_id="ann"))
+    assert [(role, event["position"]) for role, event, _ in events] == [
+        *(("premise", at) for at in (1, 2, 5)),
+        ("match", 3),
+        ("later", 6),
+    ]
+
+
+def test_where_cases_are_not_marked_a_cited_decision_for_someone_else_is_left_out(ledger):
+    call = caller(ledger, agent="bot")
+    record(call, "rule", agent="lead", user_id="manager")
+    record(call, "first", user_id="bob")
+    record(call, "second", user_id="ann", influenced_by=["rule", "first"])
+    _, events = read(bundle_of(caller(ledger, agent=""), user_id="ann"))
+    assert [event["memory_key"] for _, event, _ in events] == ["decision:rule", "decision:second"]
 
 
 def _changed(line, change):
@@ -184,11 +220,11 @@ def test_a_redaction_that_lands_while_it_is_written_is_accounted_for(ledger):
 def test_the_commands_make_and_check_a_bundle_and_its_page(cases, tmp_path):
     settings, (bundle, page, again, note) = cases[0].settings, (tmp_path / name for name in "bpan")
     decisis("checkpoint", "--out", note, on=settings)
-    flags = ["--user-id", "ann", "--session-id", "s", "--out", bundle, "--html", page, "--json"]
+    flags = ["--user-id", "ann", "--out", bundle, "--html", page, "--json"]
     assert decisis("audit", *flags, on=settings)["decisions"] == 3
     said = decisis("verify", bundle, "--checkpoint", note, "--html", again)
     assert "OK: 8 events verified" in said and "does not prove that there were no others" in said
-    decisis("audit", *flags[:4], "--out", tmp_path / "only.html", on=settings)
+    decisis("audit", *flags[:2], "--out", tmp_path / "only.html", on=settings)
     assert page.read_text() == again.read_text() == (tmp_path / "only.html").read_text()
 
     tags, texts, parser = set(), [], HTMLParser()

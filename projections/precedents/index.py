@@ -89,7 +89,7 @@ class Index:
         words.records = int(np.count_nonzero(active))
         words.mean_length = max(int(self._lengths @ active), 1) / max(words.records, 1)
 
-        chosen = [np.zeros(0, np.int64)]
+        chosen: list[Integers] = [np.zeros(0, np.int64)]
         for term in words.rarest(wanted.by_words) if wanted.by_words else ():
             chosen.append(holders[term][allowed.take(holders[term])][-2 * wanted.by_words :])
         if wanted.newest:

@@ -21,6 +21,7 @@ from tests.hosts import model_server
 
 INSTALLED = Path(os.environ.get("DECISIS_TEST_HOSTS", "build/hosts")).absolute() / "node_modules"
 MODEL_URL = f"http://127.0.0.1:{model_server.PORT}"
+PATIENCE_MS = 60_000  # a host that is given its prompt at once would not wait for a server to start
 NO_KEY = "not-a-key"
 DECISION = {
     "scenario": "Should calls to the payment provider be retried?",
@@ -45,7 +46,7 @@ class Host:
 class Claude(Host):
     def prepare(self):
         self.write(".claude/settings.json", json.dumps({"enabledMcpjsonServers": ["decisis"]}))
-        quiet = {"CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1"}
+        quiet = {"CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1", "MCP_CONNECT_TIMEOUT_MS": str(PATIENCE_MS)}
         return {"ANTHROPIC_BASE_URL": MODEL_URL, "ANTHROPIC_API_KEY": NO_KEY} | quiet
 
     def command(self):
@@ -64,7 +65,9 @@ class Codex(Host):
         provider = f'name = "scripted"\nbase_url = "{MODEL_URL}/v1"\nwire_api = "responses"'
         trust = f'[projects.{json.dumps(str(self.repository))}]\ntrust_level = "trusted"'
         self.write(
-            ".codex/config.toml", f'model_provider = "scripted"\n[model_providers.scripted]\n{provider}\n{trust}\n'
+            ".codex/config.toml",
+            f'mcp_optional_startup_grace_ms = {PATIENCE_MS}\napproval_policy = "never"\n'
+            f'model_provider = "scripted"\n[model_providers.scripted]\n{provider}\n{trust}\n',
         )
         return {}
 

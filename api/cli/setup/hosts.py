@@ -42,7 +42,8 @@ def _claude(launch: Launch, root: Path) -> list[Edit]:
     hook = {"hooks": [launch.hook()]}
     tools = {"matcher": "Bash|Edit|MultiEdit|NotebookEdit|Write"}
     return [
-        JsonServer(".mcp.json", "mcpServers", {"type": "stdio"} | launch.server()),
+        # Without alwaysLoad, the model would have to search for a tool before it could call it.
+        JsonServer(".mcp.json", "mcpServers", {"type": "stdio"} | launch.server(alwaysLoad=True)),
         Hooks(".claude/settings.json", {"SessionStart": hook, "PreToolUse": tools | hook}),
         MarkedBlock("CLAUDE.md" if (root / "CLAUDE.md").exists() else "AGENTS.md", _RULES),
     ]

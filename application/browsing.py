@@ -10,10 +10,11 @@ from ..contract.fields import MAX_POSITION, Cursor, Instant, Key, KeyOrEmpty, Po
 from ..contract.filters import DecisionFilters, LastInstant
 from ..contract.rows import MemoryRow
 from ..domain.values import Kind, Status
+from ..projections import browsing
 from ..projections.budget import Budget
 from ..projections.cursors import next_cursor, resume
 from ..projections.engine.read_context import ReadContext
-from ..projections.graph import browsing, records
+from ..projections.graph import records
 from .registry import Operation, RequestContext
 
 

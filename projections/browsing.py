@@ -4,13 +4,13 @@ import json
 from collections.abc import Sequence
 from datetime import datetime, timedelta
 
-from ...contract.filters import DecisionFilters
-from ...domain.keys import spellings
-from ...store.database import Row, as_json
-from ..engine.read_context import ReadContext
-from ..filters import matching
-from ..lifecycle import holds
-from . import records
+from ..contract.filters import DecisionFilters
+from ..domain.keys import spellings
+from ..store.database import Row, as_json
+from .engine.read_context import ReadContext
+from .filters import matching
+from .graph import records
+from .lifecycle import holds
 
 _RECENT = 5_000  # the records that suggestions are taken from
 _MOST_CHOICES = 200

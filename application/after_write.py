@@ -2,9 +2,9 @@
 
 from ..contract.base import Notice
 from ..contract.review import Draft, GoesAgainst
+from ..projections.conflicts.reversals import Reversals
 from ..projections.engine.read_context import ReadContext
-from ..projections.precedents.search import VIEWS
-from ..projections.review.check import draft_goes_against
+from ..projections.review.check import VIEWS
 from .registry import RequestContext
 
 
@@ -12,6 +12,11 @@ def check_written(context: RequestContext, draft: Draft, repo: str) -> tuple[lis
     """What a committed record or proposal goes against, and the warnings to add to its answer. It blocks."""
 
     def query(read_context: ReadContext) -> tuple[list[GoesAgainst], list[Notice]]:
-        return draft_goes_against(read_context, context.ledger.embedder, draft, repo), read_context.warnings
+        found = Reversals(read_context, context.ledger.conflicts, repo).of_draft(draft)
+        if read_context.stale:
+            read_context.warn("not_checked", "the views are behind, so it was not compared with the newest decisions")
+        return [
+            it.row.model_copy(update={"namespace": context.author.namespace}) for it in found
+        ], read_context.warnings
 
-    return context.ledger.read(context.space, VIEWS, query)
+    return context.read(VIEWS, query)

@@ -78,7 +78,7 @@ def open_ledger(
 
 
 def _workers(ledger: Ledger) -> list[Worker]:
-    workers: list[Worker] = [WebhookWorker(ledger)]
+    workers: list[Worker] = [WebhookWorker(ledger), ledger.sweeper, ledger.conflicts]
     return [*workers, ledger.replicas] if ledger.settings.replica_urls else workers
 
 

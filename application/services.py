@@ -10,12 +10,14 @@ from typing import TypeVar
 import psycopg
 
 from ..domain.errors import Unavailable
+from ..projections.conflicts.worker import ConflictWorker
 from ..projections.engine.background import Progress, Worker
 from ..projections.engine.instances import all_instances
 from ..projections.engine.read_context import ReadContext, open_read_context
 from ..projections.engine.replicas import Replicas
 from ..projections.engine.runner import Runner
 from ..projections.precedents.cache import IndexCache
+from ..projections.review.sweeper import Sweeper
 from ..projections.vectors.embedder import Embedder
 from ..projections.vectors.view import VectorsView
 from ..store.database import Database
@@ -57,6 +59,9 @@ class Services:
 
     def __post_init__(self) -> None:
         self.writer = Writer(self.log, self._committed)
+        self.sweeper = Sweeper(self.runner)
+        model = self.settings.conflict_model
+        self.conflicts = ConflictWorker(self.runner, self.embedder, self.indexes, model, self.read_timeout)
         self.read_threads = FairThreads(READ_THREADS, "read")
         self.long_running_threads = FairThreads(2 * LONG_POLLS, "long running")
         self.long_polls = Allowance(LONG_POLLS, "long polls open")

@@ -14,3 +14,4 @@ class LedgerSettings:
     read_wait: float | None = None  # seconds that a read gives a lagging view; the default depends on the process
     replica_urls: tuple[str, ...] = ()  # streaming replicas, to which a server sends reads
     rate_limit: float | None = None  # requests a second, for each token
+    conflict_model: str | None = None  # a name, a folder or `off`; None is the default model

@@ -4,23 +4,12 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
+from ..domain.doubt import ReasonCode as ReasonCode
 from .base import AgentFilter, Model, Read, ReadAnswer
-from .fields import EMPTY, Cursor, FilePath, FilePaths, Key, KeyOrEmpty, Keys, Sentences, Text, Word, about
+from .fields import EMPTY, Cursor, FilePath, FilePaths, Key, KeyOrEmpty, Keys, Name, Sentences, Text, Word, about
 from .filters import CategoryFilter, DecisionFilters, StatusFilter
 from .rows import DecisionRow
 
-ReasonCode = Literal[
-    "premise_deleted",
-    "premise_changed",
-    "premise_superseded",
-    "premise_failed",
-    "premise_held",
-    "premise_refused",
-    "upstream_in_doubt",
-    "outcome_overdue",
-    "overturned_other",
-    "possible_conflict",
-]
 MOST_TEXTS, MOST_TEXT_CHARACTERS = 2_000, 1_000
 Path = Annotated[list[str], about("The keys from the source of the doubt to this decision, both included.")]
 RepoFilter = Annotated[Word, about("The repository that the paths are in; empty is any.")]
@@ -51,6 +40,8 @@ class Reason(Model):
     code: ReasonCode
     premise: Annotated[str, about("The key that gives cause; empty if the cause lies in the decision itself.")]
     path: Path
+    cause: Annotated[str, about("The code for what happened at the start of the path.")] = ""
+    since: Annotated[int, about("The position at which it arose.")] = 0
 
 
 class ReviewItem(Model):
@@ -89,16 +80,17 @@ class RejectedBefore(Model):
     similarity: float
     outcome: Annotated[str, about("What was chosen instead.")]
     reasoning: str
+    namespace: Annotated[str, about("Where it is kept.")] = ""
 
 
 class GoesAgainst(Model):
     memory_key: str
-    kind: str
-    words: str
-    outcome: str
-    reasoning: str
-    namespace: str = ""
-    proposal_id: str = ""
+    kind: Annotated[str, about("`rejected`: it was considered and turned down. `conflict`: it undoes the outcome.")]
+    words: Annotated[str, about("The rejected alternative or proposal, or else the outcome.")]
+    outcome: Annotated[str, about("What stands under that key.")]
+    reasoning: Annotated[str, about("The decision's, or the reason why the proposal was rejected.")]
+    namespace: Annotated[str, about("Where it is kept.")] = ""
+    proposal_id: Annotated[str, about("Given when it is a proposal that was rejected.")] = ""
 
 
 class TextAgainst(GoesAgainst):
@@ -119,6 +111,10 @@ class Draft(Model):
     reasoning: Text = ""
     supersedes: Keys = EMPTY
 
+    def elsewhere(self) -> "Draft":
+        """As another namespace sees it, where its keys mean nothing."""
+        return self.model_copy(update={"memory_key": "", "supersedes": []})
+
 
 class CheckAnswer(ReadAnswer):
     governing: Annotated[list[GoverningRow], about("Active decisions on these files.")]
@@ -130,7 +126,7 @@ class CheckAnswer(ReadAnswer):
 
 
 class CheckRequest(Read[CheckAnswer]):
-    """See which decisions govern some files, and whether an action was rejected before. Call it before an edit."""
+    """See which decisions govern some files, and what an action goes against. Call it before an edit."""
 
     op = "decision.check"
 
@@ -138,6 +134,7 @@ class CheckRequest(Read[CheckAnswer]):
     files: Annotated[FilePaths, about("The paths about to change, from the repository's root.")] = EMPTY
     texts: Annotated[list[CheckedText], Field(max_length=MOST_TEXTS), about("Lines about to be added.")] = EMPTY
     draft: Annotated[Draft | None, about("A decision about to be recorded.")] = None
+    also: Annotated[list[Name], Field(max_length=20), about("Other namespaces of the org to check too.")] = EMPTY
     repo: RepoFilter = ""
 
 

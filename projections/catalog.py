@@ -6,13 +6,15 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from ..domain.errors import ValidationFailed
+from .conflicts.view import ConflictsView
 from .graph.view import GraphView
 from .precedents.view import PrecedentsView
 from .proofs.view import ProofsView
+from .review.sweeper import DoubtView
 from .vectors.view import VectorsView
 from .view import View
 
-BUILT_IN: tuple[type[View], ...] = (GraphView, PrecedentsView, VectorsView, ProofsView)
+BUILT_IN: tuple[type[View], ...] = (GraphView, PrecedentsView, VectorsView, ProofsView, DoubtView, ConflictsView)
 
 _NAME = re.compile(r"[a-z][a-z0-9_]{0,39}")  # it becomes part of a schema's name
 

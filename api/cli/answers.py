@@ -36,11 +36,16 @@ def ask(target: Target, op: str, fields: Json, draw: Callable[[Json], None]) -> 
         present(target, connection.call(op, **fields), draw)
 
 
-def ask_pages(target: Target, op: str, fields: Json, rows: str, every: bool, draw: Callable[[Json], None]) -> None:
-    """One page, or with `every` all of them: drawn as they come, or joined into one answer for --json."""
+def ask_pages(target: Target, op: str, fields: Json, rows: str, every: bool, draw: Callable[[Json], None]) -> Json:
+    """One page, or with `every` all of them: drawn as they come, or joined into one answer for --json.
+
+    Returns the last page, with the number of rows in them all as `shown`.
+    """
     joined: list[Json] = []
+    shown = 0
     with target.connect() as connection:
         for page in pages(connection, op, **({"limit": 1000} if every else {}) | fields):
+            shown += len(page[rows])
             is_last = not (every and page["next_cursor"])
             if not target.as_json:
                 present(target, page, draw)
@@ -52,4 +57,5 @@ def ask_pages(target: Target, op: str, fields: Json, rows: str, every: bool, dra
             if is_last:
                 if page["next_cursor"] and not target.as_json:
                     note(f"There are more: add --all, or --cursor {page['next_cursor']}")
-                return
+                return page | {"shown": shown}
+    return {"shown": shown}

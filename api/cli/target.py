@@ -52,6 +52,7 @@ LEDGER_FLAGS = (
         metavar="SECONDS",
         help="How long a read waits for a lagging view. Defaults to 2 in a server, and 60 in a command.",
     ),
+    setting("--conflict-model", help="The model that judges conflicts: a name, a folder, or `off`."),
 )
 _FLAGS = (
     setting("--url", help="A server to use. Without it, the command opens the ledger itself."),
@@ -78,6 +79,7 @@ class Target:
     signing_key: Path | None
     views: tuple[Path, ...]
     read_wait: int | None
+    conflict_model: str | None
     org: str | None
     namespace: str | None
     as_json: bool
@@ -89,7 +91,8 @@ class Target:
 
     @property
     def settings(self) -> LedgerSettings:
-        return LedgerSettings(self.database_url, self.data_dir, None, self.signing_key, self.views, self.read_wait)
+        shared = self.database_url, self.data_dir, None, self.signing_key, self.views, self.read_wait
+        return LedgerSettings(*shared, conflict_model=self.conflict_model)
 
     @contextmanager
     def ledger(self) -> Generator["Ledger"]:

@@ -14,7 +14,7 @@ from ...domain.proposals import Accept, Propose, Reject, Withdraw
 from ...domain.values import Author
 from ...projections.engine.read_context import ReadContext
 from ...projections.graph.proposals import MOST_AFFECTED, list_proposals
-from ...projections.review.doubt import impact
+from ...projections.review.impact import impact
 from ..registry import RequestContext, read, write
 from .decisions import add_goes_against, decision_of, wants_check
 

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Collection, Iterator
-from dataclasses import replace
 from datetime import UTC, datetime
 from typing import Any, Literal, get_args
 from uuid import uuid4
@@ -12,7 +11,7 @@ from ...domain.events import DecisionContent, Deleted, Event, OutcomeRealized, P
 from ...domain.values import NOBODY
 from ...projections.engine.read_context import ReadContext
 from ...projections.graph.view import GraphView
-from ...projections.review.doubt import doubts
+from ...projections.review.doubt import raised_by
 from ...store.mapper import Entry, to_event
 from ...store.webhooks import Webhook
 from ..services import Services
@@ -92,10 +91,8 @@ def _doubt(ledger: Services, event: Event) -> dict[str, Any] | None:
         if context.stale:
             raise ViewBehind
         codes: dict[str, list[str]] = {}
-        before = {doubt[:3] for doubt in doubts(replace(context, position=event.position - 1))}
-        for doubt in doubts(context):
-            if doubt[:3] not in before:
-                codes.setdefault(doubt.trail.key, []).append(doubt.code)
+        for doubt in raised_by(context, event.position):
+            codes.setdefault(doubt.key, []).append(doubt.code)
         return codes
 
     codes = ledger.read(event.space, [GraphView.name], affected, change[-1].position)

@@ -23,7 +23,8 @@ _TAKES_A_VALUE = re.compile(
 _PROSE_FOLLOWS = re.compile(r" (?:to|for|so|and|because|in|then|instead|as|#) .*")
 _ONLY_LOOKS = re.compile(
     r"(?:cd|ls|cat|head|tail|less|grep|rg|wc|pwd|which|echo|pytest|find [./]\S*"
-    r"|git (?:status|log|diff|show|grep|blame|add|commit|fetch|pull)|(?:pip3?|npm) (?:show|list|ls|view|test|ci))(?: |$)"
+    r"|git (?:status|log|diff|show|grep|blame|add|commit|fetch|pull)"
+    r"|(?:pip3?|npm) (?:show|list|ls|view|test|ci))(?: |$)"
 )
 # Writing about something, or testing it, does not do it.
 _ABOUT = re.compile(
@@ -46,7 +47,7 @@ _GO_MODULE = rf"(?:require\s+)?{_NAME}\s+v\d(?!.*// indirect)"
 _GEM = rf"(?:gem|pod)\s+[\"']{_NAME}"
 _ARTIFACT = rf"<artifactId>{_NAME}<"
 _ANYWHERE = (
-    rf"from\s+(\w+)[\w.]*\s+import\b",
+    r"from\s+(\w+)[\w.]*\s+import\b",
     rf"(?:import|export|\}}).*?[\"']{_NAME}[\"'];?$",
     r"import\s+(?:static\s+)?(?:(?:com|org|io|net)\.)([\w.]+)",
     r"import\s+(\w+)[\w.]*(?:\s+as\s+\w+|\s*,.*|;)?$",
@@ -54,7 +55,7 @@ _ANYWHERE = (
     r"(?:use|extern crate)\s+(\w+)(?:::|;)",
     r"using\s+([\w.]+);",
     r"#include\s*<([\w/]+)",
-    rf"(?:-\s*)?(?:FROM|image:)\s+[\"']?([a-z][\w./-]*)(?::|[\"']?$)",
+    r"(?:-\s*)?(?:FROM|image:)\s+[\"']?([a-z][\w./-]*)(?::|[\"']?$)",
 )
 _BY_FILE = {
     ("*requirements*.txt", "*requirements*.in", "*requirements/*", "constraints*.txt", "setup.cfg"): (
@@ -67,7 +68,7 @@ _BY_FILE = {
     ),
     ("package.json", "composer.json", "deno.json"): (_VERSIONED,),
     ("go.mod",): (_GO_MODULE,),
-    ("*.go",): (rf"(?:\w+\s+)?\"([a-z]+\.[a-z]+/[\w./-]+)\"$",),
+    ("*.go",): (r"(?:\w+\s+)?\"([a-z]+\.[a-z]+/[\w./-]+)\"$",),
     ("Gemfile", "Podfile"): (_GEM,),
     ("pom.xml",): (_ARTIFACT,),
     ("*.gradle", "*.gradle.kts"): (r"\w+[ (]+[\"'][\w.-]+:([\w.-]+)",),

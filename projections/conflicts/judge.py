@@ -20,7 +20,8 @@ _SCENARIO, _OUTCOME = 200, 300  # characters that the models read
 _HEADING = 80  # characters; a longer scenario is prose, and resembles any other on its topic
 _SAME_QUESTION, _SAME_ANSWER = 0.85, 0.55  # cosines that then show one subject: of the scenarios, or of the outcomes
 _VERDICT = re.compile(
-    r"(?:yes|no)\W*|(?:accept|reject|approv|declin|deni|defer|withdraw|supersed|provisional)\w*(?:\W+\w+){0,5}\W*", re.I
+    r"(?:yes|no)\W*|(?:accept|reject|approv|declin|deni|defer|withdraw|supersed|provisional|proposed)\w*(?:\W+\w+){0,7}\W*",
+    re.I,
 )
 _MOST_ALTERNATIVES = 8  # that are embedded for one text
 _SENTENCE_END = re.compile(r"(?<=[.?!])\s")
@@ -119,7 +120,9 @@ class Judge:
             return True
         if is_prose:
             return not verdicts and self.likeness(one.outcome[:_OUTCOME], other.outcome[:_OUTCOME]) >= _SAME_ANSWER
-        return verdicts < 2 and any(words_of(a.outcome) & words_of(b.statement) for a, b in ((one, other), (other, one)))
+        return verdicts < 2 and any(
+            words_of(a.outcome) & words_of(b.statement) for a, b in ((one, other), (other, one))
+        )
 
     def _differ_in_subject(self, one: Claim, other: Claim) -> bool:
         """The model takes `orders` and `sessions` for a contradiction. Between scenarios, that means two questions."""
@@ -200,7 +203,9 @@ def _agrees(said: Stance, claim: Claim) -> bool:
 
 def _are_parallel(one: Claim, other: Claim) -> bool:
     """`order 1041` and `order 1042`, or `API v1` and `API v2`, are two questions, however alike they read."""
-    return numbers_differ(one.question, other.question) and share(words_of(one.question), words_of(other.question)) > 0.6
+    return (
+        numbers_differ(one.question, other.question) and share(words_of(one.question), words_of(other.question)) > 0.6
+    )
 
 
 def _opening(text: str, characters: int) -> str:

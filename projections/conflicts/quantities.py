@@ -4,14 +4,22 @@ import re
 
 _UNITS = {"day": 86_400_000, "hour": 3_600_000, "minute": 60_000, "second": 1_000, "millisecond": 1}
 _MILLISECONDS = _UNITS | {
-    **{"year": 365 * _UNITS["day"], "month": 30 * _UNITS["day"], "week": 7 * _UNITS["day"]},
-    **{"d": _UNITS["day"], "h": _UNITS["hour"], "hr": _UNITS["hour"], "min": _UNITS["minute"]},
-    **{"sec": 1_000, "s": 1_000, "ms": 1},
+    "year": 365 * _UNITS["day"],
+    "month": 30 * _UNITS["day"],
+    "week": 7 * _UNITS["day"],
+    "d": _UNITS["day"],
+    "h": _UNITS["hour"],
+    "hr": _UNITS["hour"],
+    "min": _UNITS["minute"],
+    "sec": 1_000,
+    "s": 1_000,
+    "ms": 1,
 }
 _NAMES = "one two three four five six seven eight nine ten eleven twelve"
 _NUMBERS = {name: n + 1 for n, name in enumerate(_NAMES.split())} | {"fifteen": 15, "thirty": 30, "sixty": 60}
 _DURATION = re.compile(
-    rf"(?<![\w.,-])(\d{{1,9}}(?:,\d{{3}})*(?:\.\d+)?|(?:{'|'.join(_NUMBERS)})(?=[ -]))[ -]?({'|'.join(_MILLISECONDS)})s?\b",
+    rf"(?<![\w.,-])(\d{{1,9}}(?:,\d{{3}})*(?:\.\d+)?|(?:{'|'.join(_NUMBERS)})(?=[ -]))"
+    rf"[ -]?({'|'.join(_MILLISECONDS)})s?\b",
     re.IGNORECASE | re.ASCII,
 )
 _NUMBER = re.compile(r"\d+(?:\.\d+)*")

@@ -1,202 +1,180 @@
-"""Doubt: which decisions rest on something that has moved, and by which path.
+"""Fetching the part of the graph that the rule of doubt needs. The rule itself is in domain/doubt.py."""
 
-It is worked out when asked for, so a premise with many dependants costs a write nothing.
-"""
+from collections.abc import Collection, Sequence
+from dataclasses import replace
+from datetime import datetime
+from typing import Any, NamedTuple
 
-import heapq
-from collections import defaultdict
-from collections.abc import Iterable, Iterator
-from itertools import count
-from typing import NamedTuple
-
-from ...contract.review import Affected, ImpactAnswer, ImpactRequest, ReasonCode
-from ...domain.values import DOUBTFUL_GRADES
+from ...domain.doubt import Dependence, Doubt, KeyState, Reaffirmation, spread
+from ...domain.values import SeenReason
 from ...store.database import Row, as_json
-from ..budget import Budget
 from ..engine.read_context import ReadContext
 from ..graph import records
 from ..lifecycle import holds
 
 MOST_LINKS = 200_000
+CHUNK = 10_000  # keys whose doubts are worked out together
+CARRIES_DOUBT = f"l.relation <> 'influenced' AND {holds('l', 'ended_at')}"
+_MAY_DOUBT = f"{holds('r', 'retired_at')} AND one_off IS NOT TRUE"
 
-_OUTCOMES = """FROM {graph}.remarks WHERE space = u.space AND record = u.position AND type = 'OutcomeRealized'
+
+def reaffirmations_of(record: str) -> str:
+    """SQL for what `reaffirmations` reads."""
+    return f"""(SELECT json_agg(json_build_array(coalesce(seen, position), at, reasons)) FROM {{graph}}.remarks
+                WHERE space = {record}.space AND record = {record}.position AND type = 'Reaffirmed'
+                    AND position <= %(at)s)"""
+
+
+def reaffirmations(stored: list[Any] | None) -> tuple[Reaffirmation, ...]:
+    return tuple(
+        Reaffirmation(
+            seen, datetime.fromisoformat(at), None if reasons is None else tuple(SeenReason(**it) for it in reasons)
+        )
+        for seen, at, reasons in stored or ()
+    )
+
+
+def was_in_doubt(key_id: str) -> str:
+    """SQL: the sweep at `swept` found the key in doubt."""
+    return f"""(SELECT true FROM {{doubt}}.in_doubt WHERE key_id = {key_id} AND position <= %(swept)s
+                AND (ended_at <= %(swept)s) IS NOT TRUE LIMIT 1) IS TRUE"""
+
+
+def _links_above(may_pass_doubt: str) -> str:
+    """The links into some keys, and into those of their premises that may pass doubt on, at any depth."""
+    return f"""
+WITH RECURSIVE above (key_id) AS (
+    SELECT wanted::uuid FROM json_array_elements_text(%(keys)s::json) AS wanted
+    UNION
+    SELECT l.up_id FROM above,
+        LATERAL (SELECT up_id FROM {{graph}}.links l WHERE down_id = above.key_id AND {CARRIES_DOUBT} OFFSET 0) l
+    WHERE {may_pass_doubt}
+)
+SELECT coalesce(json_agg(json_build_array(up_key, down_key, position, by_decision, saw_position, saw)), '[]') FROM (
+    SELECT l.* FROM above, LATERAL (
+        SELECT up_key, down_key, position, by_decision, saw_position,
+            (SELECT origin FROM {{graph}}.records WHERE space = l.space AND position = l.saw_position) AS saw
+        FROM {{graph}}.links l WHERE down_id = above.key_id AND {CARRIES_DOUBT} ORDER BY position, ordinal
+    ) l LIMIT {MOST_LINKS + 1}
+) links"""
+
+
+_ALL_LINKS_ABOVE = _links_above("true")
+_SUSPECT_LINKS_ABOVE = _links_above(
+    f"l.up_id IN (SELECT json_array_elements_text(%(stirred)s::json)::uuid) IS TRUE OR {was_in_doubt('l.up_id')}"
+)
+
+_OUTCOMES = """FROM {graph}.remarks WHERE space = r.space AND record = r.position AND type = 'OutcomeRealized'
                AND position <= %(at)s"""
-
-# The links that carry doubt into an active key, with what has happened at their two ends.
-_LINKS = f"""
-SELECT l.up_key, l.down_key, l.position AS linked, d.kind, d.position AS place,
-    coalesce({records.last_remark("Reaffirmed", "position", "d")}, d.position) AS accepted,
-    u.position AS written, u.grade,
-    CASE WHEN u.deleted_at <= %(at)s THEN u.deleted_at END AS deleted,
-    CASE WHEN u.retired_at <= %(at)s THEN (
-        SELECT CASE WHEN NOT bool_or(by_key = l.down_key) THEN min(position) END FROM {{graph}}.supersessions
-        WHERE space = u.space AND record = u.position AND position <= %(at)s
-    ) END AS superseded,
-    CASE WHEN u.outcome_at <= %(at)s THEN (
+_STATES = f"""
+SELECT json_object_agg(r.memory_key, json_build_array(
+    r.position, r.origin, r.kind = 'decision', r.one_off IS TRUE, r.grade, (r.retired_at <= %(at)s) IS TRUE,
+    CASE WHEN r.deleted_at <= %(at)s THEN r.deleted_at END,
+    CASE WHEN r.outcome_at <= %(at)s THEN (
         SELECT min(position) {_OUTCOMES} AND NOT verdict
             AND position > coalesce((SELECT max(position) {_OUTCOMES} AND verdict), 0)
-    ) END AS failed
-FROM json_array_elements_text(%(keys)s::json) AS wanted,
-    LATERAL (
-        SELECT * FROM {{graph}}.links l
-        WHERE END_id = wanted::uuid AND relation <> 'influenced' AND {holds("l", "ended_at")}
-        ORDER BY position, ordinal
-    ) l,
-    LATERAL {records.latest("l.down_id")} d, LATERAL {records.latest("l.up_id")} u
-WHERE {holds("d", "retired_at")} LIMIT %(most)s
+    ) END,
+    CASE WHEN r.retired_at <= %(at)s THEN (
+        SELECT json_build_array(min(position), array_agg(by_key)) FROM {{graph}}.supersessions
+        WHERE space = r.space AND record = r.position AND position <= %(at)s
+    ) END,
+    {reaffirmations_of("r")}
+)) FROM json_array_elements_text(%(keys)s::json) AS wanted, LATERAL {records.latest("wanted::uuid")} r
 """
 
-_DISTURBED = f"""
-SELECT memory_key FROM (
-    SELECT * FROM {{graph}}.records WHERE space = %(space)s AND (version > 1 OR grade IN ('held', 'refused'))
-    UNION ALL SELECT * FROM {{graph}}.records WHERE space = %(space)s AND retired_at IS NOT NULL
-    UNION ALL SELECT r.* FROM {{graph}}.remarks m, LATERAL (
-        SELECT * FROM {{graph}}.records WHERE space = m.space AND position = m.record LIMIT 1
-    ) r WHERE m.space = %(space)s AND NOT m.verdict
-) r
-WHERE ({holds("r", "replaced_at")}) IS TRUE AND (SELECT true FROM {{graph}}.links WHERE up_id = r.key_id LIMIT 1)
-LIMIT {MOST_LINKS + 1}
+_BELOW = f"""
+WITH RECURSIVE below (key_id) AS (
+    SELECT wanted::uuid FROM json_array_elements_text(%(keys)s::json) AS wanted
+    UNION
+    SELECT l.down_id FROM below, LATERAL (
+        SELECT down_id FROM {{graph}}.links l WHERE up_id = below.key_id AND {CARRIES_DOUBT}
+            AND (SELECT {_MAY_DOUBT} FROM {records.latest("l.down_id")} r) OFFSET 0
+    ) l
+)
+SELECT coalesce(json_object_agg(replace(key_id::text, '-', ''), place), json_build_object()) FROM (
+    SELECT key_id, {records.latest("below.key_id", "position")} AS place FROM below OFFSET 0
+) placed WHERE place IS NOT NULL
+"""
+
+_SINCE = "space = %(space)s AND position > %(swept)s AND position <= %(at)s"
+_TOUCHED = f"SELECT DISTINCT originator_id AS key_id FROM decisis.events WHERE {_SINCE}"
+_NEW_LINKS = f"SELECT down_id FROM {{graph}}.links l WHERE {_SINCE} AND relation <> 'influenced'"
+
+
+def _may_give_cause(key_id: str) -> str:
+    return f"""({was_in_doubt(key_id)} OR (
+        SELECT version > 1 OR grade IN ('held', 'refused') OR retired_at <= %(at)s
+            OR (outcome_at <= %(at)s AND NOT {records.last_remark("OutcomeRealized", "verdict")})
+        FROM {records.latest(key_id)} r))"""
+
+
+_STIRRED = f"""
+WITH touched AS ({_TOUCHED})
+SELECT coalesce(json_agg(key_id), '[]') FROM (
+    SELECT key_id FROM touched WHERE {_may_give_cause("touched.key_id")}
+    UNION {_NEW_LINKS} AND {_may_give_cause("l.up_id")}
+    UNION SELECT l.down_id FROM touched, LATERAL (
+        SELECT down_id FROM {{graph}}.records r JOIN {{graph}}.links l USING (space, position)
+        WHERE r.key_id = touched.key_id AND r.kind = 'link' AND l.ended_at <= %(at)s OFFSET 0
+    ) l
+) seeds
 """
 
 
-class Trail(NamedTuple):
-    """A path, from its end. Paths that share a start share its memory."""
+class Suspects(NamedTuple):
+    """Every key in doubt was so at the last sweep, or has been stirred since."""
 
-    key: str
-    source: str
-    before: "Trail | None" = None
-
-    def to(self, key: str) -> "Trail":
-        return Trail(key, self.source, self)
-
-    def path(self) -> list[str]:
-        keys, step = list[str](), self
-        while step is not None:
-            keys.append(step.key)
-            step = step.before
-        return keys[::-1]
+    swept: int
+    stirred: dict[str, int]  # the position of each one's latest record, by key id
 
 
-class Doubt(NamedTuple):
-    place: int  # the position of the decision's record
-    code: ReasonCode
-    premise: str
-    trail: Trail
+def suspects_since(context: ReadContext, swept: int) -> Suspects:
+    seeds = context.value(_STIRRED, swept=swept) if swept < context.position else []
+    return Suspects(swept, context.value(_BELOW, keys=as_json(seeds)) if seeds else {})
 
 
-class _Links:
-    """The part of the graph that has been fetched, by one of its links' two ends."""
-
-    def __init__(self, context: ReadContext, end: str, most: int = MOST_LINKS) -> None:
-        self.by_key: dict[str, list[Row]] = {}
-        self.truncated = False
-        self._reading, self._end, self._left = context, end, most
-
-    def at(self, keys: Iterable[str]) -> list[Row]:
-        keys = list(dict.fromkeys(keys))
-        if new := [key for key in keys if key not in self.by_key]:
-            ids = as_json([self._reading.key_id(key) for key in new])
-            rows = self._reading.rows(_LINKS.replace("END_id", f"{self._end}_id"), keys=ids, most=self._left + 1)
-            self.truncated |= len(rows) > self._left
-            self.by_key |= {key: [] for key in new}
-            for row in rows[: self._left]:
-                self.by_key[row[f"{self._end}_key"]].append(row)
-            self._left = max(self._left - len(rows), 0)
-        return [link for key in keys for link in self.by_key[key]]
-
-    def reach(self, keys: Iterable[str]) -> Iterator[Row]:
-        """Every link that leads on from these keys, breadth first. Cycles end."""
-        far = "down_key" if self._end == "up" else "up_key"
-        frontier = list(dict.fromkeys(keys))
-        seen = set(frontier)
-        while frontier:
-            links = self.at(frontier)
-            yield from links
-            frontier = list(dict.fromkeys(link[far] for link in links if link[far] not in seen))
-            seen.update(frontier)
-
-
-def impact(context: ReadContext, request: ImpactRequest) -> ImpactAnswer:
-    key = records.key_meant(context, request.memory_key)
-    links = _Links(context, "up", most=10 * request.limit + 1_000)
-    trails, reached = {key: Trail(key, key)}, list[str]()
-    for link in links.reach([key]):
-        if link["down_key"] not in trails:
-            trails[link["down_key"]] = trails[link["up_key"]].to(link["down_key"])
-            if link["kind"] == "decision":
-                reached.append(link["down_key"])
-        if len(reached) > request.limit:
-            break
-    budget, affected = Budget(), list[Affected]()
-    for record in records.by_keys(context, reached[: request.limit]):
-        row = {name: record[name] for name in ("memory_key", "scenario")}
-        if not budget.admits(row := row | {"path": trails[record["memory_key"]].path()}):
-            break
-        affected.append(Affected.model_validate(row))
-    return ImpactAnswer(memory_key=key, affected=affected, truncated=links.truncated or len(affected) < len(reached))
-
-
-def doubts(context: ReadContext, only: str | None = None) -> list[Doubt]:
-    """The doubts about a namespace's decisions; with `only`, at least those about that one."""
-    links = _Links(context, "down" if only else "up")
-    if only:
-        fetched = list(links.reach([only]))
-    else:
-        disturbed = [row["memory_key"] for row in context.rows(_DISTURBED)]
-        direct = [link for link in links.at(disturbed) if _causes(link)]
-        fetched = list({id(link): link for link in [*direct, *links.reach(it["down_key"] for it in direct)]}.values())
-        links.truncated |= len(disturbed) > MOST_LINKS
-    if links.truncated:
-        context.warn(
-            "doubt_truncated",
-            f"doubt was followed along {MOST_LINKS:,} links only; clear some, and ask again",
+def doubts(context: ReadContext, key_ids: Collection[str], suspects: Suspects | None = None) -> list[Doubt]:
+    """The doubts that these keys have from their premises. `suspects` spares a walk through sound ancestors."""
+    if not key_ids:
+        return []
+    keys = as_json(list(key_ids))
+    if suspects:
+        rows = context.value(
+            _SUSPECT_LINKS_ABOVE, keys=keys, swept=suspects.swept, stirred=as_json([*suspects.stirred])
         )
-    return _spread(fetched)
-
-
-def _causes(link: Row) -> list[tuple[ReasonCode, int]]:
-    """What has happened to a link's premise that the other end has not accepted, each with since when."""
-    found: list[tuple[ReasonCode, int]] = []
-    if link["deleted"]:
-        found.append(("premise_deleted", link["deleted"]))
     else:
-        if link["written"] > link["linked"]:
-            found.append(("premise_changed", link["written"]))
-        if link["superseded"]:
-            found.append(("premise_superseded", link["superseded"]))
-        # A failure that was known already is often the very reason for the decision.
-        if (link["failed"] or 0) > link["linked"]:
-            found.append(("premise_failed", link["failed"]))
-        if link["grade"] in DOUBTFUL_GRADES:
-            found.append(("premise_held" if link["grade"] == "held" else "premise_refused", link["written"]))
-    return [(code, since) for code, at in found if (since := max(at, link["linked"])) >= link["accepted"]]
+        rows = context.value(_ALL_LINKS_ABOVE, keys=keys)
+    if len(rows) > MOST_LINKS:
+        context.warn(
+            "doubt_truncated", f"doubt was followed along {MOST_LINKS:,} links only; clear some, and ask again"
+        )
+    ids = {key: context.key_id(key) for key in {key for row in rows for key in row[:2]}}
+    states = _states(context, list(ids.values())) if ids else {}
+    links = [
+        # A restored or corrected record repeats its links, which are as old as the record that it stands for.
+        Dependence(up, down, max(states[down].origin, saw_position) if by_decision else position, saw)
+        for up, down, position, by_decision, saw_position, saw in rows
+    ]
+    wanted = set(key_ids)
+    return [doubt for doubt in spread(links, states) if ids[doubt.key] in wanted]
 
 
-def _spread(links: list[Row]) -> list[Doubt]:
-    """The newest doubt goes first, since it passes every reaffirmation that an older one would."""
-    found: dict[tuple[str, ReasonCode, str], Doubt] = {}
-    queue: list[tuple[int, int, Trail]] = []
-    order = count()
+def _states(context: ReadContext, key_ids: Sequence[str]) -> dict[str, KeyState]:
+    stored: Row = context.value(_STATES, keys=as_json(key_ids))
+    states: dict[str, KeyState] = {}
+    for key, (*plain, superseded, reaffirmed) in stored.items():
+        superseded_at, by_keys = superseded or (None, None)
+        states[key] = KeyState._make([*plain, superseded_at, frozenset(by_keys or ()), reaffirmations(reaffirmed)])
+    return states
 
-    def raise_doubt(link: Row, code: ReasonCode, since: int, trail: Trail) -> None:
-        trail = trail.to(link["down_key"])
-        if link["kind"] == "decision":
-            found.setdefault((trail.key, code, link["up_key"]), Doubt(link["place"], code, link["up_key"], trail))
-        heapq.heappush(queue, (-since, next(order), trail))
 
-    onward: dict[str, list[Row]] = defaultdict(list)
-    for link in links:
-        onward[link["up_key"]].append(link)
-        for code, since in _causes(link):
-            raise_doubt(link, code, since, Trail(link["up_key"], link["up_key"]))
-
-    spread_since: dict[str, int] = {}
-    while queue:
-        newest, _, trail = heapq.heappop(queue)
-        if -newest > spread_since.get(trail.key, 0):
-            spread_since[trail.key] = -newest
-            for link in onward[trail.key]:
-                since = max(-newest, link["linked"])
-                if since >= link["accepted"] and link["down_key"] != trail.source:
-                    raise_doubt(link, "upstream_in_doubt", since, trail)
-    return list(found.values())
+def raised_by(context: ReadContext, since: int) -> list[Doubt]:
+    """The doubts about decisions that the events from `since` up to the read's position have added."""
+    seeds = [row["key_id"] for row in context.rows(f"{_TOUCHED} UNION {_NEW_LINKS}", swept=since - 1)]
+    places: dict[str, int] = context.value(_BELOW, keys=as_json(seeds))
+    reached, before, found = sorted(places, key=places.__getitem__), replace(context, position=since - 1), list[Doubt]()
+    for start in range(0, len(reached), CHUNK):
+        keys = reached[start : start + CHUNK]
+        known = {doubt[:3] for doubt in doubts(before, keys)}
+        found += [doubt for doubt in doubts(context, keys) if doubt[:3] not in known and doubt.of_a_decision]
+    return sorted(found, key=lambda doubt: doubt.place)

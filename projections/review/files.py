@@ -28,7 +28,7 @@ def matches(context: ReadContext, paths: Sequence[str], repo: str, *, decisions_
         remedy = "if it is a path on your disk, give it from there instead"
         context.warn("absolute_path", f"{absolute!r} was read from the repository's root; {remedy}")
     rows = context.rows(
-        f"""SELECT position, files FROM {{graph}}.records r
+        f"""SELECT position, {records.as_of_field("files")} AS files FROM {{graph}}.records r
             WHERE file_anchors && %(anchors)s::uuid[] AND (space = %(space)s AND {holds("r", "retired_at")}) IS TRUE
                 AND (%(repo)s = '' OR repo IN ('', %(repo)s)) AND (kind = 'decision' OR NOT %(decisions_only)s)""",
         anchors=anchors_of_paths(context.space, paths),
@@ -38,7 +38,7 @@ def matches(context: ReadContext, paths: Sequence[str], repo: str, *, decisions_
     covered = coverage(paths)
     found: list[Match] = []
     for row in rows:
-        hits = {pattern: its for pattern in row["files"] if (its := covered(pattern))}
+        hits = {pattern: its for pattern in row["files"] or () if (its := covered(pattern))}
         if hits:
             best = max(near for its in hits.values() for near in its.values())
             own_paths = [path for path in dict.fromkeys(paths) if any(path in its for its in hits.values())]

@@ -1,81 +1,90 @@
-"""The review queue: every reason to look at an active decision again, a page at a time."""
+"""The review queue, a page at a time. Indexes name the decisions that may belong on it, and only those are judged."""
 
 from collections import defaultdict
+from collections.abc import Iterator
 from datetime import datetime
+from itertools import islice
 
+from ...contract.filters import DecisionFilters
 from ...contract.review import ReviewAnswer, ReviewItem, ReviewRequest
+from ...domain.doubt import Doubt
 from ...store.database import Row, as_array
 from ..budget import Budget
-from ..cursors import next_cursor, resume
+from ..cursors import next_cursor
 from ..engine.read_context import ReadContext
+from ..filters import matching
 from ..graph import records
-from ..graph.listing import Filters
-from ..lifecycle import holds
-from ..vectors.embedder import Embedder
-from .conflicts import conflicts
-from .doubt import Doubt, Trail, doubts
+from .doubt import Suspects, suspects_since
+from .standing import doubts_about, moment_of
 
-_REAFFIRMED = records.last_remark("Reaffirmed", "at")
-_OF_ITS_OWN = f"""
-SELECT position, memory_key, 'outcome_overdue' AS code FROM {{graph}}.records r
-WHERE space = %(space)s AND review_by < coalesce(%(moment)s, now()) AND ({holds("r", "retired_at")}) IS TRUE
-    AND (outcome_at <= %(at)s) IS NOT TRUE AND ({_REAFFIRMED} >= review_by) IS NOT TRUE
-UNION ALL
-SELECT position, memory_key, 'overturned_other' FROM {{graph}}.records r
-WHERE space = %(space)s AND version > 1 AND overturned AND {holds("r", "retired_at")} AND {_REAFFIRMED} IS NULL
-"""
+_LARGEST_BATCH = 2_000
+_SWEPT = """FROM {doubt}.in_doubt WHERE space = %(space)s AND position <= %(swept)s
+            AND (%(code)s::text IS NULL OR %(code)s = ANY(codes) OR cardinality(codes) = 0)"""
+_RECORDS = "SELECT position AS place FROM {graph}.records WHERE space = %(space)s"
+_BY_PREMISE = (
+    f"SELECT place {_SWEPT} AND ended_at IS NULL",
+    f"SELECT place {_SWEPT} AND ended_at > %(swept)s",
+    "SELECT unnest(%(stirred)s::bigint[]) AS place",
+)
+_BY_CODE = {
+    "outcome_overdue": (
+        f"{_RECORDS} AND review_by < %(now)s AND (outcome_at <= %(at)s) IS NOT TRUE",
+        f"{_RECORDS} AND amended_at > %(at)s",
+    ),
+    "overturned_other": (f"{_RECORDS} AND version > 1 AND overturned",),
+    "possible_conflict": ("SELECT DISTINCT record AS place FROM {conflicts}.pairs WHERE space = %(space)s",),
+}
+_ANY = (*_BY_PREMISE, *(source for sources in _BY_CODE.values() for source in sources))
+_ONE_KEY = (records.latest("%(only)s", "position AS place"),)
 
 
-def review(context: ReadContext, embedder: Embedder, request: ReviewRequest) -> ReviewAnswer:
-    after = resume(context, request.cursor) or 0
-    only = records.key_meant(context, request.memory_key) if request.memory_key else None
-
-    found = doubts(context, only) + _of_their_own(context, request.as_of)
-    if request.code in (None, "possible_conflict"):
-        if not embedder.has_embedded(context):
-            context.warn("conflicts_pending", "some decisions are not yet compared with the rest for conflicts")
-        found += conflicts(context, only)
-    by_place: dict[int, list[Doubt]] = defaultdict(list)
-    for doubt in found:
-        if doubt.place > after and request.code in (None, doubt.code) and only in (None, doubt.trail.key):
-            by_place[doubt.place].append(doubt)
-
-    places = _passing(context, request, sorted(by_place))
+def review(context: ReadContext, request: ReviewRequest, after: int, swept: int) -> ReviewAnswer:
+    """The page that follows the record at `after`, given the position of the last sweep."""
+    queue = _queue(context, request, after, suspects_since(context, swept))
+    found = dict(islice(queue, request.limit + 1))
     budget, items, last = Budget(), list[ReviewItem](), after
-    for record in records.by_positions(context, places[: request.limit]):
-        item = {
-            "memory_key": record["memory_key"],
-            "reasons": _reasons(by_place[record["position"]]),
-            "decision": record,
-        }
+    for record in records.by_positions(context, list(found)[: request.limit]):
+        item = {"memory_key": record["memory_key"], "reasons": _reasons(found[record["position"]]), "decision": record}
         if not budget.admits(item):
             break
         last = record["position"]
         if item["reasons"]:
             items.append(ReviewItem.model_validate(item))
-    return ReviewAnswer(items=items, next_cursor=next_cursor(context, last) if places and last < places[-1] else None)
+    return ReviewAnswer(items=items, next_cursor=next_cursor(context, last) if last < max(found, default=0) else None)
 
 
-def _of_their_own(context: ReadContext, as_of: int | datetime | None) -> list[Doubt]:
-    moment = as_of if isinstance(as_of, datetime) else None
-    if moment is None and context.in_the_past:
-        moment = context.value("SELECT at FROM decisis.events WHERE space = %(space)s AND position = %(at)s")
-    return [
-        Doubt(row["position"], row["code"], "", Trail(row["memory_key"], row["memory_key"]))
-        for row in context.rows(_OF_ITS_OWN, moment=moment)
-    ]
-
-
-def _passing(context: ReadContext, request: ReviewRequest, places: list[int]) -> list[int]:
-    """The first of these that pass the filters: a page, and one more."""
-    where = Filters(category=request.category, decision_maker=request.decision_maker, agent=request.agent_filter)
-    return context.value(
-        f"""SELECT ARRAY(SELECT place FROM unnest(%(places)s::bigint[]) AS place WHERE (
-                SELECT {where} FROM {{graph}}.records r WHERE space = %(space)s AND position = place
-            ) LIMIT {request.limit + 1})""",
-        places=as_array(places),
-        **where.params,
+def _queue(
+    context: ReadContext, request: ReviewRequest, after: int, suspects: Suspects
+) -> Iterator[tuple[int, list[Doubt]]]:
+    """The position of each decision that needs a look, with its doubts, oldest first."""
+    now = request.as_of if isinstance(request.as_of, datetime) else moment_of(context)
+    filters = DecisionFilters(agent=request.agent, category=request.category, decision_maker=request.decision_maker)
+    where, only = matching(context, filters), ""
+    sources = _BY_CODE.get(request.code, _BY_PREMISE) if request.code else _ANY
+    if request.memory_key:
+        sources, only = _ONE_KEY, context.key_id(records.key_meant(context, request.memory_key))
+    firsts = " UNION ".join(
+        f"""(SELECT place FROM (
+                SELECT place FROM ({source}) named WHERE place > %(after)s ORDER BY place OFFSET 0
+             ) later
+             WHERE (SELECT {where} FROM {{graph}}.records r WHERE space = %(space)s AND position = place)
+             ORDER BY place LIMIT %(most)s)"""
+        for source in sources
     )
+    sql = f"SELECT ARRAY(SELECT place FROM ({firsts}) firsts ORDER BY place LIMIT %(most)s)"
+    params = where.params | {"only": only, "now": now, "code": request.code, "swept": suspects.swept}
+    params["stirred"] = as_array(sorted(suspects.stirred.values()))
+    most = request.limit + 1
+    while True:
+        places = context.value(sql, after=after, most=most, **params)
+        by_place: dict[int, list[Doubt]] = defaultdict(list)
+        for doubt in doubts_about(context, places, suspects, now) if places else ():
+            if request.code in (None, doubt.code):
+                by_place[doubt.place].append(doubt)
+        yield from sorted(by_place.items())
+        if len(places) < most:
+            return
+        after, most = places[-1], min(4 * most, _LARGEST_BATCH)
 
 
 def _reasons(found: list[Doubt]) -> list[Row]:
@@ -84,6 +93,8 @@ def _reasons(found: list[Doubt]) -> list[Row]:
     reasons: list[Row] = []
     for doubt in found:
         path = doubt.trail.path()
-        if doubt.trail.key not in path[:-1] and budget.admits(path):
-            reasons.append({"code": doubt.code, "premise": doubt.premise, "path": path})
+        if doubt.key not in path[:-1] and budget.admits(path):
+            reasons.append(
+                {name: getattr(doubt, name) for name in ("code", "premise", "cause", "since")} | {"path": path}
+            )
     return reasons

@@ -4,9 +4,10 @@ import logging
 import math
 import threading
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future, wait
 from pathlib import Path
+from typing import Generic, TypeVar
 from urllib.parse import urlsplit
 
 from ...domain.errors import Problem, ValidationFailed
@@ -16,6 +17,8 @@ logger = logging.getLogger(__name__)
 
 DEFAULT_MODEL = "Xenova/all-MiniLM-L6-v2"
 _RETRY_SECONDS = 30
+
+M = TypeVar("M")
 
 
 class Fitted(Model):
@@ -56,25 +59,26 @@ def canonical_name(name: str) -> str:
     return str(folder.resolve()) if folder.is_dir() else name
 
 
-class Models:
+class Loader(Generic[M]):
     """Loads each model once, in the background, since the first time may be a download."""
 
-    def __init__(self) -> None:
-        self._loads: dict[str, Future[Model]] = {}
+    def __init__(self, open_model: Callable[[str], M]) -> None:
+        self._open = open_model
+        self._loads: dict[str, Future[M]] = {}
         self._failed_at: dict[str, float] = {}
         self._lock = threading.Lock()
 
-    def get(self, name: str, seconds: float | None = None) -> Model:
+    def get(self, name: str, seconds: float | None = None) -> M:
         try:
             return self.begin_loading(name).result(seconds)
         except TimeoutError:
             raise ModelError(f"the model {name} is still loading") from None
 
-    def begin_loading(self, name: str) -> Future[Model]:
+    def begin_loading(self, name: str) -> Future[M]:
         with self._lock:
             if name not in self._loads or time.monotonic() > self._failed_at.get(name, math.inf) + _RETRY_SECONDS:
                 self._failed_at.pop(name, None)
-                self._loads[name] = future = Future[Model]()
+                self._loads[name] = future = Future[M]()
                 threading.Thread(target=self._load, args=(name, future), name="model", daemon=True).start()
             return self._loads[name]
 
@@ -82,20 +86,28 @@ class Models:
         """Python aborts if it exits while a thread is inside the runtime. A download can safely be left."""
         wait(list(self._loads.values()), seconds)
 
-    def _load(self, name: str, future: Future[Model]) -> None:
+    def _load(self, name: str, future: Future[M]) -> None:
         try:
-            # Imported here, since each takes a while and most commands need neither.
-            if is_url(name):
-                from .remote import RemoteModel
-
-                future.set_result(RemoteModel(name))
-            else:
-                from .onnx import OnnxModel
-
-                future.set_result(OnnxModel(name))
+            future.set_result(self._open(name))
         except Exception as error:
-            logger.warning("the embedding model %s cannot be loaded: %s", name, error)
+            logger.warning("the model %s cannot be loaded: %s", name, error)
             self._failed_at[name] = time.monotonic()
             future.set_exception(
                 ModelError(f"the model {name} cannot be loaded: {(str(error) or repr(error)).splitlines()[0]}")
             )
+
+
+class Models(Loader[Model]):
+    def __init__(self) -> None:
+        super().__init__(_open_embedding_model)
+
+
+def _open_embedding_model(name: str) -> Model:
+    # Imported here, since each takes a while and most commands need neither.
+    if is_url(name):
+        from .remote import RemoteModel
+
+        return RemoteModel(name)
+    from .onnx import OnnxModel
+
+    return OnnxModel(name)

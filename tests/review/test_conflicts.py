@@ -1,6 +1,5 @@
 import pytest
 
-from decisis.projections.review.stance import is_another_question, is_same_answer
 from tests.conftest import eventually
 
 
@@ -62,31 +61,3 @@ def test_the_same_answer_in_other_words_is_no_conflict(api):
     api.record("a", scenario="Which database should store orders?", outcome="Use Postgres.")
     api.record("b", scenario="What database do we keep orders in?", outcome="We go with Postgres for orders")
     assert in_conflict(api) == {}
-
-
-@pytest.mark.parametrize(
-    ("one", "other", "same"),
-    [
-        ("Use Kafka", "Do not use Kafka", False),
-        ("Use Kafka", "Don't use Kafka", False),
-        ("Postgres, not MySQL", "MySQL, not Postgres", False),
-        ("Postgres rather than MySQL", "Postgres", True),
-        ("Retry 3 times", "Retry 5 times", False),
-        ("Yes", "No", False),
-        ("No.", "no", True),
-    ],
-)
-def test_answers(one, other, same):
-    assert is_same_answer(one, other) is is_same_answer(other, one) is same
-
-
-@pytest.mark.parametrize(
-    ("one", "other", "another"),
-    [
-        ("When do we retire API v1?", "When do we retire API v2?", True),
-        ("What is the minimum password length?", "What is the maximum password length?", True),
-        ("Which model should summarise tickets?", "What model do we use for ticket summaries?", False),
-    ],
-)
-def test_questions(one, other, another):
-    assert is_another_question(one, other) is another

@@ -5,6 +5,7 @@ from functools import partial
 import click
 
 from ....contract.review import CalibrationRequest, ImpactRequest, ReviewRequest
+from ....domain.errors import Unavailable
 from ..answers import Json, ask, ask_pages, warn_if_truncated
 from ..drawing import draw_table
 from ..flags import all_pages, with_request
@@ -12,17 +13,24 @@ from ..summaries import excerpt, whole
 from ..target import Target
 from ..terminal import note, say
 
+_INCOMPLETE = ("conflicts_pending", "doubt_truncated")
+
 
 def _path(keys: list[str]) -> str:
     return " -> ".join(map(whole, keys))
 
 
 @click.command()
+@click.option("--fail", is_flag=True, help="Exit with 1 if any decision needs review.")
 @all_pages
 @with_request(ReviewRequest)
-def review(target: Target, fields: Json, every: bool) -> None:
+def review(target: Target, fields: Json, every: bool, fail: bool) -> None:
     """List the active decisions that need another look, each with why."""
-    ask_pages(target, ReviewRequest.op, fields, "items", every, _draw_review)
+    last = ask_pages(target, ReviewRequest.op, fields, "items", every, _draw_review)
+    if fail and last["shown"]:
+        raise click.exceptions.Exit(1)
+    if fail and (last["stale"] or any(warning["code"] in _INCOMPLETE for warning in last["warnings"])):
+        raise Unavailable("the review is incomplete, so a decision may have been missed; try again shortly")
 
 
 def _draw_review(answer: Json) -> None:

@@ -37,7 +37,11 @@ def _embed(ledger: Ledger, *, insist: bool) -> None:
         show = counting_down(bar.show)
         try:
             ledger.embedder.drain(show)
-        except LedgerError as error:
+        except LedgerError as failure:
             if insist:
                 raise
-            note(f"warning: {error.message}. The import is recorded, and is found by its words")
+            note(f"warning: {failure.message}. The import is recorded, and is found by its words")
+            return
+    with progress_bar("Looking for conflicts") as bar:
+        if error := ledger.conflicts.drain(counting_down(bar.show)):
+            note(f"warning: {error}. The import is recorded, and is not yet checked for conflicts")

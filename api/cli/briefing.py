@@ -6,6 +6,7 @@ from itertools import zip_longest
 from typing import Any
 
 from ...domain.errors import AuthInsufficient
+from ..rows import without_own_namespace
 from .changes import recent_files
 from .checking import ask_check
 from .connection import Connection
@@ -44,10 +45,12 @@ def _is_here(repository: Repository, item: Json) -> bool:
 def _standing(connection: Connection, repository: Repository) -> tuple[list[Json], list[Json]]:
     """First those on the files being worked on, then those that warn of something, then the newest."""
     checked = ask_check(connection, repository, recent_files(repository.root), "", [])
+    checked = without_own_namespace(checked, repository.also)
     rows: list[Json] = sorted(checked["governing"], key=lambda row: -len(row["matched_files"]))
     for namespace in ("", *repository.also):
         with suppress(AuthInsufficient):  # a token may be bound to its own namespace
-            rows += connection.within(namespace).call("decision.list", limit=_CANDIDATES)["decisions"]
+            listed = connection.within(namespace).call("decision.list", limit=_CANDIDATES)["decisions"]
+            rows += [row | {"namespace": namespace} for row in listed]
     distinct: dict[str, Json] = {}
     for row in rows:
         if _is_here(repository, row) and not (row["redacted"] or row.get("one_off") or row["stage"] == "proposed"):

@@ -39,7 +39,7 @@ def ask_check(
             asked["texts"] = [{"text": line.text, "path": line.path} for line in some_lines]
         answer = connection.call("decision.check", **asked, **common)
         for row in answer.setdefault("texts_against", []):
-            line = some_lines[row.pop("index")]
+            line = some_lines[int(row.pop("index"))]
             row |= {"path": line.path, "line": line.number, "text": line.text}
         answers.append(answer)
     return _joined(answers)

@@ -36,6 +36,7 @@ def _amend(row: Json, lost: dict[str, str]) -> str:
     # A bare name would stand for that name in every folder.
     added = [new if "/" in new else f"./{new}" for new in lost.values()]
     flags = [word for entry in (*kept, *added) for word in ("--file", entry)]
+    flags += ["--namespace", row["namespace"]] if row.get("namespace") else []
     return shlex.join(["decisis", "amend", row["memory_key"], *flags])
 
 

@@ -19,7 +19,8 @@ def quoted(text: str, length: int = 160) -> str:
 
 def key_of(row: dict[str, Any]) -> str:
     key = row["memory_key"]
-    return key if _PLAIN_KEY.fullmatch(key) else quoted(key, 300)
+    shared = f" (namespace {quoted(row['namespace'], 300)})" if row.get("namespace") else ""
+    return (key if _PLAIN_KEY.fullmatch(key) else quoted(key, 300)) + shared
 
 
 def decision_line(row: dict[str, Any], *, why: bool = True) -> str:

@@ -47,6 +47,7 @@ class ToolCall(NamedTuple):
 class Performed(NamedTuple):
     answer: Json
     replayed: bool
+    asked: Json  # the request as it was sent, with its defaults
 
 
 Perform = Callable[[ToolCall], Awaitable[Performed]]

@@ -13,4 +13,4 @@ async def perform(ledger: Ledger, caller: Caller, call: ToolCall) -> Performed:
     with ledger.traffic.counting("mcp", call.operation.name):
         pending = await ledger.on_a_thread(org_of(caller), lambda: ledger.start(call.operation, call.body, caller))
         reply = await pending.wait_async()  # cancelling stops a read; a write that was accepted runs to its end
-    return Performed(reply.answer.model_dump(mode="json"), reply.replayed)
+    return Performed(reply.answer.model_dump(mode="json"), reply.replayed, call.body)

@@ -34,5 +34,5 @@ class Relay:
             except httpx2.RequestError as error:
                 outcome, replayed = error, False
             if isinstance(settled := exchange.settle(outcome), dict):
-                return Performed(settled, replayed)
+                return Performed(settled, replayed, call.body)
             await asyncio.sleep(settled)

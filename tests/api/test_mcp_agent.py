@@ -77,7 +77,7 @@ def test_one_agent_records_and_another_is_told(agent, api):
 
 def test_without_a_token_it_has_only_a_proposers_rights(agent, connected, api):
     key = api.record("retries", **RETRIES)["memory_key"]
-    answer = agent("record", **RETRIES | {"outcome": "Retry"}, memory_key=key)
+    answer = agent("record", **RETRIES | {"outcome": "Retry"}, memory_key=key, agent="tester")
     agent("record", scenario="Which CDN?", outcome="Fastly", reasoning="Quick", propose=True)
     assert api("decision.get", memory_key=key)["decision"]["outcome"] == "No retries"
     assert [it["outcome"] for it in api("decision.proposals")["proposals"]] == ["Retry", "Fastly"]

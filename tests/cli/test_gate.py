@@ -3,6 +3,7 @@ import re
 import shlex
 import shutil
 import subprocess
+import sys
 from pathlib import Path
 from uuid import uuid4
 
@@ -10,6 +11,7 @@ import pytest
 
 from decisis.api.cli.changes import Branch, Line
 from decisis.projections.near_names import is_nearly
+from decisis.store.embedded import download
 from tests.cli.test_check import ROOT, git
 from tests.cli.test_hook import RETRIES
 
@@ -138,7 +140,7 @@ def test_also_adds_another_namespaces_decisions(decisis, api):
     decisis(*GATE)
     Path(".decisis.toml").write_text(f'also = ["{shared}"]')
     assert "decision:time rejected" in decisis(*GATE, code=1).stdout
-    assert "decision:time" in decisis("context").stdout
+    assert f'decision:time (namespace "{shared}")' in decisis("context").stdout
 
 
 def test_at_a_push_pre_commits_range_gives_the_deleted_files(decisis):
@@ -149,9 +151,13 @@ def test_at_a_push_pre_commits_range_gives_the_deleted_files(decisis):
     assert "governs payments/charge.py" in decisis("check", "--staged-removals", "--fail", code=1).stdout
 
 
-def test_actionlint_accepts_the_documented_workflow():
+def test_actionlint_accepts_the_documented_workflow(tmp_path):
     if not (program := shutil.which("actionlint")):
-        (pytest.fail if os.environ.get("CI") == "true" else pytest.skip)("needs actionlint, from conda-forge or Go")
+        if os.environ.get("CI") != "true":
+            pytest.skip("needs actionlint, which CI fetches from conda-forge")
+        prefix = tmp_path / "tools"
+        subprocess.run([sys.executable, "-P", download.__file__, prefix, prefix, "actionlint"], check=True)
+        program = prefix / "bin/actionlint"
     [workflow] = re.findall(r"```yaml\n(name:.*?)```", (ROOT / "docs/checks.md").read_text(), re.S)
     done = subprocess.run([program, "-"], input=workflow, capture_output=True, text=True)
     assert done.returncode == 0, done.stdout

@@ -7,6 +7,7 @@ from itertools import islice
 import click
 
 from ....domain.errors import PayloadTooLarge, PreconditionFailed, Unavailable
+from ...rows import without_own_namespace
 from ..answers import Json, present, warn_if_truncated
 from ..changes import Branch, being_committed, named_files
 from ..checking import ask_check
@@ -81,7 +82,7 @@ def check(
     with target.connect() as connection:
         answer = ask_check(connection, here, files, action or "", lines, as_of)
     acknowledged = branch.acknowledged() if branch else set[str]()
-    answer["renamed"] = stale_entries(answer, renames)
+    answer["renamed"] = stale_entries(without_own_namespace(answer, here.also), renames)
     found = findings(answer)
     answer["acknowledged"] = sorted({it.key for it in found if is_acknowledged(it.key, acknowledged)})
 

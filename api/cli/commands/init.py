@@ -13,6 +13,7 @@ from click.core import ParameterSource
 
 from ....domain.errors import IdentityIncomplete
 from ..changes import repository_name
+from ..connection import LocalConnection
 from ..imports.folders import find_adr_folders, import_adr_folder
 from ..repository import CONFIG, Repository, WrongCall
 from ..setup.edits import WholeFile
@@ -70,7 +71,7 @@ def init(target: Target, hosts: tuple[str, ...], dry_run: bool, remove: bool) ->
         tell(f"Would {file.verb} {file.name}:\n{file.diff()}\n" if dry_run else f"{_PAST[file.verb]} {file.name}")
     if not plan.changes:
         tell("No file needs a change.")
-    imported = _import(target, folders, dry_run)
+    imported = [] if remove else _import(target, folders, dry_run)
     if target.as_json:
         say_json({"hosts": chosen, "files": {file.name: file.verb for file in plan.changes}, "adrs": imported})
     elif remove and target.repository.namespace:
@@ -141,11 +142,15 @@ def _import(target: Target, folders: list[Path], dry_run: bool) -> list[str]:
     if dry_run:
         for name in names:
             tell(f"Would import the ADRs in {name}")
-    elif folders or not (target.url or click.get_current_context().params["remove"]):
+    elif folders or not target.url:
         # Opening a new ledger fetches Postgres, which would outlast a host's patience at the agent's first start.
         with target.connect() as connection:
             for name, folder in zip(names, folders, strict=True):
                 tell(f"{name}: {import_adr_folder(connection, folder, repo=target.repository.repo).summary()}")
+            if folders and isinstance(connection, LocalConnection):
+                from ..imports.catch_up import settle
+
+                settle(connection.ledger, None)
     return names
 
 

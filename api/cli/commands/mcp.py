@@ -16,6 +16,11 @@ if TYPE_CHECKING:
     from ...mcp.calls import Perform
 
 
+def _enter(_: click.Context, __: click.Parameter, folder: str | None) -> None:
+    if folder:
+        os.chdir(folder)
+
+
 @click.command()
 @click.option(
     "--profile",
@@ -28,7 +33,7 @@ if TYPE_CHECKING:
     type=click.Path(exists=True, file_okay=False),
     is_eager=True,
     expose_value=False,
-    callback=lambda _, __, folder: folder and os.chdir(folder),
+    callback=_enter,
     help="The repository to work in, for a client that starts its servers elsewhere.",
 )
 @with_flags(*MCP_FLAGS)

@@ -13,6 +13,7 @@ import click
 
 from ....contract import limits
 from ....domain.errors import LedgerError, Unavailable
+from ...rows import without_own_namespace
 from ..briefing import DEFAULT_BUDGET, briefing
 from ..changes import Line, ledger_path
 from ..checking import ask_check, objections
@@ -109,6 +110,7 @@ class Adviser:
             return None
         action = event.command.replace("\0", " ")[: limits.SCENARIO]
         answer = ask_check(self._connection(target), repository, files, action, lines[:_MOST_LINES])
+        answer = without_own_namespace(answer, repository.also)
         against = objections(answer)
         if blocks and (rejected := [row for row in against if row["kind"] == "rejected"]):
             return event.blocking(_worded(_fitting(list(map(objection_line, rejected))), _BLOCKED))

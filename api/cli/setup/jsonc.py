@@ -68,7 +68,7 @@ def _along(text: str, path: Sequence[str]) -> list[Node]:
     """The root, and each node on the path as far as it exists."""
     nodes = [parse(text)]
     for name in path:
-        if not isinstance(nodes[-1].value, dict):
+        if text[nodes[-1].end - 1] != "}":
             raise ValueError(f"{nodes[-1].name or 'it'} is not an object")
         if not (named := [child for child in nodes[-1].children if child.name == name]):
             break

@@ -2,6 +2,7 @@
 
 from ....application.handlers import OPERATIONS
 from ....domain.errors import Problem, ValidationFailed
+from ...rows import without_own_namespace
 from ..calls import Json, Perform, Performed, naming_tools, read_call, tool_named
 from ..peer import Peer
 from .brief import DEFAULT_ROOM, LEAST_ROOM, filled, within
@@ -31,17 +32,19 @@ class AgentProfile:
     async def call(self, name: str, arguments: Json, peer: Peer, perform: Perform) -> Performed:
         handler, arguments = tool_named(name, HANDLERS), dict(arguments)
         room = _room(arguments.pop("max_chars", None))
+        if peer.name.strip():
+            arguments.pop("agent", None)  # under another's name, a model would own that other's decisions
         done: list[Performed] = []
 
         async def ask(op: str, fields: Json) -> Json:
             done.append(await perform(read_call(OPERATIONS[op], fields, peer._replace(is_proposer=True))))
-            return naming_tools(done[-1].answer, _TOOL_OF)
+            return without_own_namespace(done[-1].answer, done[-1].asked.get("also") or ())
 
         answer = await handler(ask, arguments)
         warnings = dict.fromkeys(warning for it in done for warning in _warnings(naming_tools(it.answer, _TOOL_OF)))
         can_repeat = "max_chars" in TOOLS[name]["inputSchema"]["properties"]
         brief = within(room, filled({"warnings": list(warnings)}) | answer, can_repeat=can_repeat)
-        return Performed(brief, any(it.replayed for it in done))
+        return Performed(brief, any(it.replayed for it in done), arguments)
 
     def reword(self, detail: Json) -> Json:
         message = naming_tools(detail, _TOOL_OF)["message"]

@@ -68,7 +68,9 @@ def _commits(root: Path) -> list[_Commit]:
 
 
 def _draft(root: Path, repo: str, commit: _Commit, said: dict[str, object]) -> Draft:
-    changed = _git(root, "diff-tree", "-rz", "--root", "--name-only", "--no-commit-id", commit.sha).split("\0")[:-1]
+    changed = _git(root, "diff-tree", "-r", "-z", "--root", "--name-only", "--no-commit-id", commit.sha).split("\0")[
+        :-1
+    ]
     # A bare name would stand for that name in every folder.
     files = [path if "/" in path else f"./{path}" for path in changed] if len(changed) <= _MOST_FILES else []
     record = said | {"category": "code", "tags": ["git"], "files": files, "repo": repo, "source_class": "imported"}

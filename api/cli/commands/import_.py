@@ -19,7 +19,6 @@ from ..imports.lines import LinesImport
 from ..imports.report import Report
 from ..imports.sender import Sender
 from ..progress import progress_bar
-from ..repository import find_root, read_repository
 from ..summaries import excerpt
 from ..target import Target, setting, with_target
 from ..terminal import note, say, say_json
@@ -74,7 +73,9 @@ def import_(
     def read(path: str) -> Source:
         suffix = Path(path).suffix.lower()
         if git:
-            return _read_history(Path(path), repo, report)
+            from ..imports.commits import HistoryImport
+
+            return HistoryImport(Path(path), repo, report)
         if path != "-" and (Path(path).is_dir() or suffix in suffixes.ADR):
             from ..imports.adrs import AdrImport
 
@@ -118,17 +119,6 @@ def _rare_collections() -> Generator[None]:
         yield
     finally:
         gc.set_threshold(*thresholds)
-
-
-def _read_history(path: Path, repo: str | None, report: Report) -> "StepsImport":
-    from ....formats.commits import read_history
-    from ..imports.steps import StepsImport
-
-    repository = read_repository(find_root(path.resolve()) or path.resolve())
-    history = read_history(repository.root, repo or repository.repo or repository.root.name)
-    if not (history.adrs or history.problems):
-        note(f"{repository.root}: no commit has a `Decision:` trailer, and no revert gives a reason")
-    return StepsImport(str(path), history, report)
 
 
 def _read_lines(path: str, spool: BinaryIO, repo: str, report: Report) -> LinesImport:

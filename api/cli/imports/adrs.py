@@ -33,7 +33,7 @@ class AdrImport(StepsImport):
         folder = read_adrs(path, root=repository.root, repo=repo, known=known, order=order or usual_order)
         note(f"{path}: {len(folder.adrs):,} ADRs of the repo {repo!r}")
         super().__init__(str(path), folder, report)
-        if not (folder.adrs or report.problems):
+        if not (folder.adrs or folder.problems):
             report.problem(f"{path}: it holds no ADR; name a folder of ADRs, or another kind of file itself")
         self._files = {adr.key: adr.files for adr in folder.adrs if adr.key in folder.texts}
         self._retired = {it.request["memory_key"] for it in folder.steps if it.request["op"] == "memory.delete"}
@@ -58,7 +58,10 @@ class AdrImport(StepsImport):
         key = request["memory_key"]
         if stored["status"] != "active" and key not in self._ended and not was_read_as_ended(stored):
             return self._leave(key)
-        if stored["status"] != "deleted" and says(stored, request, apart_from=("alternatives", "files")):
+        is_same = says(stored, request, apart_from=("alternatives", "files"))
+        if is_same and stored["retired_reason"].startswith("The ADR is superseded") and key not in self._retired:
+            return {"op": "decision.revert", "memory_key": key, "reason": "Its successor is known", "receipt": None}
+        if is_same and stored["status"] != "deleted":
             return {"op": "decision.amend", "memory_key": key, "alternatives": request["alternatives"]}
         return request | {"corrects": True}
 

@@ -46,7 +46,7 @@ class SheetImport(StepsImport):
             path, repo=repo, columns=_columns(flags), known=known, order=order or usual_order
         )
         super().__init__(str(path), log, report)
-        if not (log.adrs or report.problems):
+        if not (log.adrs or log.problems):
             report.problem(
                 f"{path}: it holds no decision under a known heading; name yours with --column decision=HEADING"
             )

@@ -38,10 +38,10 @@ class StepsImport:
         for warning in folder.warnings:
             note(f"warning: {warning}")
         for problem in folder.problems:
-            report.invalid(problem)
+            (report.invalid if folder.adrs or report.skips_invalid else report.problem)(problem)
 
     def request_for(self, step: Step, sender: Sender) -> Operation | None:
-        """What to send for the step, or None if the ledger needs nothing."""
+        """What to send for the step, or None if the ledger needs nothing. It may name its own receipt."""
         return step.request
 
     def send(self, sender: Sender, advance: Callable[[int], None]) -> None:
@@ -62,7 +62,7 @@ class StepsImport:
                 return self._take(step, record)
             request = request | {"record_id": record.get("record_id") or self._earlier_record_id(sender, step)}
         said = json.dumps(step.request, sort_keys=True)
-        return request | {"receipt": {"slot": step.slot, "digest": digest(said, step.revision)}}
+        return {"receipt": {"slot": step.slot, "digest": digest(said, step.revision)}} | request
 
     def _finished(self, step: Step, operation: Operation, result: dict[str, Any], sender: Sender) -> dict[str, Any]:
         """A receipt does not count once a new record has undone the step."""

@@ -54,6 +54,7 @@ def named_by(sentence: str, options: list[Option]) -> list[Option]:
     affirmed = _DISMISSAL.sub("", f"Option {sentence}" if len(sentence) < 3 else sentence)
     labels = {words(found[1]) for found in LABEL.finditer(affirmed) if found[1]}
     labels |= set(re.findall(r"(?:\band|[,&+]) (\d|[a-h](?! \w))\b", affirmed.lower())) if labels else set()
+    labels |= set(re.findall(r"(?i)\b(?:adopt|choose|chose|with) [(#](\d)\b", affirmed))
     has_labels = any(option.label for option in options)
     places = {option: {option.label} if has_labels else {str(at), chr(96 + at)} for at, option in enumerate(options, 1)}
     held = {name for option in options if (name := _short(option.name)) and f" {name} " in f" {words(affirmed)} "}
@@ -105,18 +106,20 @@ def weigh(
             continue
         options = [it._replace(verdict=it.verdict or (role if role == "rejected" else None)) for it in listed[:500]]
         # Alternatives that are weighed before the decision often include it. Those after it seldom do.
-        lists_choice = role in ("options", "comparison")
+        lists_choice = role in ("options", "comparison") or (head in earlier and all(it.label for it in options))
         may_list_choice = lists_choice or head in earlier
         picks = [option for option in options if option.verdict == "chosen"]
         found = _picked(options, sentences[: None if may_list_choice else 1], by_likeness=may_list_choice and not picks)
         picks += [option for option in found if not option.verdict]
         shares = _shares(options, sentences[0])
+        doubtful = _SURE if picks or not may_list_choice else min(_SURE, max(_LEAD, *shares.values()))
         is_telling = not (picks and (name or min(shares.values()) >= _SURE))
-        unmarked = [it for it in options if not (it.verdict or it in picks or (is_telling and shares[it] >= _SURE))]
+        unmarked = [it for it in options if not (it.verdict or it in picks or (is_telling and shares[it] >= doubtful))]
         if lists_choice and unmarked and not picks:
             doubt, unmarked = doubt or head.title, []
         chosen += picks
-        others += (option for option in options if option in unmarked or option.verdict == "rejected")
+        named = (option for option in options if lists_choice or not option.is_statement)
+        others += (option for option in named if option in unmarked or option.verdict == "rejected")
     if doubt and not chosen:
         warnings.append(
             f"the decision names none of the options under '{doubt}', so only those marked as rejected are "

@@ -7,7 +7,7 @@ holds what MADR has no place for.
 import re
 from typing import Any, Literal
 
-from pydantic import AwareDatetime, BaseModel, ConfigDict, Field, ValidationError
+from pydantic import AwareDatetime, BaseModel, ConfigDict, Field, Json, ValidationError
 
 from ..dates import rfc3339
 from ..errors import UnreadableFile
@@ -30,6 +30,7 @@ ALWAYS_WRITTEN = (CONTEXT, OUTCOME)
 PROVENANCE = ("grade", "producer", "source", "state", "why")
 CHOSEN = "Chosen option: "
 _REDACTED = "[redacted]"
+_RECORDED = {"confidence", "files", "repo", "source_class", "source_resource_id", "trace_id", "one_off", "attributes"}
 
 
 class _Link(BaseModel):
@@ -58,6 +59,10 @@ class _Block(BaseModel):
     superseded_by: list[str] = []
     success: bool | None = None
     retired_reason: str | None = None
+    trace_id: str | None = None
+    one_off: bool | None = None
+    attributes: Json[dict[str, Any]] | None = None
+    metrics: Json[dict[str, Any]] | None = None
     redacted: bool = False
     checksum: str = ""
 
@@ -148,9 +153,7 @@ def read_exported(front_matter: dict[str, Any], body: str, path: str) -> Draft:
         "stage": block.stage if has_ended else stage,
         "decision_maker": front.makers if isinstance(front.makers, str) else ", ".join(front.makers),
         "tags": front.tags,
-        **block.model_dump(
-            include={"confidence", "files", "repo", "source_class", "source_resource_id"}, exclude_none=True
-        ),
+        **block.model_dump(include=_RECORDED, exclude_none=True),
         **block.provenance,
     }
     if not all(record[name].strip() for name in ("category", "scenario", "outcome")):
@@ -166,6 +169,7 @@ def read_exported(front_matter: dict[str, Any], body: str, path: str) -> Draft:
     realized: dict[str, Any] = {}
     if (realized_outcome := read_block(sections[REALIZED])).strip():
         realized = {"realized_outcome": realized_outcome, "success": block.success}
+        realized |= {"metrics": block.metrics} if block.metrics else {}
     elif block.success is not None:
         warnings.append(f"it has no text under '{REALIZED}', so its success is not recorded")
     return Draft(

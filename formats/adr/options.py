@@ -34,7 +34,7 @@ _TURNED_DOWN = re.compile(
 )
 _STATEMENT = re.compile(r"(?i)(?:we|i|this|that|these|it|there|if|when|due|since|see|note|no (?:other|alternative)s?) ")
 _REASONS_FOLLOW = re.compile(r"(?i)\b(?:reasons?|because|limitations|drawbacks|downsides|problems|criteria)\b[^.]*:$")
-_GROUP = re.compile(r"(?i)(?:for|para|für|pour) |.*\b(?:options|alternatives|approaches)\b")
+_GROUP = re.compile(r"(?i)(?:for|para|für|pour) |.*\b(?:options|alternatives|approaches)(?: considered)?$")
 _IN_PROSE = re.compile(
     r"(?i)(?:we (?:also |briefly |initially )?(?:considered|evaluated|looked at|rejected)|(?:an|another|one|the \w+) "
     r"(?:alternative|option)(?: \w+)? (?:is|was|would be) to) (?:the use of |using )?"
@@ -47,6 +47,7 @@ class Option(NamedTuple):
     name: str  # empty if its text names nothing
     label: str = ""
     verdict: str | None = None  # "chosen" or "rejected"
+    is_statement: bool = False  # It may be a remark on the options.
 
 
 def _verdict(text: str, *, beside_name: bool = True) -> str | None:
@@ -71,8 +72,8 @@ def _split_name(text: str) -> tuple[str, str]:
     """An item's name, and what it goes on to say. That may well name the option that won."""
     names = (text[: end.start()] for end in _NAME_END.finditer(text))
     name = next((it for it in names if it.count('"') % 2 == 0 and it.count("(") <= it.count(")")), text)
-    name = (_PREDICATE if len(name.split()) > 12 else _TURNED_DOWN).split(name)[0]
-    return "" if _STATEMENT.match(name) else name, text[len(name) :]
+    name = subject[1] or subject[2] if (subject := _SUBJECT.match(name)) else name
+    return name, text[len(name) :]
 
 
 def option(heading: str, details: Sequence[str] = (), remarks: Sequence[str] = (), *, is_prose: bool = False) -> Option:
@@ -92,7 +93,8 @@ def option(heading: str, details: Sequence[str] = (), remarks: Sequence[str] = (
     said = {_verdict(clause, beside_name=False) for text in (rest, *details) for clause in _CLAUSE_END.split(text)}
     marks += [verdict for verdict in ("rejected", "chosen") if verdict in said]
     name = " ".join(name.split()).rstrip(".:：。 ") if len(name) <= _LONGEST_NAME else ""
-    return Option(name, words(label[1] or label[2]) if label else "", next(filter(None, marks), None))
+    is_statement = is_prose and not label and bool(_STATEMENT.match(f"{name} "))
+    return Option(name, words(label[1] or label[2]) if label else "", next(filter(None, marks), None), is_statement)
 
 
 def _runs(items: Sequence[_Item], names: list[str]) -> list[Sequence[_Item]]:
@@ -151,7 +153,7 @@ def _listed(passages: list[Passage], children: list[Section]) -> list[Option]:
     """The options among the subsections, or else in the text above them, or else those that its prose names."""
     in_prose = [option(found[1]) for passage in passages if (found := _IN_PROSE.match(passage.text))]
     lead = ["", *(it.text for it in takewhile(lambda it: it.kind == "paragraph" and not it.bold_opening, passages))][-1]
-    if _REASONS_FOLLOW.search(lead[-300:]) and not _GROUP.match(lead[-300:].rpartition(". ")[2]):
+    if _REASONS_FOLLOW.search(lead[-300:]) and not re.search(r"(?i)(options|alternatives)[^.]{0,200}$", lead):
         return in_prose
     top = min((child.level for child in children), default=0)
     options: list[Option] = []

@@ -1,6 +1,7 @@
 """One decision as the text of a MADR file."""
 
 import hashlib
+import json
 import re
 import sys
 import textwrap
@@ -9,22 +10,13 @@ from typing import Any
 
 import yaml
 
-from .exported import (
-    ALWAYS_WRITTEN,
-    BLOCK,
-    CHOSEN,
-    CONTEXT,
-    OPTIONS,
-    OUTCOME,
-    PROVENANCE,
-    REALIZED,
-    REASONING,
-)
+from ...domain.tags import own_tags
+from .exported import ALWAYS_WRITTEN, BLOCK, CHOSEN, CONTEXT, OPTIONS, OUTCOME, PROVENANCE, REALIZED, REASONING
 from .verbatim import fenced, write_block, write_list, write_title
 
 _MAX_TITLE = 120
 _CHECKSUM = re.compile(r"^  checksum: (\w+)\n(?=---\n)", re.M)
-_COPIED = ("confidence", "valid_at", "review_by", "files", "repo", "subject", "source_class")
+_COPIED = ("confidence", "valid_at", "review_by", "files", "repo", "subject", "source_class", "trace_id")
 
 
 class _Dumper(yaml.SafeDumper):
@@ -74,7 +66,6 @@ def render(row: Mapping[str, Any], successors: list[str], file_names: Mapping[st
     title = title_of(scenario)
     context = scenario.removeprefix(f"{title}\n\n")
     opens_with_title = context != scenario and bool(context.strip())
-    automatic_tags = ("decision", "decision:proposed", f"decision:category:{row.get('category') or ''}")
     provenance: Mapping[str, Any] = row.get("provenance") or row
     links = [{"memory_key": e["memory_key"], "relation": e["relation"]} for e in row.get("links") or ()]
     block = {
@@ -88,14 +79,16 @@ def render(row: Mapping[str, Any], successors: list[str], file_names: Mapping[st
         # Where both files are written, the older one alone says that it is superseded.
         "supersedes": [key for key in row.get("supersedes") or () if key not in file_names],
         "superseded_by": [key for key in successors if key not in file_names or row["status"] == "deleted"],
-        "redacted": row.get("redacted") or None,
+        **{name: row.get(name) or None for name in ("one_off", "redacted")},
+        # As JSON, since the front matter is read without types.
+        **{name: json.dumps(row[name], ensure_ascii=False) for name in ("attributes", "metrics") if row.get(name)},
     }
     retired = {"retired_reason": row.get("retired_reason") or ""} if row.get("status") == "deleted" else {}
     front_matter = {
         "status": _status(row, [file_names[key] for key in successors if key in file_names]),
         "date": (row.get("valid_at") or "")[:10],
         "decision-makers": row.get("decision_maker"),
-        "tags": [tag for tag in row.get("tags") or () if tag not in automatic_tags],
+        "tags": list(own_tags(row.get("tags") or (), row.get("category") or "")),
         BLOCK: _present(block) | retired,
     }
     sections = {

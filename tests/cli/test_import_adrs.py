@@ -17,7 +17,7 @@ def adr(number, status, decision):
 
 
 def decisions(api):
-    return {row["memory_key"]: row for row in api("decision.list", status="any")["decisions"]}
+    return {row["memory_key"]: row for row in api("decision.list", status="any", limit=200)["decisions"]}
 
 
 def position(api):
@@ -79,8 +79,10 @@ def test_outside_a_repository_the_project_folder_names_the_repo(decisis, tmp_pat
 
 
 def test_madr_files_import_back_to_the_same_decisions(decisis, api):
-    api.record("a", alternatives=["Kafka"], confidence=0.7, files=["src/"], tags=["queue"])
-    api("decision.outcome", memory_key="a", realized_outcome="Too slow", success=False)
+    api.record(
+        "a", alternatives=["Kafka"], confidence=0.7, files=["src/"], tags=["queue"], attributes={"n": 1, "s": "1"}
+    )
+    api("decision.outcome", memory_key="a", realized_outcome="Too slow", success=False, metrics={"late": True})
     api.record("b", caused_by=["decision:a"], supersedes=["decision:a"], reasoning="# Not a heading\n\n<b>")
     api.record("c", influenced_by=["decision:b"], stage="proposed")
     api("memory.link", from_key="decision:c", to_key="decision:a", relation="derived_from")

@@ -238,3 +238,22 @@ def test_an_interrupted_import_ends_with_each_line_recorded_once(
     assert resumed["already_imported"] + resumed["recorded"] == len(values)
     rows = decisis.json("call", "memory.history", '{"memory_key": "counter", "limit": 1000}')["rows"]
     assert (rows[0]["version"], [row["value"] for row in rows]) == (len(values), values[::-1][:1000])
+
+
+def test_lines_may_propose_amend_and_revert(decisis, api):
+    said = {"memory_key": "queue", "category": "vendor", "scenario": "Which queue?", "reasoning": "It is enough"}
+    lines = [
+        said | {"outcome": "SQS"},
+        {"op": "decision.amend", "memory_key": "queue", "alternatives": ["Kafka"]},
+        said | {"outcome": "NATS"},
+        {"op": "decision.revert", "memory_key": "queue", "reason": "Orders were lost"},
+        {"op": "decision.propose", **said, "outcome": "Redis"},
+        {"op": "decision.nonsense"},
+    ]
+    text = "\n".join(map(json.dumps, lines))
+    counts = decisis.json("import", "-", "--skip-invalid", input=text)
+    assert (counts["recorded"], counts["invalid"]) == (5, 1)
+    assert decisis.json("import", "-", "--skip-invalid", input=text)["already_imported"] == 5
+    [row] = api("decision.list")["decisions"]
+    assert (row["outcome"], row["alternatives"]) == ("SQS", ["Kafka"])
+    assert [proposal["outcome"] for proposal in api("decision.proposals")["proposals"]] == ["Redis"]

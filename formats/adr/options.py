@@ -28,11 +28,10 @@ _CLAUSE_END = re.compile(
     r"[.,;:()\n。、：（）]|\s[–—-]\s|\b(?:because|since|as|due|in favou?r|weil|porque|car)\b", re.I
 )
 _NAME_END = re.compile(r"(?<!\b\w\.\w)(?<!\bvs)(?<!etc)[.:;]\s|[。：—]|\s[–-]\s|,? (?:because|but|which|since)\b|$")
-_PREDICATE = re.compile(r",? (?:would|will|could|may|might|was|were|is|are|has|have)\b")
-_TURNED_DOWN = re.compile(
-    r" (?:was|were|is|are) (?:also |not )?(?:rejected|ruled|discarded|considered|chosen|selected)"
+_SUBJECT = re.compile(
+    r"(\w+ing .*?),? (?:would|will|could) |(.*?) (?:was|were|is|are) (?:not )?(?:rejected|ruled|considered|chosen)"
 )
-_STATEMENT = re.compile(r"(?i)(?:we|i|this|that|these|it|there|if|when|due|since|see|note|no (?:other|alternative)s?) ")
+_STATEMENT = re.compile(r"(?i)(?:we|i|this|that|these|it|there|if|when|due|see|note|no other|.* (?:would|will|may)) ")
 _REASONS_FOLLOW = re.compile(r"(?i)\b(?:reasons?|because|limitations|drawbacks|downsides|problems|criteria)\b[^.]*:$")
 _GROUP = re.compile(r"(?i)(?:for|para|für|pour) |.*\b(?:options|alternatives|approaches)(?: considered)?$")
 _IN_PROSE = re.compile(

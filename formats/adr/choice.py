@@ -63,6 +63,10 @@ def named_by(sentence: str, options: list[Option]) -> list[Option]:
     return [it for it in options if places[it] & labels] or [it for it in options if _short(it.name) in whole]
 
 
+def _speaks_of_choosing(sentence: str) -> bool:
+    return bool(terms(WORDS["choosing"]).search(words(sentence)))
+
+
 def _decisive_sentences(outline: Outline, decision: list[Part]) -> list[str]:
     """The opening of the decision, then each later sentence that speaks of choosing."""
     sections = [section for part in decision for section in (part.head, *part.children)]
@@ -74,22 +78,24 @@ def _decisive_sentences(outline: Outline, decision: list[Part]) -> list[str]:
         it.text for part in outline.having(*OPTIONS) for it in part.passages if re.match("(?i)chosen.*:", it.text)
     ]
     later = (*sentences[len(opening) :], outline.title)
-    return [" ".join(opening), *asides, *(it for it in later if terms(WORDS["choosing"]).search(words(it)))][:10]
+    return [" ".join(opening), *asides, *(it for it in later if _speaks_of_choosing(it) or LABEL.match(it))][:10]
 
 
 def _picked(options: list[Option], sentences: list[str], *, by_likeness: bool) -> list[Option]:
-    named: list[Option] = []
+    """What the sentences pick, up to the first that speaks of choosing. One before it may name a loser."""
+    found: list[Option] = []
+    compared: list[Option] = []
     for sentence in sentences:
         picks = named_by(sentence, options)
-        if not picks and by_likeness and not named:
+        if by_likeness and not (picks or found or compared):
             shares = _shares(options, sentence)
             best, second = [*sorted(shares.values(), reverse=True), 0][:2]
             picks = [option for option in options if shares[option] == best >= max(_LIKELY, second + _LEAD)]
         # A sentence that names every option may only say what was compared.
-        if 0 < len(picks) < len(options):
-            return picks
-        named = named or picks
-    return named
+        (compared if len(picks) == len(options) else found).extend(picks)
+        if 0 < len(picks) < len(options) and _speaks_of_choosing(sentence):
+            break
+    return found or compared
 
 
 def weigh(
@@ -113,7 +119,7 @@ def weigh(
         picks += [option for option in found if not option.verdict]
         shares = _shares(options, sentences[0])
         doubtful = _SURE if picks or not may_list_choice else min(_SURE, max(_LEAD, *shares.values()))
-        is_telling = not (picks and (name or min(shares.values()) >= _SURE))
+        is_telling = not (picks and (name or picks[0].verdict or min(shares.values()) >= _SURE))
         unmarked = [it for it in options if not (it.verdict or it in picks or (is_telling and shares[it] >= doubtful))]
         if lists_choice and unmarked and not picks:
             doubt, unmarked = doubt or head.title, []

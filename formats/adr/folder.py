@@ -4,6 +4,7 @@ import os
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator
+from functools import cache
 from pathlib import Path, PurePosixPath
 from typing import Any
 
@@ -44,12 +45,15 @@ def read_text(file: Path) -> str:
     return text
 
 
-def _fields_beside(file: Path) -> dict[str, Any]:
+def _yaml_files(folder: Path) -> list[Path]:
+    return [it for it in sorted(folder.iterdir()) if it.suffix.lower() in (".yaml", ".yml") and not it.is_symlink()]
+
+
+def _fields_beside(file: Path, yaml_files: list[Path]) -> dict[str, Any]:
     """Those of a YAML file with a status that has the ADR's name, or that shares the ADR's own folder."""
     has_own_folder = own_name(file.as_posix()) != file.stem
-    named = [file.with_suffix(suffix) for suffix in (".yaml", ".yml")]
-    for beside in named + (sorted(file.parent.glob("*.y*ml")) if has_own_folder else []):
-        if beside.is_file() and not beside.is_symlink() and beside.stat().st_size < _MAX_BODY:
+    for beside in sorted(yaml_files, key=lambda beside: beside.stem != file.stem):
+        if (has_own_folder or beside.stem == file.stem) and beside.is_file() and beside.stat().st_size < _MAX_BODY:
             fields = read_yaml(read_text(beside))
             if any(name.lower() == "status" and isinstance(value, str) for name, value in fields.items()):
                 return fields
@@ -60,6 +64,7 @@ class _Reader:
     def __init__(self, root: Path, repo: str, known: Vocabulary) -> None:
         self.root, self.repo, self.known = root, repo, known
         self.folder = AdrFolder()
+        self._yaml_files = cache(_yaml_files)
         self._repository = RepositoryFiles(root)
 
     def shown(self, file: Path) -> str:
@@ -81,7 +86,7 @@ class _Reader:
                     self.folder.problems.append(f"{self.shown(entry)}: it cannot be listed ({error.strerror})")
             elif entry.is_file() and entry.suffix.lower() in suffixes.ADR:
                 yield entry
-            elif entry.suffix in (".yaml", ".yml"):
+            elif entry.suffix.lower() in (".yaml", ".yml"):
                 self.folder.left_out.append((self.shown(entry), "YAML, which is read only for an ADR beside it"))
             else:
                 self.folder.left_out.append((self.shown(entry), "not Markdown, reStructuredText or AsciiDoc"))
@@ -97,10 +102,10 @@ class _Reader:
         front_matter, body = split_front_matter(text)
         if BLOCK in front_matter:
             return read_exported(front_matter, body, path)
-        if len(body := PICTURE.sub("", body)) > _MAX_BODY:
+        if len(body := PICTURE.sub("", body).replace("\xa0", " ")) > _MAX_BODY:
             raise UnreadableFile(f"it has more than {_MAX_BODY:,} characters; split it or move attachments out")
         attributes, body = as_markdown(body) if suffix in suffixes.ASCIIDOC else ({}, body)
-        front_matter = _fields_beside(file) | attributes | front_matter
+        front_matter = _fields_beside(file, self._yaml_files(file.parent)) | attributes | front_matter
         document = (read_restructured if suffix in (".rst", ".rest") else read_markdown)(front_matter, body)
         parsed = outline(document, self.known)
         if reason := reason_to_leave_out(path, parsed, has_siblings=has_siblings):

@@ -33,6 +33,7 @@ _SUBJECT = re.compile(
 )
 _STATEMENT = re.compile(r"(?i)(?:we|i|this|that|these|it|there|if|when|due|see|note|no other|.* (?:would|will|may)) ")
 _REASONS_FOLLOW = re.compile(r"(?i)\b(?:reasons?|because|limitations|drawbacks|downsides|problems|criteria)\b[^.]*:$")
+_OPTIONS_FOLLOW = re.compile(r"(?i)(?:^|\. )(?=[^.]*(?:consider|evaluat))[^.]*(?:options|alternatives)[^.]*:$")
 _GROUP = re.compile(r"(?i)(?:for|para|für|pour) |.*\b(?:options|alternatives|approaches)(?: considered)?$")
 _IN_PROSE = re.compile(
     r"(?i)(?:we (?:also |briefly |initially )?(?:considered|evaluated|looked at|rejected)|(?:an|another|one|the \w+) "
@@ -83,7 +84,9 @@ def option(heading: str, details: Sequence[str] = (), remarks: Sequence[str] = (
         marks.append(_verdict(_CLAUSE_END.split(remark[remark.lastindex or 0])[0]))
         return "" if marks[-1] else remark[0]
 
-    name = _REMARK.sub(without_mark, " ".join(heading.split())[:1000])
+    # A short first line is the name, if a new sentence starts below it.
+    name = re.sub(r"^(.{0,40}[^\s.:,])\n(?=[A-Z][a-z ])", r"\1. ", heading)
+    name = _REMARK.sub(without_mark, " ".join(name.split())[:1000])
     name = re.sub(f"[{_TICKS}❌\ufe0f]", "", name).strip()
     label = LABEL.match(name)
     name = name[label.end() :] if label else name
@@ -177,6 +180,9 @@ def option_lists(outline: Outline) -> Iterator[tuple[str | None, Section, list[O
         yield "alternatives" if loose.title.lower().startswith("alt") else "options", loose, _listed([], among)
     for section in sections:
         for at, caption in enumerate(section.passages):
-            if caption.kind == "paragraph" and (role := outline.known.role(caption.text)) in OPTIONS:
+            role = outline.known.role(caption.text) or (
+                "options" if _OPTIONS_FOLLOW.search(caption.text[-200:]) else None
+            )
+            if caption.kind == "paragraph" and role in OPTIONS:
                 listed = takewhile(lambda passage: passage.kind != "paragraph", section.passages[at + 1 : at + 500])
                 yield role, Section(2, caption.text), _in_passages(list(listed))

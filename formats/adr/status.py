@@ -40,7 +40,7 @@ def read_status(values: list[Passage], known: Vocabulary, warnings: list[str]) -
     if not values:
         return StatusReading("unstated", "")
     values = [value for value in values if value.text.strip() and not value.text.startswith("[ ]")]
-    text = "; ".join(" ".join(value.text.split()) for value in values)
+    text = "; ".join(dict.fromkeys(" ".join(value.text.split()) for value in values))
     named: list[Status] = []
     partly = is_choice = False
     for value in values:

@@ -14,7 +14,7 @@ from .document import CODE_SPACE, Document, Link, Passage, Section, table_passag
 
 _CALLOUT = re.compile(r"(?::::+ ?\w+|!!! ?\w+|\[!\w+\])[\s\[\"]*")
 _STATUS_BADGE = re.compile(r"/badge/status-([^-/?]+)", re.I)
-_LOOSE_MARKER = re.compile(r"^(?:(#{1,6}|[*+-])\xa0|(#{2,6})(?=[^\W\d]))", re.M)
+_LOOSE_MARKER = re.compile(r"^#{2,6}(?=[^\W\d])", re.M)
 _COMMENT = re.compile(r"<!--.*?(?:-->|\Z)", re.S)
 
 
@@ -95,14 +95,14 @@ def _without_comments(lines: list[str], tokens: Sequence[Token]) -> list[str]:
 
 
 def _with_marker_spaces(body: str) -> str:
-    """Mend "##Status", and the no-break space that text pasted from a web page has after "#" or "-"."""
+    """Mend "##Status", outside code blocks."""
     if not _LOOSE_MARKER.search(body):
         return body
     lines = body.split("\n")
     for token in parser().parse(body):
         if token.type == "inline" and token.map:
             for index in range(*token.map):
-                lines[index] = _LOOSE_MARKER.sub(lambda found: f"{found[1] or found[2]} ", lines[index])
+                lines[index] = _LOOSE_MARKER.sub(r"\g<0> ", lines[index])
     return "\n".join(lines)
 
 

@@ -2,6 +2,7 @@
 
 import json
 import re
+from contextlib import suppress
 from typing import Any, cast
 
 from ...domain.errors import LedgerError
@@ -54,11 +55,12 @@ def _dates(cells: Cells, order: Order | None) -> dict[str, str]:
 
 
 def _confidence(text: str, warnings: list[str]) -> dict[str, float]:
-    found = re.fullmatch(r"(\d*[.,]?\d+) ?(%?)", text)
-    share = float(found[1].replace(",", ".")) / (100 if found[2] else 1) if found else 2
-    if text and share > 1:
+    with suppress(ValueError):
+        if 0 <= (share := float(text.replace(",", ".").rstrip("%")) / (100 if "%" in text else 1)) <= 1:
+            return {"confidence": share}
+    if text:
         warnings.append(f"the confidence '{text[:50]}' is not from 0 to 1 or a percentage, so it is not recorded")
-    return {"confidence": share} if share <= 1 else {}
+    return {}
 
 
 def _claims(cells: Cells, kind: str, names: tuple[str, ...]) -> list[Claim]:

@@ -4,6 +4,7 @@ import random
 
 import pytest
 
+from decisis.domain.tags import automatic_tags
 from decisis.formats.adr import read_adrs, write_madr
 
 PIECES = [
@@ -159,7 +160,7 @@ def random_rows(chance):
                 alternatives=[text(4) for _ in range(chance.randint(0, 3))],
                 stage=chance.choice(["decided", "proposed"]),
                 confidence=chance.choice([None, 1.0, 1e-7, chance.random()]),
-                tags=["decision", f"decision:category:{category}", "decision:proposed", f"t{text(2)}"],
+                tags=[*automatic_tags(category, "proposed"), f"t{text(2)}"],
                 files=chance.choice([None, ["src/**/*.py", "née #1.md"]]),
                 realized_outcome=realized,
                 success=chance.choice([None, True, False]) if realized else None,
@@ -194,7 +195,7 @@ def test_any_decisions_come_back_the_same(tmp_path, seed):
         back = ledger[given["memory_key"]]
         for name in SAME:
             assert back.get(name) == given.get(name) or (given.get(name), back.get(name)) == ("", None), name
-        assert back["tags"] == given["tags"][3:]
+        assert back["tags"] == given["tags"][-1:]
         assert back["superseded_by"] == set(given["superseded_by"])
         links = {(link["memory_key"], link["relation"]) for link in given["links"]}
         assert back["links"] == {link for link in links if link[0] in ledger}

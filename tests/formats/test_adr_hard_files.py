@@ -127,6 +127,9 @@ BEFORE, AFTER = (
         ("## Options\n\n- Kafka\n- SQS\n- SNS", "We use SQS with SNS."),
         ("## Options\n\n- Option 1: SQS\n- Option 2: Kafka\n- Option 3: SNS", "We take options 1 and 3."),
         ("## Options\n\n### Option 1: Kafka\n\n### Option 2: SQS\n\n### Costs over five years", "Use SQS."),
+        ("## Context\n\nJobs pile up. We evaluated two options:\n\n1. **Kafka**: big\n2. **SQS**: small", "Use SQS."),
+        ("## Options\n\n1. Kafka\n   Seen as heavy.\n2. SQS\n   A hosted queue.", "We have decided to adopt SQS."),
+        ("## Options\n\n- Kafka\n- SQS\n- NATS", "NATS is too new. We go with SQS."),
         ("## Analysis\n\n### Option 1: Kafka\n\n### Option 2: SQS", "Use SQS."),
         ("## Alternatives\n\n### Brokers\n\n- **Option A: Kafka**\n- **Option B (chosen): SQS**", "Amazon runs it."),
         ("## Betrachtete Alternativen\n\n- **Kafka** – Verworfen: zu schwer.", "Wir nutzen SQS."),
@@ -170,7 +173,7 @@ def test_a_rejected_proposal_does_not_turn_down_what_stands(read):
         ({"adr/0001-a.md": f"# Queue\n\n- ステータス: 承認待ち{BODY}"}, "proposed"),
         ({"adr/rejected/0001-a.md": f"# Queue{BODY}"}, "rejected"),
         ({"adr/drafts/0001-a.md": f"# Queue{BODY}"}, "proposed"),
-        ({"adr/0001-a.md": f"# Queue{BODY}", "adr/0001-a.yml": "Status: withdrawn\nowner: @ana"}, "deprecated"),
+        ({"adr/0001-a.md": f"# Queue{BODY}", "adr/0001-a.YML": "Status: withdrawn\nowner: @ana"}, "deprecated"),
         ({"adr/1-a/README.md": f"# Queue{BODY}", "adr/1-a/pod.yaml": "status:\n  phase: Pending"}, "unstated"),
     ],
 )

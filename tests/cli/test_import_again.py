@@ -49,7 +49,6 @@ def test_what_the_first_release_misread_is_mended_without_doubt(decisis, api, re
     only_amended = "decision:adr:shop:docs/chosen-option-listed-as-rejected/0001-invoice-storage.md"
     assert mended[only_amended]["record_id"] == before[only_amended]["record_id"]
     # The one dependant of an ADR that turns out to be superseded is rightly in doubt.
-    print([(i["memory_key"], i.get("reasons")) for i in api("decision.review", limit=100)["items"] if "rests" in i["memory_key"]])
     [doubted] = in_doubt(api)
     assert api("decision.history", memory_key=doubted)["records"][0]["links"][0]["memory_key"].endswith("0003-b.md")
 

@@ -15,6 +15,7 @@ BENCHMARKS = {
     "hook": hook.before_an_edit,
     "record": writes.record,
     "import": writes.bulk_import,
+    "stages": writes.stages,
     "semantica": reads.against_semantica,
     "search-scale": reads.search_at_scale,
     "search": search.speed,

@@ -150,11 +150,15 @@ def listening(command: list[str], port: int, ready_path: str, grpc_port: int = 0
 
 @contextmanager
 def suspended(server: Server) -> Generator[None]:
-    os.kill(server.pid, signal.SIGSTOP)
+    children = Path(f"/proc/{server.pid}/task/{server.pid}/children")
+    pids = [server.pid, *map(int, children.read_text().split() if children.exists() else [])]  # with its workers
+    for pid in pids:
+        os.kill(pid, signal.SIGSTOP)
     try:
         yield
     finally:
-        os.kill(server.pid, signal.SIGCONT)
+        for pid in pids:
+            os.kill(pid, signal.SIGCONT)
 
 
 def _answers(port: int, path: str) -> bool:

@@ -23,7 +23,7 @@ from decisis.store.log import Log
 MOST_WITH_VECTORS = 100_000
 
 _GRAPH_POSITION = """
-SELECT notification_id FROM decisis.tracking JOIN decisis.view_copies ON schema = application_name WHERE name = 'graph'
+SELECT position FROM decisis.view_positions JOIN decisis.view_copies ON id = copy_id WHERE name = 'graph'
 """
 
 

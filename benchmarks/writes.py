@@ -2,34 +2,60 @@
 
 import sys
 import time
-from itertools import islice
-from statistics import mean
+from collections.abc import Callable, Iterator
+from functools import partial, reduce
+from itertools import chain, islice
+from statistics import mean, median
+from typing import Any
+
+import orjson
 
 from benchmarks import baselines, corpus
 from benchmarks.harness import Postgres, free_port, listening, report, serve, suspended
 from benchmarks.ledgers import import_lines
 from benchmarks.load import answers_a_second
+from decisis.application.handlers.decisions import record_command
+from decisis.contract.decisions import RecordRequest
+from decisis.contract.parsing import load_object, parse
+from decisis.contract.stages import RUN, stage
+from decisis.domain.values import Author
+from decisis.store.submissions import CommandEnvelope
 
 CLIENTS, ROUNDS = 64, 5
+_SLICE = 400  # lines that are timed at a stretch
 
 
 def record(postgres: Postgres) -> None:
-    """In turns with the baseline, since a shared machine's speed drifts from one minute to the next."""
+    _record(postgres, workers=1, namespaces=1, target=3)
+    _record(postgres, workers=2, namespaces=8, target=4.5)
+
+
+def _record(postgres: Postgres, workers: int, namespaces: int, target: float, each_round: int = 6_000) -> None:
+    """In turns with the baseline, which is one process, since a shared machine's speed drifts by the minute."""
     port, rounds = free_port(), list[tuple[float, float, float]]()
     command = [sys.executable, "-m", "benchmarks.baselines", postgres.fresh("baseline").url, str(port)]
-    their_lines, our_lines = corpus.decisions(10**6), corpus.decisions(10**6)
-    with listening(command, port, "/openapi.json"), serve(*postgres.fresh("scratch").flags) as server:
-        server.call("decision.precedents", query="wait until the model has loaded")
+    names = [f"team-{number}" for number in range(namespaces)]
+    their_lines = corpus.decisions(10**6)
+    our_lines = chain.from_iterable(zip(*map(_lines_of, names), strict=True))
+    flags = [*postgres.fresh("scratch").flags, "--workers", str(workers)]
+    with listening(command, port, "/openapi.json"), serve(*flags) as server:
+        answers_a_second(server.port, "decision.precedents", [{"query": "wait until the model has loaded"}] * 16, 16)
         for _ in range(ROUNDS):
             with suspended(server):  # or it would embed while the baseline runs
-                baseline = answers_a_second(port, "decision.record", islice(their_lines, 1_500), CLIENTS)
-            ours = answers_a_second(server.port, "decision.record", islice(our_lines, 6_000), CLIENTS)
+                baseline = answers_a_second(port, "decision.record", islice(their_lines, each_round // 4), CLIENTS)
+            ours = answers_a_second(server.port, "decision.record", islice(our_lines, each_round), CLIENTS)
             ended = time.perf_counter()
-            server.settle()
+            for name in names:
+                server.settle(namespace=name)
             rounds.append((ours, baseline, time.perf_counter() - ended))
     ours, baseline, behind = map(mean, zip(*rounds, strict=True))
     measured = f"{ours:,.0f}/s against {baseline:,.0f}/s: {ours / baseline:.1f}×; views level {behind:.1f} s later"
-    report(f"decision.record, {CLIENTS} clients", measured, "3×", ours >= 3 * baseline)
+    work = f"decision.record, {CLIENTS} clients" + (f", {namespaces} namespaces, {workers} workers" * (workers > 1))
+    report(work, measured, f"{target}×", ours >= target * baseline)
+
+
+def _lines_of(namespace: str) -> Iterator[dict[str, Any]]:
+    return (line | {"namespace": namespace} for line in corpus.decisions(10**6))
 
 
 def bulk_import(postgres: Postgres, count: int = 100_000) -> None:
@@ -42,4 +68,33 @@ def bulk_import(postgres: Postgres, count: int = 100_000) -> None:
     ours = count / imported.seconds_to_chain_view
     measured = f"{ours:,.0f}/s against {baseline:,.0f}/s: {ours / baseline:.1f}×"
     measured += f"; all views in {imported.seconds_in_all:.0f} s"
-    report(f"import, {count:,} lines, until the chain view has them", measured, "5×", ours >= 5 * baseline)
+    report(f"import, {count:,} lines, until the chain view has them", measured, "6×", ours >= 6 * baseline)
+
+
+def stages(_: Postgres) -> None:
+    """Whether contract/stages.py pays: the same steps over runs of lines, and over one line at a time."""
+    author = Author("dev", "local", "import", "-", "-")
+    steps: list[Callable[[Any], Any]] = [
+        load_object,
+        partial(parse, RecordRequest),
+        partial(record_command, author=author),
+        partial(CommandEnvelope, author=author, size=0),
+    ]
+
+    def in_stages(lines: list[Any]) -> list[Any]:
+        runs = (lines[first : first + RUN] for first in range(0, len(lines), RUN))
+        return [reduce(lambda run, step: stage(step, run), steps, run) for run in runs]
+
+    def one_by_one(lines: list[Any]) -> list[Any]:
+        decode, check, command, envelope = steps
+        return [envelope(command(check(decode(line)))) for line in lines]
+
+    def cpu_seconds(work: Callable[[list[Any]], object]) -> float:
+        lines = [orjson.dumps(line) for line in islice(source, _SLICE)]
+        started = time.thread_time()
+        work(lines)
+        return time.thread_time() - started
+
+    source = corpus.decisions(10**6)
+    saved = 1 - median(cpu_seconds(in_stages) / cpu_seconds(one_by_one) for _ in range(60))
+    report(f"checking lines in runs of {RUN}, against one at a time", f"{saved:.0%} less CPU time")

@@ -6,7 +6,7 @@ from pathlib import Path
 from ...domain.errors import PreconditionFailed
 from ...formats.audit.checkpoints import UNNAMED_LEDGER, Checkpoint, VerifierKey, origin_of
 from ...formats.audit.leaves import leaf_of
-from ...formats.audit.merkle import Span, consistency_path, leaf_hash, proves_consistency
+from ...formats.audit.merkle import Frontier, Span, consistency_path, leaf_hash, proves_consistency
 from ...store.database import Session
 from ...store.locks import SIGNING_LOCK, locked
 from ...store.settings import get_setting, pin_setting
@@ -26,7 +26,9 @@ def sign_checkpoint(context: ReadContext, org: str, namespace: str, key_file: Pa
     with database.session() as session:
         tree = Tree(session, schema, context.space)
         size = tree.size()
-        root_in_log = _root_from_log(context, tree, size)
+        signed = session.value("SELECT max(size) FROM decisis.checkpoints WHERE space = %s", [context.space]) or 0
+        frontier = tree.frontier(min(max(signed, size - _REHASHED), size))
+    root_in_log = _root_from_log(context, frontier, size)
 
     with locked(database, SIGNING_LOCK) as session:
         origin = origin_of(org, namespace, _ledger_name(session))
@@ -80,12 +82,11 @@ def genuine(note: str, org: str, namespace: str, size: int, key: VerifierKey) ->
     return checkpoint if fits else None
 
 
-def _root_from_log(context: ReadContext, tree: Tree, size: int) -> bytes | None:
+def _root_from_log(context: ReadContext, frontier: Frontier, size: int) -> bytes | None:
     """A wrong root, once signed, would bar every right one after it."""
-    signed = tree.session.value("SELECT max(size) FROM decisis.checkpoints WHERE space = %s", [tree.space]) or 0
-    frontier = tree.frontier(min(max(signed, size - _REHASHED), size))
     while frontier.size < size:
-        entries = context.log.space_page(tree.session, tree.space, frontier.size, size - frontier.size)
+        with context.log.database.session() as session:
+            entries = context.log.space_page(session, context.space, frontier.size, size - frontier.size)
         if not entries:
             return None
         try:

@@ -7,7 +7,8 @@ from typing import NamedTuple
 from .stance import CHARACTERS
 
 _MANAGERS = (
-    r"pip[3x]?|uv(?: pip| tool)?|poetry|pdm|pipenv|rye|conda|mamba|micromamba|npm|pnpm|yarn|bun|deno|cargo|go|gem"
+    r"pip[3x]?|uv(?: pip| tool)?|poetry|pdm|pipenv|rye|conda|mamba|micromamba|npm|pnpm|yarn|bun|deno"
+    r"|cargo|go(?= \w+ (?:-\S+ )*\w+\.\w)|gem"
     r"|bundle|composer|dotnet|brew|apt(?:-get)?|apk|dnf|yum|helm|(?:flutter |dart )pub"
 )
 _PACKAGE_COMMAND = re.compile(
@@ -20,7 +21,7 @@ _TAKES_A_VALUE = re.compile(
     r"(?<!\S)(?:-[rcep]|-v(?= \S+:)|--(?:requirement|constraint|index-url|extra-index-url|group|features|filter|name"
     r"|env|volume|publish|network|python|target|version)|\d?>+) \S+"
 )
-_PROSE_FOLLOWS = re.compile(r" (?:to|for|so|and|because|in|then|instead|as|#) .*")
+_PROSE_FOLLOWS = re.compile(r" (?:to|for|so|and|because|in|then|instead|as) .*")
 _ONLY_LOOKS = re.compile(
     r"(?:cd|ls|cat|head|tail|less|grep|rg|wc|pwd|which|echo|pytest|find [./]\S*"
     r"|git (?:status|log|diff|show|grep|blame|add|commit|fetch|pull)"
@@ -89,10 +90,13 @@ class Action(NamedTuple):
 
 def read_action(text: str) -> Action:
     text = text.strip().removeprefix("$ ")
-    packages = read_line(text, None)
-    if packages.added or packages.removed or _COMMENT.match(text) or _PACKAGE_COMMAND.search(text):
-        return packages
-    if all(_ONLY_LOOKS.match(command.strip()) for command in _COMMAND_END.split(text) if command.strip()):
+    lines = [read_line(line, None) for line in text.replace("\\\n", " ").splitlines()]
+    added = _names([name for line in lines for name in line.added])
+    removed = _names([name for line in lines for name in line.removed])
+    if added or removed:
+        return Action("", added, removed)
+    commands = filter(None, map(str.strip, _COMMAND_END.split(text)))
+    if _COMMENT.match(text) or all(_ONLY_LOOKS.match(it) or _PACKAGE_COMMAND.search(it) for it in commands):
         return Action()
     about = _ABOUT.match(text := text[:CHARACTERS])
     return Action((f"use {about['tool']}" if about["tool"] else "") if about else text)
@@ -100,7 +104,7 @@ def read_action(text: str) -> Action:
 
 def read_line(line: str, path: str | None) -> Action:
     """The packages that a line depends on, imports, installs or removes."""
-    line, path = line.strip(), (path or "").replace("\\", "/")
+    line, path = line.removeprefix("\ufeff").strip().split(" #")[0].rstrip(), (path or "").replace("\\", "/")
 
     def is_among(patterns: tuple[str, ...]) -> bool:
         return any(fnmatch(path, pattern) or fnmatch(path, f"*/{pattern}") for pattern in patterns)
@@ -116,7 +120,7 @@ def read_line(line: str, path: str | None) -> Action:
             (added if found[1] else removed).extend(_arguments(found[2]))
         elif found := _CONTAINER_COMMAND.search(command):
             added += _arguments(found[1])[:1]
-    line = line[:CHARACTERS].split(" #")[0].rstrip()
+    line = line[:CHARACTERS]
     for pattern in (*own, *_ANYWHERE, *(() if path else _WITHOUT_A_FILE)):
         added += re.findall(pattern if pattern.startswith("(?:^") else f"^(?:{pattern})", line)
     return Action("", _names(added), _names(removed))

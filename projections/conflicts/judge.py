@@ -41,8 +41,12 @@ class Claim:
         return _opening(self.scenario, _SCENARIO)
 
     @property
+    def answer(self) -> str:
+        return with_plain_durations(_opening(self.outcome, _OUTCOME))
+
+    @property
     def statement(self) -> str:
-        question, answer = self.question, with_plain_durations(_opening(self.outcome, _OUTCOME))
+        question, answer = self.question, self.answer
         joint = " " if question.endswith(("?", ".", ":")) else ": "
         return question + joint + answer if question and answer else question or answer
 
@@ -91,7 +95,9 @@ class Judge:
         near = [it for it in self._nearest(new.statement, claims, floor) if it[1] not in seen]
         for score, index in [it for it in near if self._may_conflict(new, claims[it[1]])][:most]:
             old = claims[index]
-            if self._exclude_each_other(old.statement, new.statement) and not self._differ_in_subject(new, old):
+            # Prose is known by now to be on one subject, and would crowd out the answers.
+            said = (old.answer, new.answer) if _are_prose(old, new) else (old.statement, new.statement)
+            if self._exclude_each_other(*said) and not self._differ_in_subject(new, old):
                 findings.append(Finding(index, "conflict", None, score))
         return findings
 
@@ -115,7 +121,7 @@ class Judge:
         if not (one.scenario and other.scenario):
             return True
         alike = self.likeness(one.scenario[:CHARACTERS], other.scenario[:CHARACTERS])
-        is_prose = min(len(one.scenario), len(other.scenario)) > _HEADING
+        is_prose = _are_prose(one, other)
         if alike >= (_SAME_QUESTION if is_prose or verdicts == 2 else RELATED):
             return True
         if is_prose:
@@ -199,6 +205,10 @@ def _agrees(said: Stance, claim: Claim) -> bool:
     """Whether the text gives up only what the decision gave up."""
     refused = stance(claim.outcome).leaves.union(*(stance(option_of(it)).takes for it in claim.alternatives))
     return bool(said.leaves & refused - stance(claim.outcome).takes - words_of(claim.question))
+
+
+def _are_prose(one: Claim, other: Claim) -> bool:
+    return min(len(one.scenario), len(other.scenario)) > _HEADING
 
 
 def _are_parallel(one: Claim, other: Claim) -> bool:

@@ -61,3 +61,62 @@ def test_the_same_answer_in_other_words_is_no_conflict(api):
     api.record("a", scenario="Which database should store orders?", outcome="Use Postgres.")
     api.record("b", scenario="What database do we keep orders in?", outcome="We go with Postgres for orders")
     assert in_conflict(api) == {}
+
+
+@pytest.mark.parametrize(
+    ("one", "other", "conflict"),
+    [
+        (("Language", "Python over Rust"), ("Language", "Rust over Python"), True),
+        (("Retries", "Retry 3 times"), ("Retries", "Retry 5 times"), True),
+        (("Use Kafka?", "Yes"), ("Do we use Kafka?", "No"), True),
+        (("Cache expiry", "A 5-minute TTL"), ("Cache expiry", "Expires after 300 seconds"), False),
+        (("Remote work", "Staff may work remotely"), ("Remote work", "We pay for a home desk"), False),
+        (("When do we retire API v1?", "June"), ("When do we retire API v2?", "December"), False),
+        (("Minimum password length", "12"), ("Maximum password length", "128"), False),
+    ],
+)
+def test_pairs(api, one, other, conflict):
+    for key, (scenario, outcome) in zip("ab", (one, other), strict=True):
+        api.record(key, scenario=scenario, outcome=outcome)
+    assert bool(in_conflict(api)) is conflict
+
+
+def test_notes_alone_can_conflict(api):
+    for key, note in (("a", "Keep the legacy XML export"), ("b", "Delete the legacy XML export")):
+        api("decision.record", memory_key=key, sparse=True, category="", scenario="", outcome="", reasoning=note)
+    assert len(in_conflict(api)) == 2
+
+
+def test_a_key_that_returns_to_its_first_text_is_judged_again(api):
+    first = {"scenario": "Which database should store orders?", "outcome": "Postgres"}
+    api.record("a", **first)
+    assert in_conflict(api) == {}
+    api.record("a", **first | {"outcome": "MongoDB"})
+    api.record("b", scenario="What database do we keep orders in?", outcome="MongoDB")
+    assert in_conflict(api) == {}
+    api.record("a", **first)
+    assert in_conflict(api) == {"decision:a": "decision:b", "decision:b": "decision:a"}
+
+
+@pytest.mark.parametrize("apart", [{"one_off": True}, {"repo": "blog"}])
+def test_cases_and_other_repositories_stay_out(api, apart):
+    api.record("a", scenario="Which database should store orders?", outcome="Postgres", repo="shop")
+    api.record("b", scenario="What database do we keep orders in?", outcome="MongoDB", **apart)
+    assert in_conflict(api) == {}
+
+
+def test_keeping_both_clears_that_pair_alone(rivals):
+    rivals.record("d", scenario="Which database should hold the orders?", outcome="Oracle")
+    assert len(in_conflict(rivals)) == 3
+    rivals("decision.reaffirm", memory_key="a", reasons=[{"code": "possible_conflict", "premise": "decision:b"}])
+    assert in_conflict(rivals) == {"decision:a": "decision:d", "decision:b": "decision:d", "decision:d": "decision:a"}
+
+
+def test_an_amended_alternative_raises_a_conflict_until_it_is_taken_back(api):
+    api.record("a", scenario="How do we measure site traffic?", outcome="Count page views in our logs")
+    api.record("b", scenario="How do we measure site traffic?", outcome="Count page views in our logs and Mixpanel")
+    assert in_conflict(api) == {}
+    api("decision.amend", memory_key="a", alternatives=["Mixpanel"])
+    assert len(in_conflict(api)) == 2
+    api("decision.amend", memory_key="a", alternatives=[])
+    assert in_conflict(api) == {}

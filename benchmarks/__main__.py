@@ -4,13 +4,16 @@ import os
 
 import click
 
-from benchmarks import closeness, evidence, hook, quality, reads, replicas, search, upkeep, writes
+from benchmarks import closeness, evidence, hook, quality, reads, replicas, review, search, upkeep, writes
 from benchmarks.harness import WORK, Postgres
 from decisis.store.embedded import EmbeddedPostgres
 
 BENCHMARKS = {
     "peps": quality.peps,
-    "conflicts": quality.conflicts,
+    "conflicts": review.conflicts,
+    "actions": review.actions,
+    "check": review.check_speed,
+    "review": review.page_speed,
     "start": upkeep.start,
     "hook": hook.before_an_edit,
     "record": writes.record,

@@ -103,3 +103,6 @@ def _finish_backlog(postgres: Postgres, with_vectors: bool) -> None:
         while with_vectors and (items := backlog.claim(log, instance, 100)):
             backlog.store_embeddings(log, instance, [(item.digest, cache.embed(item.text)) for item in items])
         postgres.execute(f"TRUNCATE {instance.schema}.backlog, {instance.schema}.pending")
+        conflicts = find(all_instances(database), "conflicts", "live")
+        assert conflicts
+        postgres.execute(f"TRUNCATE {conflicts.schema}.backlog")  # or the judge would be at work while it is measured

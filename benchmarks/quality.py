@@ -1,4 +1,4 @@
-"""Whether the answers are good: ranking, the index's recall, and false alarms of conflict."""
+"""Whether the answers are good: ranking, and false alarms of conflict on real text."""
 
 import json
 import math
@@ -7,9 +7,6 @@ from statistics import mean
 from typing import Any
 
 from benchmarks.harness import Postgres, report, run, serve
-from decisis.projections.review.conflicts import SIMILARITY
-from decisis.projections.review.stance import is_another_question
-from decisis.projections.vectors.models import DEFAULT_MODEL, Models
 
 PEPS = Path(__file__).parents[2] / "shared" / "data" / "peps"
 FLOORS = {"similarity": {"long": 0.455, "short": 0.38}, "authority": {"long": 0.47, "short": 0.395}}
@@ -51,19 +48,3 @@ def peps(postgres: Postgres) -> None:
     pairs = {" and ".join(sorted(reason["path"])) for item in raised for reason in item["reasons"]}
     report("possible conflicts among all the PEPs", f"{len(pairs)} pairs: {'; '.join(sorted(pairs))}")
     return report("importing and embedding 527 PEPs", f"{imported.seconds:.0f} s")
-
-
-def conflicts(_: Postgres) -> None:
-    """On model-labelled pairs of scenarios."""
-    model, pairs = Models().get(DEFAULT_MODEL), _lines(Path(__file__).with_name("conflict_pairs.jsonl"))
-    for part in ("tuning", "held out"):
-        own = [pair for pair in pairs if pair["set"] == part]
-        raised = [
-            pair["same_question"]
-            for pair in own
-            if model.embed(pair["one"]) @ model.embed(pair["other"]) >= SIMILARITY
-            and not is_another_question(pair["one"], pair["other"])
-        ]
-        same = sum(pair["same_question"] for pair in own)
-        measured = f"precision {sum(raised)}/{len(raised)}, recall {sum(raised)}/{same}"
-        report(f"same question or not, {len(own)} {part} pairs", measured)

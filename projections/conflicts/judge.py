@@ -7,6 +7,7 @@ whether both can hold. They are asked in that order, which is the order of their
 import re
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Literal, NamedTuple
 
 from .quantities import numbers_differ, with_plain_durations
@@ -18,12 +19,15 @@ _CONTRADICTS = 0.6  # the mean of the model's probabilities, read both ways
 _MOSTLY = 0.5  # of an alternative's own words
 _SCENARIO, _OUTCOME = 200, 300  # characters that the models read
 _HEADING = 80  # characters; a longer scenario is prose, and resembles any other on its topic
+_BARE_ANSWER = 3  # words
+_SENTENCE = 60  # characters; a longer outcome can be understood alone
 _SAME_QUESTION, _SAME_ANSWER = 0.85, 0.55  # cosines that then show one subject: of the scenarios, or of the outcomes
 _VERDICT = re.compile(
     r"(?:yes|no)\W*|(?:accept|reject|approv|declin|deni|defer|withdraw|supersed|provisional|proposed)\w*(?:\W+\w+){0,7}\W*",
     re.I,
 )
 _MOST_ALTERNATIVES = 8  # that are embedded for one text
+_NAMES = re.compile(r"[\w.-]+(?:(?:,? and |,? or |, | ?/ ?| \+ )[\w.-]+)+")  # any one of them is the alternative
 _SENTENCE_END = re.compile(r"(?<=[.?!])\s")
 
 
@@ -81,10 +85,12 @@ class Judge:
             return findings
         score, index = near[0]
         statement, intent = claims[index].statement.rstrip(".") + ".", f"We will {action.rstrip('.')}."
-        if score >= PARAPHRASE and numbers_differ(action, statement):
-            against = self.contradiction(intent, statement) >= _CONTRADICTS  # changing a figure denies the old one
+        if _agrees(said, claims[index]):
+            return []
+        if score >= PARAPHRASE:  # the model sees that a change denies the old state, but not that the state forbids it
+            against = self.contradiction(intent, statement) >= 0.9
         else:
-            against = not _agrees(said, claims[index]) and self._exclude_each_other(statement, intent, 0.7)
+            against = self._exclude_each_other(statement, intent, 0.7)
         return [Finding(index, "conflict", None, score)] if against else []
 
     def of_decision(self, new: Claim, claims: Sequence[Claim], most: int, floor: float = RELATED) -> list[Finding]:
@@ -97,7 +103,8 @@ class Judge:
             old = claims[index]
             # Prose is known by now to be on one subject, and would crowd out the answers.
             said = (old.answer, new.answer) if _are_prose(old, new) else (old.statement, new.statement)
-            if self._exclude_each_other(*said) and not self._differ_in_subject(new, old):
+            opposed = self._are_rival_choices(old, new) or self._exclude_each_other(*said)
+            if opposed and not self._differ_in_subject(new, old):
                 findings.append(Finding(index, "conflict", None, score))
         return findings
 
@@ -118,6 +125,9 @@ class Judge:
         if _are_parallel(one, other) or not (one.outcome and other.outcome and self.likeness):
             return False
         verdicts = sum(bool(_VERDICT.fullmatch(it.outcome.strip())) for it in (one, other))
+        answers_alike = partial(self.likeness, one.answer, other.answer)
+        if min(len(one.answer), len(other.answer)) > _SENTENCE:  # each names its own subject, whatever its heading
+            return answers_alike() >= CLOSE
         if not (one.scenario and other.scenario):
             return True
         alike = self.likeness(one.scenario[:CHARACTERS], other.scenario[:CHARACTERS])
@@ -125,10 +135,18 @@ class Judge:
         if alike >= (_SAME_QUESTION if is_prose or verdicts == 2 else RELATED):
             return True
         if is_prose:
-            return not verdicts and self.likeness(one.outcome[:_OUTCOME], other.outcome[:_OUTCOME]) >= _SAME_ANSWER
+            return not verdicts and answers_alike() >= _SAME_ANSWER
         return verdicts < 2 and any(
             words_of(a.outcome) & words_of(b.statement) for a, b in ((one, other), (other, one))
         )
+
+    def _are_rival_choices(self, one: Claim, other: Claim) -> bool:
+        """One question, answered by two bare names. The model knows too few names to see that they differ."""
+        first, second = words_of(one.answer), words_of(other.answer)
+        if not self.likeness or first & second or max(len(first), len(second)) > _BARE_ANSWER:
+            return False
+        is_a_question = all(it.scenario.endswith("?") or len(it.scenario) > _HEADING for it in (one, other))
+        return is_a_question and self.likeness(one.scenario[:CHARACTERS], other.scenario[:CHARACTERS]) >= 0.9
 
     def _differ_in_subject(self, one: Claim, other: Claim) -> bool:
         """The model takes `orders` and `sessions` for a contradiction. Between scenarios, that means two questions."""
@@ -173,7 +191,7 @@ class Judge:
                     in_context = self.likeness(text, f"{claim.question} {option.text}")
                     whole = option.named == 1
                     meant = in_context >= (CLOSE if whole else 0.6) or (option.instead and option.named >= _MOSTLY)
-                    meant |= whole and not strictly and alone >= 0.55
+                    meant |= whole and not strictly and (alone >= 0.55 or said.takes <= words_of(option.text))
                     score = max(alone, in_context)
             if meant:
                 found.append(Finding(option.claim, "rejected", option.alternative, score))
@@ -192,6 +210,8 @@ def _options(said: Stance, claims: Sequence[Claim]) -> Iterator[_Option]:
             if option.leaves & said.takes - said.leaves or (option.takes and not own):
                 continue
             named = share(own, said.takes) if option.takes else share(option.leaves, said.leaves)
+            if _NAMES.fullmatch(text) and own & said.takes:
+                named = 1
             if named or index < 2:
                 yield _Option(index, place, text, named, instead)
 

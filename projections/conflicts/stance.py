@@ -24,10 +24,11 @@ _GLOSS = re.compile(r":\s|\s[-–—]\s|\s\(|,\s(?:which|as|but)\b|\s(?:because|
 _FILLERS = frozenset(
     stems(
         "use go choose chose chosen pick adopt select keep stay stick switch move migrate decide option add introduce "
-        "install let us all any every everything everywhere now s library package dependency"
+        "set up install let us all any every everything everywhere now s library package dependency"
     )
 )
 _PROPER_GO = re.compile(r"\bGo\b(?! (?:with|for|to|ahead|back|through)\b)")
+_SUFFIX = re.compile(r"(?<=\w{3})(?:\.?js|db|(?<=es)ql)\b", re.IGNORECASE)  # people also say Postgres, and Mongo
 
 Words = frozenset[str]
 
@@ -39,7 +40,7 @@ class Stance(NamedTuple):
 
 
 def words_of(text: str) -> Words:
-    return frozenset(stems(_PROPER_GO.sub("golang", text[:CHARACTERS]))) - _FILLERS
+    return frozenset(stems(_SUFFIX.sub("", _PROPER_GO.sub("golang", text[:CHARACTERS])))) - _FILLERS
 
 
 @lru_cache(maxsize=4096)

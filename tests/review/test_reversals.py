@@ -22,7 +22,7 @@ def shop(shared):
     record_retries(api)
     api.record("http", scenario="HTTP client library", outcome="httpx", alternatives=["requests", "aiohttp"])
     api.record("exports", scenario="Timeout for report exports", outcome="No timeout", alternatives=["A 30 s timeout"])
-    api.record("telemetry", scenario="Is telemetry on by default?", outcome="It is off until the user opts in")
+    api.record("telemetry", scenario="Usage data", outcome="Telemetry is off by default")
     api.record("email", scenario="Email sending", outcome="In a job", alternatives=["Send inline in the request"])
     return api
 
@@ -35,7 +35,7 @@ def shop(shared):
         ("add retries", [("retries", "conflict", "No retries; fail fast")]),
         ("drop httpx", [("http", "conflict", "httpx")]),
         ("pip uninstall -y httpx", [("http", "conflict", "httpx")]),
-        ("enable telemetry by default", [("telemetry", "conflict", "It is off until the user opts in")]),
+        ("enable telemetry by default", [("telemetry", "conflict", "Telemetry is off by default")]),
         ("pip uninstall tenacity", []),
         ("pip install -U httpx", []),
         ("add test for no timeout", []),
@@ -126,7 +126,8 @@ def test_with_the_model_off_what_is_named_is_still_found(new_settings):
     with running(replace(new_settings(), conflict_model="off")) as (_, api):
         api.record("a", scenario="Which database should store orders?", outcome="Postgres", alternatives=["MongoDB"])
         api.record("b", scenario="What database do we keep orders in?", outcome="MongoDB")
-        api.record("c", scenario="Which database should hold the orders?", outcome="Oracle")
+        api.record("c", scenario="Front-end dependencies", outcome="Keep jQuery")
+        api.record("d", scenario="Cleaning up the bundle", outcome="Remove jQuery")
         answer = api("decision.review")
         assert ([it["memory_key"] for it in answer["items"]], answer["warnings"]) == (["decision:a", "decision:b"], [])
 
@@ -134,7 +135,7 @@ def test_with_the_model_off_what_is_named_is_still_found(new_settings):
 def test_a_model_that_cannot_load_is_named_and_fails_no_write(new_settings, tmp_path):
     with running(replace(new_settings(), conflict_model=str(tmp_path))) as (_, api):
         api.record("a", scenario="Which database should store orders?", outcome="Postgres")
-        written = api.record("b", scenario="What database do we keep orders in?", outcome="MongoDB", check=True)
+        written = api.record("b", scenario="Order storage", outcome="Store the orders in MongoDB", check=True)
         for answer in (written, api("decision.review")):
             [warning] = answer["warnings"]
             assert (warning["code"], "it has no config.json" in warning["message"]) == ("conflicts_pending", True)

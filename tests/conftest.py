@@ -65,15 +65,16 @@ def serving(ledger, settings=None):
     """Serve a ledger from this process, on a free loopback port. Yields the URL."""
     listener = socket.create_server(("127.0.0.1", 0))
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-    config = uvicorn.Config(
-        create_app(ledger, settings or ServerSettings()), http=WatchedConnection, log_config=None, access_log=False
-    )
+    settings = settings or ServerSettings()
+    tls = {"ssl_certfile": settings.tls_cert, "ssl_keyfile": settings.tls_key}
+    app = create_app(ledger, settings)
+    config = uvicorn.Config(app, http=WatchedConnection, log_config=None, access_log=False, **tls)
     server = uvicorn.Server(config)
     thread = threading.Thread(target=server.run, args=([listener],), daemon=True)
     thread.start()
     try:
         eventually(lambda: server.started)
-        yield f"http://127.0.0.1:{listener.getsockname()[1]}"
+        yield f"{'https' if settings.tls_cert else 'http'}://127.0.0.1:{listener.getsockname()[1]}"
     finally:
         server.should_exit = True
         thread.join(10)

@@ -1,9 +1,10 @@
 """From a request to its page. Whatever goes wrong is a page too."""
 
 import logging
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
+from contextlib import suppress
 
-from starlette.concurrency import run_in_threadpool
+from anyio import CapacityLimiter, to_thread
 from starlette.requests import ClientDisconnect, Request
 from starlette.responses import RedirectResponse, Response
 from starlette.types import Receive, Scope, Send
@@ -33,6 +34,8 @@ _HEADERS = {
     "cross-origin-resource-policy": "same-origin",
     "cache-control": "no-store",
 }
+
+_OPEN_TO_ALL = {*ASSETS, session.SIGN_IN, session.SIGN_OUT}
 
 # By method, section, and whether a key follows.
 _PAGES: dict[tuple[str, str, bool], Callable[[Visit], Page | writing.Done | Response]] = {
@@ -67,13 +70,19 @@ _PAGES: dict[tuple[str, str, bool], Callable[[Visit], Page | writing.Done | Resp
 }
 
 
-async def serve(ledger: Ledger, scope: Scope, receive: Receive, send: Send) -> None:
+async def serve(
+    ledger: Ledger, threads: Mapping[str, CapacityLimiter], scope: Scope, receive: Receive, send: Send
+) -> None:
     request = Request(scope, receive)
     visit = Visit(ledger, segments_of(scope["raw_path"]), dict(request.query_params))
     try:
+        if "/".join(visit.segments) not in _OPEN_TO_ALL:
+            with suppress(AuthInvalid):
+                visit.caller = await ledger.admit(session.secret_of(request))
         if request.method == "POST":
-            visit.form = await read_form(ledger, request, ledger.authenticator.recall(session.secret_of(request)))
-        response = await run_in_threadpool(_respond, visit, request)
+            visit.form = await read_form(ledger, request, visit.caller)
+        org = visit.caller.token.org if visit.caller and visit.caller.token else ""
+        response = await to_thread.run_sync(_respond, visit, request, limiter=threads[org])
     except ClientDisconnect:
         return
     except LedgerError as error:
@@ -114,12 +123,10 @@ def _visit(visit: Visit, request: Request) -> Page | writing.Done | Response:
             return session.sign_out(request)
         case _:
             pass
-    try:
-        visit.caller = visit.ledger.authenticator.admit(session.secret_of(request))
-    except AuthInvalid:
+    if visit.caller is None:
         if method == "GET":
             return RedirectResponse(address(session.SIGN_IN, next=visit.here()), 303)
-        raise AuthInvalid("you are not signed in, or your token has ended; sign in and try again") from None
+        raise AuthInvalid("you are not signed in, or your token has ended; sign in and try again")
     if method == "GET" and not visit.segments:
         return browse.namespaces(visit)
     page = _PAGES.get((method, visit.section, bool(visit.key)))

@@ -111,7 +111,7 @@ class _Handler:
         started, code, answer = time.perf_counter(), grpc.StatusCode.OK, b""
         try:
             with self._ledger.traffic.counting("grpc", self._name):
-                answer = self._answer(raw, metadata, trailers)
+                answer = self._answer(raw, context, metadata, trailers)
         except LedgerError as error:
             code = _CODES.get(status_of(error), grpc.StatusCode.INTERNAL)
             context.set_details(_details(error))
@@ -125,14 +125,18 @@ class _Handler:
             logger.info("gRPC %s %s %.1f ms", self._name, code.name, (time.perf_counter() - started) * 1000)
         return answer
 
-    def _answer(self, raw: bytes, metadata: dict[str, str], trailers: list[tuple[str, str]]) -> bytes:
+    def _answer(
+        self, raw: bytes, context: grpc.ServicerContext, metadata: dict[str, str], trailers: list[tuple[str, str]]
+    ) -> bytes:
         caller = self._ledger.authenticator.admit(bearer(metadata.get("authorization")))
         try:
             message = self._request_type.FromString(raw)
         except DecodeError:
             raise Malformed(f"this is no {self._name}Request, or a text in it is not UTF-8") from None
         identity = {name: metadata.get(f"x-{name}", "").strip() for name in ("org", "namespace")}
-        call = Call(self._ledger, with_trace(caller, metadata.get("traceparent")), identity, len(raw))
+        call = Call(
+            self._ledger, with_trace(caller, metadata.get("traceparent")), identity, len(raw), context.add_callback
+        )
         response = self._response_type(**self._method(call, message))
         trailers += call.trailers.items()
         return response.SerializeToString()

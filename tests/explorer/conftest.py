@@ -1,7 +1,12 @@
+from urllib.parse import urlsplit
+
 import pytest
 
 from decisis.api.example import load_example
-from tests.conftest import running
+from decisis.api.settings import ServerSettings
+from tests.certificates import make_certificate
+from tests.conftest import running, serving
+from tests.explorer.proxy import tls_proxy
 from tests.explorer.support import Visitor
 
 
@@ -25,3 +30,18 @@ def guarded(new_settings):
         load_example(ledger)
         ledger.tokens.create("dev", "admin")
         yield ledger, api.url
+
+
+@pytest.fixture(scope="session", params=["tls", "proxy"])
+def secured(request, guarded, tmp_path_factory):
+    """The guarded ledger's https URL, and a writer's token: served under TLS, or by a proxy that ends it."""
+    ledger, _ = guarded
+    certificate, key = make_certificate(tmp_path_factory.mktemp("tls"))
+    secret = ledger.tokens.create("dev", "writer", name="ann").secret
+    if request.param == "tls":
+        with serving(ledger, ServerSettings(tls_cert=certificate, tls_key=key)) as url:
+            yield url, secret
+    else:
+        behind = serving(ledger, ServerSettings(allowed_hosts=("localhost",)))
+        with behind as url, tls_proxy(urlsplit(url).port, certificate, key) as port:
+            yield f"https://localhost:{port}", secret

@@ -1,5 +1,6 @@
 """A visitor without a browser, and what it reads off a page."""
 
+from collections import namedtuple
 from html.parser import HTMLParser
 
 import httpx2
@@ -21,17 +22,41 @@ ODD_NAMES = [
 ]
 
 
+Form = namedtuple("Form", "action fields method")
+
+
 class Html(HTMLParser):
     def __init__(self, response):
         super().__init__()
         self.response, self.tags, self._texts = response, [], []
+        self.forms, self._area = [], None  # each form's address, and the fields that it would send untouched
         self.feed(response.text)
         self.text = " ".join("".join(self._texts).split())
 
     def handle_starttag(self, tag, attrs):
-        self.tags.append((tag, dict(attrs)))
+        attrs = dict(attrs)
+        self.tags.append((tag, attrs))
+        if tag == "form":
+            self.forms.append(Form(attrs["action"], {}, attrs.get("method", "get")))
+        elif tag == "input" and (attrs.get("type") not in ("radio", "checkbox") or "checked" in attrs):
+            self.forms[-1].fields[attrs["name"]] = attrs.get("value", "")
+        elif tag == "select":
+            self._select = attrs["name"]
+        elif tag == "option" and "selected" in attrs:
+            self.forms[-1].fields[self._select] = attrs["value"]
+        self._area = attrs.get("name") if tag == "textarea" else None
+
+    def handle_endtag(self, tag):
+        self._area = None
+
+    def form(self, path):
+        """The one form whose address holds this, before its query."""
+        [found] = [form for form in self.forms if form.method == "post" and path in form.action.partition("?")[0]]
+        return found.action, found.fields
 
     def handle_data(self, data):
+        if self._area:
+            self.forms[-1].fields[self._area] = data.removeprefix("\n")
         self._texts.append(data)
 
     def values(self, tag, attribute):
@@ -65,6 +90,13 @@ class Visitor:
 
     def post(self, path, headers=None, **fields):
         return self.http.post(path, data=fields, headers={"origin": self.url} if headers is None else headers)
+
+    def send(self, page, path, status=200, **typed):
+        """Fill in one of a page's forms, and return the page that follows."""
+        action, fields = page.form(path)
+        response = self.http.post(action, data=fields | typed, headers={"origin": self.url}, follow_redirects=True)
+        assert response.status_code == status, Html(response).text
+        return Html(response)
 
     def sign_in(self, secret):
         assert self.post("/ui/sign-in", token=secret).status_code == 303

@@ -16,6 +16,7 @@ QUIET = [
     *("--disable-gpu", "--disable-quic", "--no-first-run"),
     *("--disable-background-networking", "--disable-component-update", "--disable-sync"),
 ]
+SECTIONS = ("review", "cases", "facts", "calibration", "audit")
 expect.set_options(timeout=60_000)  # it only stops a hang
 
 
@@ -86,7 +87,7 @@ def test_sign_in_work_through_the_queue_and_sign_out(page, guarded):
     expect(page.get_by_role("alert")).to_contain_text("unknown")
     page.get_by_label("Token").fill(ledger.tokens.create("dev", "writer").secret)
     page.keyboard.press("Enter")
-    items = page.locator("#results .rows > li")
+    items = page.locator("#doubt .rows > li")
     expect(items).to_have_count(2)
     assert page.evaluate("document.cookie") == ""
 
@@ -107,6 +108,43 @@ def test_sign_in_work_through_the_queue_and_sign_out(page, guarded):
     page.get_by_role("button", name="Sign out").click()
     expect(page.get_by_label("Token")).to_be_visible()
     assert page.context.cookies() == []
+
+
+def test_a_filter_keeps_what_was_typed_into_a_form(page, example):
+    go(page, example, "review")
+    item = page.locator("#doubt .rows > li").first
+    item.get_by_text("Reaffirm").click()
+    item.get_by_label("Why does it still hold?").fill("Half a thought")
+    page.get_by_label("Category").fill("none")
+    expect(page.get_by_text("Nothing matches")).to_be_visible()
+    page.get_by_label("Category").fill("payments")
+    expect(item.get_by_label("Why does it still hold?")).to_have_value("Half a thought")
+    assert "category%3Dpayments" in item.locator("[open] form").get_attribute("action")
+
+
+def test_a_double_click_writes_once_and_is_not_refused(page, api, visitor):
+    api.record("a")
+    go(page, visitor, "decisions", "a")
+    page.get_by_text("Retire", exact=True).click()
+    page.get_by_label("Why does it no longer hold?").fill("Obsolete")
+    page.get_by_role("button", name="Retire it").evaluate(
+        "button => { button.click(); setTimeout(() => button.click()) }"
+    )
+    expect(page.get_by_text("It is retired.")).to_be_visible()
+
+
+def test_signing_in_under_tls_and_behind_a_proxy(browser, secured):
+    url, secret = secured
+    page = browser.new_page(ignore_https_errors=True)
+    page.goto(url + "/ui/dev/example/decisions/queue")
+    page.get_by_label("Token").fill(secret)
+    page.keyboard.press("Enter")
+    page.get_by_text("Reaffirm", exact=True).click()
+    page.get_by_role("button", name="It still holds").click()
+    expect(page.get_by_text("The decision is reaffirmed.")).to_be_visible()
+    assert page.url == url + "/ui/dev/example/decisions/queue"
+    assert [cookie["secure"] for cookie in page.context.cookies()] == [True]
+    page.close()
 
 
 def test_a_page_on_another_port_cannot_post_a_form(page, api, visitor, tmp_path):
@@ -138,7 +176,7 @@ def test_picking_a_moment_and_coming_back(page, example):
     page.get_by_role("searchbox").fill("refunds")
     expect(page.get_by_role("status")).to_contain_text("The closest 2 active decisions")
     page.get_by_role("link", name="Return to now").click()
-    expect(page.get_by_role("status")).to_contain_text("The closest 11 active decisions")
+    expect(page.get_by_role("status")).to_contain_text("The closest 13 active decisions")
 
     page.get_by_text("As of now").click()
     page.get_by_label("A time").fill("2001-02-03T04:05")
@@ -174,7 +212,7 @@ def test_the_browser_keeps_odd_names_whole(page, api):
 
 def test_by_keyboard_alone(page, example):
     def tab_to(selector):
-        for _ in range(60):
+        for _ in range(90):
             page.keyboard.press("Tab")
             if page.evaluate("selector => document.activeElement.matches(selector)", selector):
                 return
@@ -201,13 +239,17 @@ def test_nothing_scrolls_sideways_on_a_phone(page, example, api):
     api = api.within(namespace=long)
     api.record(long, scenario=long, category=long, decision_maker=long, files=[long], confidence=0.5)
     api("decision.outcome", memory_key=long, realized_outcome=long, success=False)
-    api.record("b", caused_by=[long])
+    api.record("b", caused_by=[long], reasoning=f"| {long} |\n|---|\n| x |\n\n```\n{long}\n```")
+    api.record(one_off=True, attributes={long[:60]: long})
     page.set_viewport_size({"width": 340, "height": 700})
     for visitor, key in ((Visitor(api.url, namespace=long), long), (example, "queue")):
-        for segments in [(), ("review",), ("calibration",), ("audit",), ("decisions", key)]:
+        for segments in [(), *((name,) for name in SECTIONS), ("decisions", key), ("record", key), ("amend", key)]:
             go(page, visitor, *segments)
             page.evaluate("document.querySelectorAll('details').forEach(part => part.open = true)")
             assert page.evaluate("document.documentElement.scrollWidth") <= 340, segments
+    go(page, example, "decisions", "queue")
+    expect(page.locator("#chain-text")).to_be_visible()
+    assert page.locator("#chain-text").bounding_box()["y"] < page.locator(".canvas").bounding_box()["y"]
     seed = page.locator(".seed rect").bounding_box()
     assert 0 < seed["x"] < seed["x"] + seed["width"] < 340
 

@@ -32,11 +32,11 @@ def guarded(new_settings):
         yield ledger, api.url
 
 
-@pytest.fixture(scope="session", params=["tls", "proxy"])
-def secured(request, guarded, tmp_path_factory):
+@pytest.fixture(params=["tls", "proxy"])
+def secured(request, guarded, tmp_path):
     """The guarded ledger's https URL, and a writer's token: served under TLS, or by a proxy that ends it."""
     ledger, _ = guarded
-    certificate, key = make_certificate(tmp_path_factory.mktemp("tls"))
+    certificate, key = make_certificate(tmp_path)
     secret = ledger.tokens.create("dev", "writer", name="ann").secret
     if request.param == "tls":
         with serving(ledger, ServerSettings(tls_cert=certificate, tls_key=key)) as url:

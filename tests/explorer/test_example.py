@@ -16,5 +16,10 @@ def test_what_it_suggests_trying_has_something_to_show(example, shared):
     assert first["memory_key"] == "decision:queue"
     assert "Kafka" in first["alternatives"]
     assert api("ledger.tally")["by_status"] == {"active": 16, "superseded": 1, "deleted": 0}
+    eventually(lambda: api("decision.review", code="possible_conflict")["items"])
+    assert [it["memory_key"] for it in api("decision.proposals")["proposals"]] == ["decision:retries"]
+    assert len(api("decision.list", one_off=True)["decisions"]) == 3
     queue = {item["memory_key"]: item["reasons"][0]["code"] for item in api("decision.review")["items"]}
-    assert queue == {"decision:webhooks": "premise_deleted", "decision:refunds": "upstream_in_doubt"}
+    assert queue == {"decision:webhooks": "premise_deleted", "decision:refunds": "upstream_in_doubt"} | dict.fromkeys(
+        ("decision:guest-checkout", "decision:require-account"), "possible_conflict"
+    )

@@ -90,6 +90,15 @@ def test_a_conflict_is_not_settled_on_a_side_that_has_changed(api, visitor, conf
     assert api("views.status")["position"] == head
 
 
+def test_a_decision_that_repeats_a_rejected_proposal_is_shown_beside_it(api, visitor):
+    api("decision.reject", proposal_id=propose(api, "idea", "Retry with tenacity"), reason="It hides outages")
+    api.record("d", **RETRIES, outcome="Retry with tenacity")
+    eventually(lambda: doubts(api))
+    page = visitor.page("review")
+    assert page.text.index("It hides outages") < page.text.index("In force")
+    assert "Nothing to review" in visitor.send(page, "/reaffirm/").text
+
+
 def test_reaffirming_clears_only_what_was_shown(api, visitor):
     for key in "xyz":
         api("memory.set", memory_key=key, value=f"Fact {key}")

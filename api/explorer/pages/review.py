@@ -3,9 +3,8 @@
 from collections.abc import Iterable
 from typing import Any, NamedTuple
 
-from ....contract.lookups import GetRequest
-from ....contract.proposals import ProposalsAnswer, ProposalsRequest
-from ....contract.review import Reason, ReviewRequest
+from ....contract.proposals import ProposalRow, ProposalsAnswer, ProposalsRequest
+from ....contract.review import Reason, ReviewItem, ReviewRequest
 from ....contract.rows import DecisionFields, DecisionRow
 from ....domain.errors import Problem, ValidationFailed
 from ..labels import REASONS
@@ -29,8 +28,9 @@ class Doubt(NamedTuple):
 
 
 class Pair(NamedTuple):
-    one: DecisionRow
-    other: DecisionRow
+    earlier: DecisionRow | None
+    later: DecisionRow
+    rejected: list[ProposalRow]  # where there is no earlier decision, the proposals that it may repeat
 
 
 def inbox(visit: Visit) -> Page:
@@ -50,7 +50,7 @@ def inbox(visit: Visit) -> Page:
         trays["proposals"] = tray._replace(items=[it for it in tray.items if passes(it)])
     if show in ("", "conflicts"):
         tray = _conflicts(visit, **paging)
-        trays["conflicts"] = tray._replace(items=[it for it in tray.items if passes(it.one, it.other)])
+        trays["conflicts"] = tray._replace(items=[it for it in tray.items if passes(it.earlier or it.later, it.later)])
     if show in ("", "doubt"):
         trays["doubt"] = _doubt(visit, **paging, **chosen)
     values = {
@@ -79,13 +79,21 @@ def described(visit: Visit, found: ProposalsAnswer) -> Tray:
 
 def _conflicts(visit: Visit, **asked: Any) -> Tray:
     found = visit.ask(ReviewRequest, code=_CONFLICT, **asked)
-    pairs = {
-        frozenset((item.memory_key, reason.premise)): Pair(
-            visit.ask(GetRequest, memory_key=reason.premise).decision, item.decision
-        )
-        for item in found.items
-        for reason in item.reasons
-    }
+    known: dict[str, ReviewItem | None] = {item.memory_key: item for item in found.items}
+    pairs: dict[frozenset[str], Pair] = {}
+    for item in found.items:
+        for key in (reason.premise for reason in item.reasons):
+            if key not in known:
+                known[key] = next(iter(visit.ask(ReviewRequest, code=_CONFLICT, memory_key=key).items), None)
+            rival = known[key] if key != item.memory_key else None
+            # Two decisions name each other. A reason that is not returned is about a proposal under that key.
+            if rival and any(reason.premise == item.memory_key for reason in rival.reasons):
+                older, newer = sorted((item.decision, rival.decision), key=lambda row: row.position)
+                pair = Pair(older, newer, [])
+            else:
+                rejected = visit.ask(ProposalsRequest, memory_key=key, status="rejected", limit=_PAGE).proposals
+                pair = Pair(None, item.decision, rejected)
+            pairs.setdefault(frozenset((item.memory_key, key)), pair)
     return Tray(list(pairs.values()), found.next_cursor, found.position)
 
 

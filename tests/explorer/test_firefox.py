@@ -20,9 +20,11 @@ def firefox():
     options = webdriver.FirefoxOptions()
     options.binary_location, options.accept_insecure_certs = program, True
     options.add_argument("-headless")
-    options.ignore_local_proxy_environment_variables()
     options.set_preference("network.proxy.type", 0)
-    with webdriver.Firefox(options, webdriver.FirefoxService(driver)) as browser:
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("no_proxy", "localhost,127.0.0.1")
+        browser = webdriver.Firefox(options, webdriver.FirefoxService(driver))
+    with browser:
         browser.set_window_size(1300, 1000)
         browser.implicitly_wait(60)  # it only stops a hang
         yield browser

@@ -35,8 +35,10 @@ def test_typed_text_keeps_its_line_breaks_and_a_files_are_joined():
 
 def test_markdown_runs_and_loads_nothing():
     page = html(
-        "<script>x()</script> <img src=x onerror=x()>\n\n![chart](https://a.example/c.png) ![](data:image/png;base64,AA)\n\n"
-        "[a](javascript:x()) [b](JaVa&#115;cript:x()) [c](//a.example) [d](/ui/sign-out) [e](\\\\\\\\a.example) <vbscript:x>"
+        "<script>x()</script> <img src=x onerror=x()>\n\n![chart](https://a.example/c.png) "
+        "![](data:image/png;base64,AA)\n\n"
+        "[a](javascript:x()) [b](JaVa&#115;cript:x()) [c](//a.example) [d](/ui/sign-out) "
+        "[e](\\\\\\\\a.example) <vbscript:x>"
     )
     assert tags(page) == {"p", "a"}
     assert page.values("a", "href") == ["https://a.example/c.png"]

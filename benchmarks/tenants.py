@@ -1,6 +1,7 @@
 """One org misbehaves in each known way, while a quiet org's reads and writes are timed against their times at rest."""
 
 import itertools
+import math
 import multiprocessing
 import socket
 import tempfile
@@ -20,7 +21,6 @@ import psycopg
 
 from benchmarks import corpus
 from benchmarks.cluster import deploy, wait_for
-from benchmarks.harness import percentile_99
 from decisis.api.settings import LedgerSettings
 from decisis.application.bootstrap import open_database
 from decisis.domain import keys
@@ -226,7 +226,7 @@ def _time_quiet_org(quiet: Tenant, seconds: float) -> Timing:
     """It records a decision, reads it back and searches, over and over."""
     times, failures = defaultdict[str, list[float]](list), Counter[str]()
     connection, deadline = quiet.connect(), time.monotonic() + seconds
-    while time.monotonic() < deadline or len(times["decision.get"]) < 2:
+    while time.monotonic() < deadline:
         key = f"quiet-{time.monotonic_ns()}"
         for op, body in (
             ("decision.record", _decision(key)),
@@ -239,7 +239,7 @@ def _time_quiet_org(quiet: Tenant, seconds: float) -> Timing:
             if status != 200 or answer.get("stale"):
                 failures[f"{op} was {'stale' if status == 200 else status}"] += 1
         time.sleep(0.01)
-    return Timing({op: percentile_99(taken) for op, taken in times.items()}, failures)
+    return Timing({op: sorted(taken)[math.ceil(0.99 * len(taken)) - 1] for op, taken in times.items()}, failures)
 
 
 @dataclass

@@ -31,6 +31,10 @@ _RENEW = """
 UPDATE decisis.webhooks SET leased_until = now() + make_interval(secs => %(lease)s)
 WHERE webhook_id = %(id)s AND leased_to = %(holder)s RETURNING webhook_id
 """
+_RELEASE = """
+UPDATE decisis.webhooks SET leased_to = NULL, leased_until = now()
+WHERE webhook_id = %(id)s AND leased_to = %(holder)s RETURNING true
+"""
 _SAVE = f"""
 WITH held AS ({_RENEW})
 INSERT INTO decisis.webhook_positions
@@ -152,7 +156,7 @@ class Lease:
             raise LeaseLost
 
     def release(self) -> None:
-        self._database.rows(_RENEW, self._held | {"lease": -1.0})
+        self._database.rows(_RELEASE, self._held)
 
 
 def skip_to_end(session: Session, webhook_id: str | None = None) -> None:

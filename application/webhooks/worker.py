@@ -24,14 +24,18 @@ class WebhookWorker(Worker):
 
     def __init__(self, ledger: Services) -> None:
         self._ledger, self._webhooks = ledger, Webhooks(ledger.database)
-        self._threads: dict[str, threading.Thread] = {}
+        self._threads: dict[Lease, threading.Thread] = {}
 
     def work(self) -> float:
-        self._threads = {name: thread for name, thread in self._threads.items() if thread.is_alive()}
+        self._threads = {lease: thread for lease, thread in self._threads.items() if thread.is_alive()}
+        for held in self._threads:
+            with suppress(LeaseLost):
+                held.renew()  # or two servers would keep taking from each other a message that is slow to make
+        busy = {held.webhook.webhook_id for held in self._threads}
         for webhook_id in self._webhooks.unattended():
-            if webhook_id not in self._threads and (lease := self._webhooks.lease(webhook_id, LEASE_SECONDS)):
+            if webhook_id not in busy and (lease := self._webhooks.lease(webhook_id, LEASE_SECONDS)):
                 thread = threading.Thread(target=self._serve, args=(lease,), name=webhook_id, daemon=True)
-                self._threads[webhook_id] = thread
+                self._threads[lease] = thread
                 thread.start()
         return POLL_SECONDS
 
@@ -66,7 +70,7 @@ class WebhookWorker(Worker):
                     break
                 sent = False
                 for message in messages_for(ledger, lease.webhook, entry):
-                    lease.renew()  # making the message may have taken a while
+                    lease.renew()  # it fails if another server has taken over meanwhile
                     sender.send(message)
                     sent = True
                 due = Due(due.space, entry.position, 0)

@@ -2,6 +2,7 @@
 
 import json
 import threading
+import time
 from contextlib import ExitStack, contextmanager
 from itertools import groupby
 from uuid import uuid4
@@ -183,6 +184,23 @@ def test_a_namespace_that_is_refused_holds_up_no_other(server):
         assert receiver.positions("taken") == [1, 2, 3, 4]
         assert webhook_status(api.within(namespace="taken"))["error"] is None
         decisis("webhook", "remove", receiver.id, on=ledger.settings)
+
+
+def test_a_slow_message_is_not_taken_over_by_another_server(server, api, listen, monkeypatch):
+    made, messages_for = [], worker.messages_for
+
+    def slowly(*arguments):
+        made.append(True)
+        time.sleep(3)
+        return messages_for(*arguments)
+
+    monkeypatch.setattr(worker, "LEASE_SECONDS", 2)
+    monkeypatch.setattr(worker, "messages_for", slowly)
+    with running(server[0].settings):
+        receiver = listen("events")
+        api("ledger.batch", operations=facts(1))
+        settle(api)
+    assert (len(made), len(receiver.tries)) == (1, 1)
 
 
 def test_a_rebuild_sends_nothing_again(server, api, listen):

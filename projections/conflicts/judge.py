@@ -96,7 +96,9 @@ class Judge:
     def of_decision(self, new: Claim, claims: Sequence[Claim], most: int, floor: float = RELATED) -> list[Finding]:
         """The inference model is asked about the `most` nearest claims, and as many rejected alternatives."""
         rejected = self._rejected(new.statement, stance(new.outcome), claims, strictly=True)[:most]
-        findings = [it for it in rejected if not self._differ_in_subject(new, claims[it.claim])]
+        findings = [
+            it for it in rejected if _quotes(new, claims, it) or not self._differ_in_subject(new, claims[it.claim])
+        ]
         seen = {it.claim for it in rejected}
         near = [it for it in self._nearest(new.statement, claims, floor) if it[1] not in seen]
         for score, index in [it for it in near if self._may_conflict(new, claims[it[1]])][:most]:
@@ -225,6 +227,13 @@ def _agrees(said: Stance, claim: Claim) -> bool:
     """Whether the text gives up only what the decision gave up."""
     refused = stance(claim.outcome).leaves.union(*(stance(option_of(it)).takes for it in claim.alternatives))
     return bool(said.leaves & refused - stance(claim.outcome).takes - words_of(claim.question))
+
+
+def _quotes(new: Claim, claims: Sequence[Claim], finding: Finding) -> bool:
+    """An alternative that is repeated at length carries its subject with it, whatever the headings say."""
+    old = claims[finding.claim]
+    option = words_of(option_of(old.alternatives[finding.alternative or 0]))
+    return len(option & words_of(new.outcome)) > _BARE_ANSWER and not _are_parallel(new, old)
 
 
 def _are_prose(one: Claim, other: Claim) -> bool:

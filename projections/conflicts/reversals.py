@@ -17,7 +17,7 @@ from .inference import likeness_by
 from .judge import Claim, Finding, Judge
 from .packages import of_packages
 from .settled import Settled, as_settled, claim_of, refusing, settled_at, standing_decisions
-from .stance import stance, words_of
+from .stance import CHARACTERS, stance, words_of
 from .worker import JUDGED, NEAREST, ConflictWorker
 
 _REFUSING = 12  # found by their words, beside those found by meaning
@@ -45,6 +45,8 @@ class Reversals:
         """`near` has the decisions that a search for it found."""
         if not any(action):
             return []
+        if len(action.sentence) >= CHARACTERS:
+            self._context.warn("action_truncated", f"only the first {CHARACTERS} characters of an action are judged")
         words = stance(action.sentence).takes.union(*map(words_of, action.added))
         settled = [as_settled(row) for row in near if not row["one_off"]]
         known = {it.position for it in settled}

@@ -26,6 +26,7 @@ NEAREST, JUDGED = 8, 3  # decisions that one is compared with, and of those, how
 # Behind this many newer events, a decision came in bulk. It is judged against the nearest alone, if that is very near.
 _BULK, _BULK_NEAREST, _BULK_FLOOR = 2_000, 2, 0.75
 _BATCH, _CLAIM_SECONDS = 4, 30
+_RETRY_SECONDS, _CLOSING_SECONDS = 10, 15
 _JUDGED_A_SECOND = 32  # at best; a read waits only for a backlog that could end within its time
 
 _CLAIM = f"""
@@ -60,8 +61,12 @@ class ConflictWorker(TurnTaker):
                 return Backlog(waiting, self._error if waiting else None)
         return Backlog(0)
 
+    def work(self) -> float:
+        pause = super().work()
+        return max(pause, _RETRY_SECONDS) if self._error and pause else pause
+
     def close(self) -> None:
-        self.inference.close(5)
+        self.inference.close(_CLOSING_SECONDS)
 
     def await_judging(self, context: ReadContext) -> None:
         """Wait for a short backlog, and warn of what is left."""

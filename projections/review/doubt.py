@@ -129,7 +129,7 @@ class Suspects(NamedTuple):
 
 
 def suspects_since(context: ReadContext, swept: int) -> Suspects:
-    seeds = context.value(_STIRRED, swept=swept) if swept < context.position else []
+    seeds: list[str] = context.value(_STIRRED, swept=swept) if swept < context.position else []
     return Suspects(swept, context.value(_BELOW, keys=as_json(seeds)) if seeds else {})
 
 

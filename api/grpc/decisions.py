@@ -1,5 +1,6 @@
 """DecisionService: its three methods, each of which asks one operation."""
 
+from operator import methodcaller
 from typing import Any, cast
 
 from ...application.cortexdb.reading import CHAIN, PRECEDENTS, DecisionsAnswer
@@ -9,7 +10,7 @@ from ...domain.values import NOBODY
 from .calls import Call, Method
 from .messages import ROOM, ROOM_FOR_TEXTS, Dialect, Row, at_as_written, decision_messages
 
-_PROTOBUF = Dialect(at_as_written, "decision", lambda message: message.ByteSize())
+_PROTOBUF = Dialect(at_as_written, "decision", methodcaller("ByteSize"))
 
 
 def record_decision(call: Call, message: Any, dialect: Dialect = _PROTOBUF) -> dict[str, Any]:

@@ -72,7 +72,11 @@ def _as_json(value: Any) -> str:
     return json.dumps(value, ensure_ascii=False, separators=(",", ":"), default=json_format.MessageToDict)
 
 
-_JSON = Dialect(at_in_utc_seconds, "Decision", lambda message: len(_as_json(message).encode()))
+def _size(message: Any) -> int:
+    return len(_as_json(message).encode())
+
+
+_JSON = Dialect(at_in_utc_seconds, "Decision", _size)
 
 
 def list_tools(_: Call, __: Any) -> dict[str, Any]:

@@ -70,7 +70,6 @@ def _save(visit: Visit, current: DecisionRow | None) -> Page | Done:
         visit.describe(it.memory_key for it in against)
         return _form(visit, visit.form, current if visit.key else None, against=against, twin=twin, warned=warned)
 
-    visit.notices.clear()
     fields["expected_record_id"] = current.record_id if current else None
     if visit.form.get("do") == "propose":
         proposal = write(visit, ProposeRequest, **fields)
@@ -95,5 +94,5 @@ def _fields(visit: Visit, current: DecisionRow | None) -> dict[str, Any]:
 
 
 def _form(visit: Visit, form: dict[str, str], current: DecisionRow | None, **found: Any) -> Page:
-    values = {"against": None, "twin": None, "warned": "", "problems": [], "has_moved": False} | found
+    values: dict[str, Any] = {"against": None, "twin": None, "warned": "", "problems": [], "has_moved": False} | found
     return Page("draft.html", values | {"form": form, "current": current, "suggestions": filters.suggestions(visit)})

@@ -123,6 +123,8 @@ CREATE TABLE links (
 );
 CREATE INDEX ON links (up_id, position, ordinal);
 CREATE INDEX ON links (down_id, position, ordinal);
+-- Where most links share one end, the true count would have the planner scan them all for each key of a walk.
+ALTER TABLE links ALTER up_id SET (n_distinct = -0.5), ALTER down_id SET (n_distinct = -0.5);
 
 -- What was said of the record at `record` afterwards: its outcomes, reaffirmations and deletion.
 CREATE TABLE remarks (

@@ -92,10 +92,16 @@ class Services:
             except (Unavailable, *_REPLACED):  # the primary gets the read, and the last word
                 if context.replica:
                     self.replicas.note_failure(context.replica)
-        for _ in range(3):
-            with suppress(*_REPLACED):
-                return query(open_read_context(self.runner, space, views, self.read_timeout, as_of))
-        raise Unavailable("a view's tables are missing; run `decisis rebuild`")
+        failed_on: list[set[int]] = []
+        while True:
+            context = open_read_context(self.runner, space, views, self.read_timeout, as_of)
+            try:
+                return query(context)
+            except _REPLACED:
+                # Each view of a rebuild switches in its own time, so only the same instances failing again is a fault.
+                failed_on.append({instance.id for instance in context.instances.values()})
+                if failed_on.count(failed_on[-1]) > 2:
+                    raise Unavailable("a view's tables are missing; run `decisis rebuild`") from None
 
     def pending_embeddings(self) -> dict[str, int]:
         """In all namespaces together, by the state of the copy that waits for them: live, or building."""

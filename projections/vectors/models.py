@@ -11,6 +11,7 @@ from typing import Generic, TypeVar
 from urllib.parse import urlsplit
 
 from ...domain.errors import Problem, ValidationFailed
+from .downloads import downloading_since
 from .model import Model, ModelError, Vector
 
 logger = logging.getLogger(__name__)
@@ -69,6 +70,9 @@ class Loader(Generic[M]):
         self._lock = threading.Lock()
 
     def get(self, name: str, seconds: float | None = None) -> M:
+        """A download is waited for only during its own first `seconds`, so a slow one does not slow every request."""
+        if seconds and (since := downloading_since.get(name)):
+            seconds = max(since + seconds - time.monotonic(), 0)
         try:
             return self.begin_loading(name).result(seconds)
         except TimeoutError:
@@ -84,7 +88,7 @@ class Loader(Generic[M]):
 
     def finish_loading(self, seconds: float) -> None:
         """Python aborts if it exits while a thread is inside the runtime. A download can safely be left."""
-        wait(list(self._loads.values()), seconds)
+        wait([load for name, load in list(self._loads.items()) if name not in downloading_since], seconds)
 
     def _load(self, name: str, future: Future[M]) -> None:
         try:

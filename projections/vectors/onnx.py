@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 from tokenizers import Tokenizer, Truncation
 
+from .downloads import download
 from .model import Model, ModelError, Vector, unit
 
 TOKENS = 256
@@ -70,7 +71,7 @@ def _pooling(file: Path) -> Callable[[Vector], Vector]:
 def _download(name: str) -> Path:
     """The model's folder in the Hugging Face cache. Once it is there, nothing is asked of the network."""
     os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
-    from huggingface_hub import hf_hub_download, try_to_load_from_cache  # pyright: ignore[reportUnknownVariableType]
+    from huggingface_hub import try_to_load_from_cache
     from huggingface_hub.errors import EntryNotFoundError
 
     def cached(file: str) -> str | None:
@@ -79,13 +80,13 @@ def _download(name: str) -> Path:
 
     def fetched(file: str) -> bool:
         try:
-            return bool(hf_hub_download(name, file))
+            return bool(download(name, file))
         except EntryNotFoundError:
             return False
 
     if (tokenizer := cached(_TOKENIZER)) and any(map(cached, _WEIGHTS)):
         return Path(tokenizer).parent
-    folder = Path(hf_hub_download(name, _TOKENIZER)).parent
+    folder = Path(download(name, _TOKENIZER)).parent
     fetched(_POOLING)
     next(filter(fetched, _WEIGHTS), None)
     return folder

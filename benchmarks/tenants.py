@@ -225,7 +225,10 @@ class Timing:
 def _time_quiet_org(quiet: Tenant, seconds: float) -> Timing:
     """It records a decision, reads it back and searches, over and over."""
     times, failures = defaultdict[str, list[float]](list), Counter[str]()
-    connection, deadline = quiet.connect(), time.monotonic() + seconds
+    connection = quiet.connect()
+    connection.request("GET", "/healthz")  # untimed: it is accepted after the connections that a flood has just opened
+    connection.getresponse().read()
+    deadline = time.monotonic() + seconds
     while time.monotonic() < deadline:
         key = f"quiet-{time.monotonic_ns()}"
         for op, body in (

@@ -29,7 +29,7 @@ def before_an_edit(postgres: Postgres) -> None:
     with tempfile.TemporaryDirectory(dir="/tmp") as folder:
         lines = Path(folder, "decisions.jsonl")
         lines.write_text("\n".join(map(_decision, range(DECISIONS))))
-        run("import", lines, *flags)
+        run("import", lines, *flags, "--conflict-model", "off")  # judging them all would take minutes
         # Packages can slow every start of their Python, which would flatter the ratio.
         venv.create(Path(folder, "empty"), symlinks=True)
         program = [str(Path(sys.executable).with_name("decisis")), "hook"]

@@ -39,12 +39,20 @@ def input_schema(request_type: type[Request[Any]]) -> Schema:
     return {"type": "object", "properties": properties} | ({"required": required} if required else {})
 
 
-def without(schema: Schema, names: Collection[str]) -> Schema:
-    """An input schema that does not list these optional arguments."""
-    properties = {name: it for name, it in schema["properties"].items() if name not in names and name != UNSET}
+def as_listed(schema: Schema, unlisted: Collection[str]) -> Schema:
+    """An input schema for a client, without some optional arguments."""
+    hidden = {UNSET, *unlisted}
+    properties = {name: _closed(it) for name, it in schema["properties"].items() if name not in hidden}
     if unsettable := [name for name in _unsettable(schema) if name in properties]:
         properties[UNSET] = unset_schema(unsettable)
     return schema | {"properties": properties}
+
+
+def _closed(schema: Schema) -> Schema:
+    """Strict mode has no object with free keys, so a map is asked for as text. An object is taken too."""
+    if schema["type"] != "object" or "properties" in schema:
+        return schema
+    return {"type": "string", "description": f"{schema.get('description', '')} A JSON object.".lstrip()}
 
 
 def _unsettable(schema: Schema) -> list[str]:

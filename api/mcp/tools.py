@@ -10,7 +10,7 @@ from ...application.registry import Operation
 from ...contract.filters import DecisionFilters
 from .calls import Json, Perform, Performed, Prompt, naming_tools, read_call, tool_named
 from .peer import Peer
-from .schemas import input_schema, output_schema, without
+from .schemas import as_listed, input_schema, output_schema
 
 # Every listed tool takes room in an agent's context, so the rest wait for a setting.
 LISTED = (
@@ -89,7 +89,7 @@ def _described(name: str, operation: Operation, unlisted: Collection[str]) -> di
     return {
         "name": name,
         "description": operation.description,
-        "inputSchema": without(input_schema(operation.request_type), unlisted),
+        "inputSchema": as_listed(input_schema(operation.request_type), unlisted),
         "outputSchema": output_schema(operation.request_type),
         "annotations": {
             "readOnlyHint": operation.read_only,

@@ -5,9 +5,10 @@ from uuid import uuid4
 
 import jsonschema
 import pytest
-from agents.strict_schema import ensure_strict_json_schema
+from agents.mcp import MCPServerStdio, MCPUtil
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from mcp.types import Tool
 
 from decisis.api.mcp.agent.brief import within
 from decisis.api.mcp.agent.profile import AgentProfile
@@ -130,7 +131,9 @@ def saying_none(tool, **given):
             return {name: blank(it) for name, it in schema.get("properties", {}).items()}
         return {"string": "", "array": [], "boolean": False}.get(schema["type"], schema.get("minimum", 0))
 
-    schema = ensure_strict_json_schema(json.loads(json.dumps(tool["inputSchema"])))
+    converted = MCPUtil.to_function_tool(Tool.model_validate(tool), MCPServerStdio({"command": "unused"}), True)
+    assert converted.strict_json_schema
+    schema = converted.params_json_schema
     arguments = {name: blank(it) for name, it in schema["properties"].items()} | given
     if "_unset" in arguments:
         arguments["_unset"] = [it for it in schema["properties"]["_unset"]["items"]["enum"] if it not in given]
@@ -146,7 +149,9 @@ def test_a_strict_model_need_claim_nothing(api):
             return full(op, **saying_none(tools[op.replace(".", "_")], **api.identity, **given))
 
         strictly("memory.set", memory_key="load", value="Low")
-        key = strictly("decision.record", category="c", **RETRIES, premises=["load"])["memory_key"]
+        key = strictly("decision.record", category="c", **RETRIES, premises=["load"], attributes='{"n": 1}')[
+            "memory_key"
+        ]
         strictly("decision.outcome", memory_key=key, realized_outcome="Too early to say")
         brief(
             "decisis_outcome",
@@ -156,7 +161,7 @@ def test_a_strict_model_need_claim_nothing(api):
         strictly("decision.amend", memory_key=key, tags=["x"])
         [row] = strictly("decision.precedents", query="retries")["precedents"]
         assert [row[it] for it in ("grade", "producer", "source_class", "success")] == ["", "", None, None]
-        assert row["alternatives"] == ["tenacity"]
+        assert (row["alternatives"], row["attributes"]) == (["tenacity"], {"n": 1})
         strictly("memory.set", memory_key="load", value="High")
         assert len(strictly("decision.review")["items"]) == len(strictly("decision.list")["decisions"]) == 1
         strictly("decision.reaffirm", memory_key=key)

@@ -5,6 +5,8 @@ Postgres stays the source. A search that finds no index here, or one that is far
 
 import threading
 import time
+from collections import defaultdict
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 
@@ -21,13 +23,16 @@ from .scope import Searchable, Test
 from .words import RECORDS, unpack_terms
 
 BUDGET_BYTES = 160 << 20
-STEP = 2_000  # positions, or vectors, a statement; a search waits for one step at most
+STEP = 500  # positions, or vectors, a statement; a search waits for one step at most
 _TYPICAL_RECORD_BYTES = 1_200
-_STEP_TERMS = 1_000_000
+_STEP_TERMS = 500_000
 _RECHECK_SECONDS = 5  # a failover may have put other events at the same positions
 _IDLE_SECONDS = 600
 
-_LAST_REDACTION = "SELECT max(position) FROM {precedents}.redactions WHERE space = %(space)s"
+_LAST_REDACTIONS = """
+SELECT json_object_agg(wanted, (SELECT max(position) FROM {precedents}.redactions WHERE space = wanted::uuid))
+FROM unnest(%(spaces)s::text[]) AS wanted
+"""
 _CHANGES = f"""
 WITH sized AS (
     SELECT *, sum(length) OVER (ORDER BY position) - length AS before FROM {{precedents}}.entries
@@ -49,7 +54,7 @@ WITH sized AS (
 SELECT *,
     (SELECT at FROM decisis.events WHERE space = %(space)s AND position = %(after)s) AS began_at,
     (SELECT at FROM decisis.events WHERE space = %(space)s AND position = upto) AS reached_at,
-    ({_LAST_REDACTION}) AS redaction,
+    (SELECT max(position) FROM {{precedents}}.redactions WHERE space = %(space)s) AS redaction,
     (SELECT count FROM {{precedents}}.frequencies
      WHERE space = %(space)s AND kind = %(kind)s AND term = {RECORDS}) AS active,
     (SELECT count(*) FROM arrived) AS arrivals,
@@ -118,12 +123,14 @@ class IndexCache:
         if cached.refused or cached.loading:
             return None
         searched_before, cached.used = bool(cached.used), now
+        if not searched_before:  # a command that searches once would gain nothing
+            return None
         level = context.position <= cached.position and context.head == cached.head
         if level and not for_vectors and now < cached.checked + _RECHECK_SECONDS:
             return cached
         if context.position - cached.position <= STEP and self._advance(cached, context):
             return cached
-        if searched_before and not cached.refused:  # a command that searches once would gain nothing
+        if not cached.refused:
             cached.loading = context
             self.loop.wake()
         return None
@@ -159,7 +166,7 @@ class IndexCache:
         for cached in sorted(held, key=lambda it: (it.used > recently, -it.nbytes)) if excess > 0 else ():
             if excess > 0:
                 excess -= cached.nbytes
-                self._refuse(cached) if cached.used > recently else self._forget(cached)
+                (self._refuse if cached.used > recently else self._forget)(cached)
 
     def _refuse(self, cached: Cached) -> None:
         self._forget(cached, Cached(cached.kind, used=time.monotonic(), refused=True))
@@ -184,20 +191,24 @@ class IndexCache:
                 cached.loading = None if done else context
         if now > self._swept + _RECHECK_SECONDS:
             self._swept = now
-            for cached in held:
-                if 0 < cached.used < now - _IDLE_SECONDS:
-                    self._forget(cached)
-                elif cached.origin and cached.checked < now - _RECHECK_SECONDS:
-                    self._forget_if_redacted(cached, cached.origin)
-        return 0.005 if loading else 1
+            self._sweep(held, now)
+        return 0.002 if loading else 1
 
-    def _forget_if_redacted(self, cached: Cached, context: ReadContext) -> None:
+    def _sweep(self, held: list[Cached], now: float) -> None:
         """Nobody need search again for what was made from a redacted text to leave this process."""
-        try:
-            if context.value(_LAST_REDACTION) != cached.redaction:
+        by_view: dict[int, list[tuple[Cached, ReadContext]]] = defaultdict(list)
+        for cached in held:
+            if 0 < cached.used < now - _IDLE_SECONDS:
                 self._forget(cached)
-        except psycopg.ProgrammingError:  # a rebuild has replaced its views
-            self._forget(cached)
+            elif cached.origin and cached.position:
+                by_view[cached.origin.instances["precedents"].id].append((cached, cached.origin))
+        for group in by_view.values():
+            latest: dict[str, int | None] = {}
+            with suppress(psycopg.errors.UndefinedTable):  # after a rebuild, they are all of no more use
+                latest = group[0][1].value(_LAST_REDACTIONS, spaces=[origin.space for _, origin in group])
+            for cached, origin in group:
+                if latest.get(origin.space, -1) != cached.redaction:
+                    self._forget(cached)
 
 
 def _take(cached: Cached, changes: Row) -> None:

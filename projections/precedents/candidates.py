@@ -44,6 +44,9 @@ SELECT {_INDEXED} AS indexed, json_agg(json_build_array(term, count)) AS counts 
 # names no row, this runs once, before the scan.
 _SET_BEAM = f"""(SELECT set_config('hnsw.ef_search', round(7.2 * greatest({_INDEXED}, 10000) ^ 0.25)::text, true))"""
 _DISTANCE = "(SELECT embedding <#> %(vector)s::halfvec FROM {vectors}.embeddings WHERE digest = e.digest)"
+# Python picks out the query's terms faster than Postgres does, unless there are many to send.
+_TERMS_TO_SEND = """CASE WHEN length < 2000 THEN terms
+    ELSE ARRAY(SELECT term FROM unnest(terms) AS term WHERE term IN (SELECT unnest(%(held)s::int[]))) END"""
 _WORDING = """LATERAL (SELECT * FROM {precedents}.entries WHERE space = %(space)s AND record = r.position
                        AND position <= %(at)s ORDER BY position DESC LIMIT 1) e"""
 
@@ -132,10 +135,11 @@ class Finder:
                 )) AS found,
                 string_agg(substring(array_send(terms) FROM 21), '') AS terms
             FROM (SELECT * FROM near FULL JOIN others USING (position)) chosen, LATERAL (
-                SELECT * FROM {{precedents}}.entries WHERE space = %(space)s AND position = chosen.position LIMIT 1
+                SELECT record, digest, length, {_TERMS_TO_SEND} AS terms FROM {{precedents}}.entries
+                WHERE space = %(space)s AND position = chosen.position LIMIT 1
             ) e"""
         rare, given = as_array(self._words.rarest(wanted.by_words)), None if vector is None else as_text(vector)
-        [row] = self._context.rows(sql, vector=given, rare=rare, **self._params)
+        [row] = self._context.rows(sql, vector=given, rare=rare, held=as_array(self._words.held), **self._params)
         records, distances, lengths, sizes = zip(*row["found"], strict=True) if row["found"] else [()] * 4
         occurrences = _occurrences(
             np.array(self._words.held, np.int32), np.array(sizes, int), unpack_terms(row["terms"])

@@ -49,7 +49,8 @@ class Facets:
         listed = [_encoded(value) for value in (operand if name == "in" else [operand])]
 
         def is_listed(is_number: bool, values: NDArray[np.float64]) -> Mask:
-            return np.isin(values, [held for sort, held in listed if sort == is_number], invert=name == "ne")
+            wanted = [held for sort, held in listed if sort == is_number]
+            return (values == wanted[0] if len(wanted) == 1 else np.isin(values, wanted)) != (name == "ne")
 
         return self._where(field, size, is_listed)
 
@@ -57,7 +58,7 @@ class Facets:
         mask = np.zeros(size, bool)
         for is_number in (True, False):
             if column := self._columns.get((field, is_number)):
-                mask[np.array(column[0])] = passes(is_number, np.array(column[1]))
+                mask[np.array(column[0]).compress(passes(is_number, np.array(column[1])))] = True
         return mask
 
 

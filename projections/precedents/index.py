@@ -9,10 +9,10 @@ from numpy.typing import NDArray
 
 from ..vectors.model import Vector
 from .facets import Facets
-from .postings import COUNT_BITS, MOST_COUNTED, Postings
+from .postings import COUNT_BITS, Postings
 from .ranking import Candidates, Floats, Integers, QueryWords, Wanted
 from .scope import ATTRIBUTE, Test
-from .words import PARTLY_INDEXED
+from .words import MOST_REPEATS, PARTLY_INDEXED
 
 NEVER = np.iinfo(np.int64).max
 _SHORTLIST, _SHORTLIST_SHARE = 600, 30  # this many rows, and one in this many more, are compared in full
@@ -30,7 +30,7 @@ class Index:
         self._lengths = np.zeros(0, np.int64)
         self._embedded = np.zeros(0, bool)
         self._vectors = np.zeros((0, 0), np.float16)  # the very numbers that Postgres holds
-        self._signs = np.zeros((0, 0), np.uint8)
+        self._signs = np.zeros((0, 0), np.uint64)  # a row for each 64 dimensions, which is the quickest to scan
         self._postings, self._facets = Postings(), Facets()
 
     @property
@@ -53,10 +53,10 @@ class Index:
             (self._lengths, lengths),
             (self._embedded, False),
             (self._vectors, 0),
-            (self._signs, 0),
         ):
             column.resize((size, *column.shape[1:]), refcheck=False)
             column[first:] = values
+        self._signs = np.pad(self._signs, ((0, 0), (0, len(entries))))
         self._postings.add(terms, np.repeat(np.arange(first, size), sizes))
         for row, own, attached in zip(range(first, size), fields, attributes, strict=True):
             for name, value in own.items():
@@ -68,12 +68,12 @@ class Index:
         self._retired_at[self._positions.searchsorted(positions)] = at
 
     def set_vectors(self, positions: Sequence[int], vectors: NDArray[np.float16]) -> None:
-        signs = np.packbits(vectors > 0, axis=1)
+        signs = _signs_of(vectors)
         if not self._vectors.shape[1]:
             self._vectors = np.zeros((len(self._positions), vectors.shape[1]), np.float16)
-            self._signs = np.zeros((len(self._positions), signs.shape[1]), np.uint8)
+            self._signs = np.zeros((len(signs), len(self._positions)), np.uint64)
         rows = self._positions.searchsorted(positions)
-        self._vectors[rows], self._signs[rows], self._embedded[rows] = vectors, signs, True
+        self._vectors[rows], self._signs[:, rows], self._embedded[rows] = vectors, signs, True
 
     def find(self, at: int, tests: list[Test], words: QueryWords, vector: Vector | None, wanted: Wanted) -> Candidates:
         active = (self._positions <= at) & (self._retired_at > at)
@@ -87,17 +87,19 @@ class Index:
         words.partly_indexed = counts.pop(PARTLY_INDEXED, 0)
         words.frequencies = {term: count for term, count in counts.items() if count}
         words.records = int(np.count_nonzero(active))
-        words.mean_length = max(int(self._lengths @ active), 1) / max(words.records, 1)
+        words.mean_length = max(int(self._lengths.sum() - self._lengths.compress(~active).sum()), 1) / max(
+            words.records, 1
+        )
 
-        chosen: list[Integers] = [np.zeros(0, np.int64)]
+        chosen = np.zeros(len(active), bool)
         for term in words.rarest(wanted.by_words) if wanted.by_words else ():
-            chosen.append(holders[term][allowed.take(holders[term])][-2 * wanted.by_words :])
+            chosen[holders[term].compress(allowed.take(holders[term]))[-2 * wanted.by_words :]] = True
         if wanted.newest:
-            chosen.append(np.flatnonzero(allowed)[-wanted.newest :])
+            chosen[np.flatnonzero(allowed)[-wanted.newest :]] = True
         query = None if vector is None or not self._vectors.shape[1] else vector.astype(np.float16)[None]
         if query is not None:
-            chosen.append(self._nearest(query, np.flatnonzero(allowed & self._embedded), wanted.nearest))
-        rows = np.unique(np.concatenate(chosen))
+            chosen[self._nearest(query, np.flatnonzero(allowed & self._embedded), wanted.nearest)] = True
+        rows = np.flatnonzero(chosen)
 
         cosines = np.full(len(rows), np.nan)
         if query is not None:
@@ -105,21 +107,29 @@ class Index:
         occurrences, sought = np.zeros((len(rows), len(words.held))), rows.astype(np.uint32)
         for column, term in enumerate(words.held):
             found = postings[term].take(holders[term].searchsorted(sought), mode="clip")
-            occurrences[:, column] = (found & MOST_COUNTED) * (found >> COUNT_BITS == sought)
+            occurrences[:, column] = (found & MOST_REPEATS) * (found >> COUNT_BITS == sought)
         return Candidates(self._records[rows], cosines, self._lengths[rows], occurrences)
 
     def _nearest(self, query: NDArray[np.float16], rows: Integers, count: int) -> Integers:
         """Vectors that are near agree in most signs, and signs are a sixteenth as much to read."""
         shortlist = max(_SHORTLIST, 4 * count) + len(rows) // _SHORTLIST_SHARE
         if len(rows) > 2 * shortlist:
-            unlike = np.asarray(_kernels.hamming(np.packbits(query > 0, axis=1), self._signs, "uint1")).take(rows)
-            rows = rows[_least(unlike, shortlist)]
+            unlike = np.zeros(len(self._positions), np.uint16)
+            for held, asked in zip(self._signs, _signs_of(query), strict=True):
+                unlike += np.bitwise_count(held ^ asked)
+            rows = rows[_least(unlike.take(rows).astype(np.float64), shortlist)]
         return rows[_least(-self._cosines(query, rows), count)]
 
     def _cosines(self, query: NDArray[np.float16], rows: Integers) -> Floats:
         if not len(rows):
             return np.zeros(0)
         return np.asarray(_kernels.cdist(query, self._vectors.take(rows, axis=0), metric="dot")).reshape(-1)
+
+
+def _signs_of(vectors: NDArray[np.float16]) -> NDArray[np.uint64]:
+    bits = np.zeros((len(vectors), -(-vectors.shape[1] // 64) * 64), bool)
+    bits[:, : vectors.shape[1]] = vectors > 0
+    return np.packbits(bits, axis=1).view(np.uint64).T
 
 
 def _least(values: Floats, count: int) -> Integers:

@@ -4,8 +4,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .ranking import Integers
+from .words import MOST_REPEATS
 
-COUNT_BITS, MOST_COUNTED = 8, 255  # BM25 hardly tells more occurrences apart
+COUNT_BITS = MOST_REPEATS.bit_length()
 _MERGE_RATIO = 8
 
 Posting = NDArray[np.uint32]  # for each row in rising order: row << COUNT_BITS | occurrences
@@ -24,7 +25,7 @@ class Postings:
     def add(self, terms: Integers, rows: Integers) -> None:
         """A row for each occurrence of a term. They all come after the rows added before."""
         pairs, counts = np.unique(terms.astype(np.int64) << 32 | rows << COUNT_BITS, return_counts=True)
-        run = pairs | np.minimum(counts, MOST_COUNTED)
+        run = pairs | np.minimum(counts, MOST_REPEATS)
         while self._runs and len(self._runs[-1]) < _MERGE_RATIO * len(run):
             run = np.concatenate([self._runs.pop(), run])
             run.sort(kind="stable")  # Timsort, which merges two runs in one pass

@@ -13,6 +13,7 @@ import Stemmer
 from numpy.typing import NDArray
 
 MOST_TERMS = 10_000  # distinct ones, of one text; each costs the indexes a write of its own
+MOST_REPEATS = 255  # of one term; BM25 hardly tells more apart
 
 # Words have ids from 0 up, and names far below. Between them are made-up terms, whose frequencies are totals.
 RECORDS, LENGTH, PARTLY_INDEXED = -1, -2, -3
@@ -56,12 +57,13 @@ def indexed_term_ids(space: str, kind: str, text: str) -> list[int]:
     """They end, with a mark, where the text goes past the limit of distinct terms."""
     if len(text) < MOST_TERMS // 2:
         return term_ids(space, kind, text)
-    ids, seen = list[int](), set[int]()
+    ids, counts = list[int](), dict[int, int]()
     for term in _term_ids(space, kind, text):
-        seen.add(term)
-        if len(seen) > MOST_TERMS:
+        count = counts[term] = counts.get(term, 0) + 1
+        if len(counts) > MOST_TERMS:
             return [*ids, PARTLY_INDEXED]
-        ids.append(term)
+        if count <= MOST_REPEATS:
+            ids.append(term)
     return ids
 
 

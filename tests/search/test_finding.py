@@ -134,6 +134,7 @@ def test_a_text_of_endless_distinct_words_is_indexed_in_part_and_the_search_says
     api.record("huge", alternatives=endless)
     answer = api("decision.precedents", query="w0x17")
     assert (names(answer["precedents"]), codes(answer)) == (["huge"], ["partly_indexed"])
+    assert api("decision.precedents", query="w0x17")["precedents"] == answer["precedents"]  # from memory
     assert len(words.indexed_term_ids("0" * 32, "decision", " ".join(endless))) == words.MOST_TERMS + 1
     api("memory.delete", memory_key="decision:huge")
     assert "partly_indexed" not in codes(api("decision.precedents", query="w0x17"))

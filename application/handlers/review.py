@@ -1,6 +1,5 @@
 """Doubt, and checks before an edit."""
 
-from datetime import datetime
 from functools import partial
 
 from ...contract.review import (
@@ -18,7 +17,7 @@ from ...projections.cursors import resume
 from ...projections.engine.read_context import ReadContext
 from ...projections.review import check, files, queue
 from ...projections.review.impact import impact
-from ...projections.review.standing import moment_of
+from ..also import read_also
 from ..registry import RequestContext, read
 
 _ROW_LISTS = ("governing", "similar", "rejected_before", "goes_against", "texts_against")
@@ -39,14 +38,12 @@ def review(request: ReviewRequest, read_context: ReadContext, context: RequestCo
 
 @read(CheckRequest, *check.VIEWS)
 def check_before(request: CheckRequest, read_context: ReadContext, context: RequestContext) -> CheckAnswer:
-    shared = {name: context.within(name) for name in request.also if name != context.author.namespace}
     budget = Budget()
-    answer = _checked(request, context, budget, read_context)
-    # A position means nothing in another namespace, so the time of its event stands for it.
-    as_of = request.as_of if isinstance(request.as_of, datetime | None) or not shared else moment_of(read_context)
-    elsewhere = request.model_copy(update={"draft": request.draft and request.draft.elsewhere()})
-    for other in shared.values():
-        more = other.read(check.VIEWS, partial(_checked_also, elsewhere, other, budget, read_context), as_of)
+    answer = _checked(request, budget, context, read_context)
+    elsewhere = partial(
+        _checked, request.model_copy(update={"draft": request.draft and request.draft.elsewhere()}), budget
+    )
+    for more in read_also(context, read_context, request.also, request.as_of, check.VIEWS, elsewhere).values():
         answer.truncated |= more.truncated
         for name in _ROW_LISTS:
             setattr(answer, name, getattr(answer, name) + getattr(more, name))
@@ -54,21 +51,10 @@ def check_before(request: CheckRequest, read_context: ReadContext, context: Requ
     return answer
 
 
-def _checked(request: CheckRequest, context: RequestContext, budget: Budget, read_context: ReadContext) -> CheckAnswer:
+def _checked(request: CheckRequest, budget: Budget, context: RequestContext, read_context: ReadContext) -> CheckAnswer:
     answer = check.check(read_context, context.ledger.conflicts, request, budget)
     for row in (row for name in _ROW_LISTS for row in getattr(answer, name)):
         row.namespace = context.author.namespace
-    return answer
-
-
-def _checked_also(
-    request: CheckRequest, context: RequestContext, budget: Budget, own: ReadContext, other: ReadContext
-) -> CheckAnswer:
-    answer = _checked(request, context, budget, other)
-    if not other.head:
-        own.warn("empty_namespace", f"also names {context.author.namespace!r}, which holds nothing; check its spelling")
-    own.stale |= other.stale
-    own.warnings += [warning for warning in other.warnings if warning not in own.warnings]
     return answer
 
 

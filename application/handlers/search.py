@@ -1,6 +1,5 @@
 """Finding decisions and memories: by likeness, by filters, and summed up as calibration."""
 
-from datetime import UTC, datetime
 from functools import partial
 
 from ...contract.lookups import (
@@ -21,6 +20,7 @@ from ...projections.precedents.scope import Scope
 from ...projections.precedents.search import VIEWS, Found, merged, search
 from ...projections.review import calibration
 from ...projections.review.standing import STANDING_VIEWS, add_standing
+from ..also import read_also
 from ..registry import RequestContext, read
 
 _PRECEDENT_VIEWS = tuple(dict.fromkeys([*VIEWS, *STANDING_VIEWS]))
@@ -28,13 +28,10 @@ _PRECEDENT_VIEWS = tuple(dict.fromkeys([*VIEWS, *STANDING_VIEWS]))
 
 @read(PrecedentsRequest, *_PRECEDENT_VIEWS)
 def precedents(request: PrecedentsRequest, read_context: ReadContext, context: RequestContext) -> PrecedentsAnswer:
-    own = context.author.namespace
-    shared = {name: context.within(name) for name in request.also if name != own}
-    results = {own: _search(request, context, read_context)}
-    as_of = _moment_of(request, read_context) if shared else None
-    for name, other in shared.items():
-        results[name] = other.read(_PRECEDENT_VIEWS, partial(_search_also, request, other, read_context), as_of)
-
+    results = {context.author.namespace: _search(request, context, read_context)}
+    results |= read_also(
+        context, read_context, request.also, request.as_of, _PRECEDENT_VIEWS, partial(_search, request)
+    )
     found = merged(results, request.top_k)
     if not any(row["close"] for row in found.records):
         weak = "; those shown are only the least far" if found.records else ""
@@ -60,23 +57,6 @@ def _search(request: PrecedentsRequest, context: RequestContext, read_context: R
     )
     add_standing(read_context, found.records)
     return found
-
-
-def _search_also(request: PrecedentsRequest, context: RequestContext, own: ReadContext, other: ReadContext) -> Found:
-    found = _search(request, context, other)
-    if not other.head:
-        own.warn("empty_namespace", f"also names {context.author.namespace!r}, which holds nothing; check its spelling")
-    own.stale |= other.stale
-    own.warnings += [warning for warning in other.warnings if warning not in own.warnings]
-    return found
-
-
-def _moment_of(request: PrecedentsRequest, read_context: ReadContext) -> datetime | None:
-    """A position means nothing in another namespace, so the time of its event stands for it."""
-    if not isinstance(request.as_of, int):
-        return request.as_of
-    sql = "SELECT at FROM decisis.events WHERE space = %(space)s AND position = %(at)s"
-    return read_context.value(sql) or datetime.min.replace(tzinfo=UTC)
 
 
 @read(FindRequest, *VIEWS)

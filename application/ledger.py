@@ -38,10 +38,16 @@ class Ledger(Services):
         self._admission_threads = ThreadPoolExecutor(4, "admission")
 
     def start(
-        self, operation: Operation, body: dict[str, Any], caller: Caller, size: int | None = None
+        self,
+        operation: Operation,
+        body: dict[str, Any],
+        caller: Caller,
+        size: int | None = None,
+        *,
+        metered: bool = True,
     ) -> dispatch.Pending:
-        """Give `size` if the way in has held the body to its limit already."""
-        if self._rate_limit and caller.token:
+        """Give `size` if the way in has held the body to its limit already. A page meters only its first call."""
+        if metered and self._rate_limit and caller.token:
             self._rate_limit.spend(caller.token.token_id)
         self.runner.pace.note_request()
         return dispatch.start(self, operation, body, caller, size)

@@ -55,6 +55,7 @@ class Visit:
 
     def __post_init__(self) -> None:
         self.org, self.namespace = self.segments[:2] if len(self.segments) > 1 else ("", "")
+        self._calls = 0
         self.section = "".join(self.segments[2:3])
         self.key = "/".join(self.segments[3:])
         self.as_of = _LOST_PLUS.sub(r"\1+", self.param("as_of"))
@@ -83,7 +84,9 @@ class Visit:
         body: dict[str, Any] = {"org": self.org, "namespace": self.namespace}
         if self.as_of and issubclass(operation.request_type, Read):
             body["as_of"] = self.moment.position if self.moment else _end_of_its_second(self.as_of)
-        answer = self.ledger.start(operation, body | fields, caller or self.caller).wait().answer
+        self._calls += 1
+        pending = self.ledger.start(operation, body | fields, caller or self.caller, metered=self._calls == 1)
+        answer = pending.wait().answer
         self.notices |= {warning.code: warning.message for warning in answer.warnings}
         if isinstance(answer, ReadAnswer) and answer.stale:
             self.notices["stale"] = _STALE

@@ -150,3 +150,11 @@ def test_evidence_holds_one_persons_case_and_no_other(example, form):
     assert response.headers["content-disposition"].startswith("attachment")
     assert "cracked screen" in response.text
     assert "after 70 days" not in response.text
+
+
+def test_a_page_counts_once_against_a_rate_limit(new_settings):
+    with running(new_settings(rate_limit=0.001)) as (ledger, api):
+        api.record("a")
+        visitor = Visitor(api.url, namespace="local").sign_in(ledger.tokens.create("dev", "viewer").secret)
+        assert "Question a" in visitor.page("decisions", "a").text
+        assert "The ledger is busy" in visitor.page("decisions", "a", status=429).text

@@ -46,9 +46,12 @@ $(BIN)/pip:
 	@test -n "$(PYTHON)" || { echo "Decisis needs Python 3.11 or later; name yours with PYTHON=…" >&2; exit 1; }
 	$(PYTHON) -m venv .venv
 
+# uv installs several times faster. It does not read pip's settings, so pip does the work if they name an index.
 .venv/.product: pyproject.toml constraints.txt | $(BIN)/pip
-	@echo "Installing Decisis into .venv. The first time takes a minute or two."
-	$(INSTALL) --editable .
+	@echo "Installing Decisis into .venv."
+	@{ ! $(BIN)/python -m pip config list | grep -qE '\.(index-url|no-index)=' && $(INSTALL) 'uv>=0.9,<1' \
+		&& $(BIN)/uv pip install --quiet --python $(BIN)/python \
+		--constraint constraints.txt --editable .; } || $(INSTALL) --no-compile --editable .
 	@touch $@
 
 .venv/.tools: pyproject.toml constraints.txt | $(BIN)/pip

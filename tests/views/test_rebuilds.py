@@ -60,15 +60,14 @@ def test_rebuilds_under_steady_reads_and_writes_fail_no_request(own):
 
 def assert_a_rebuild_gives_the_same_rows(ledger, api):
     assert catch_up(ledger.runner) == []
-    before = {
-        instance: rows_of(ledger, instance) for instance in all_instances(ledger.database) if instance.name != "vectors"
-    }
+    rebuilt = (instance for instance in all_instances(ledger.database) if instance.name != "vectors")
+    before = {instance: rows_of(ledger, instance) for instance in rebuilt}
     api("views.rebuild")
     settled(ledger)
     for old, rows in before.items():
         new = copy_of(ledger, old.name)
         assert new.id != old.id
-        assert any(rows.values())
+        assert any(rows.values()) or old.name in ("doubt", "conflicts")  # workers fill those
         assert rows_of(ledger, new) == rows
         assert not ledger.database.value("SELECT to_regnamespace(%s)", [old.schema])
 

@@ -8,7 +8,7 @@ from contextvars import ContextVar
 request_id: ContextVar[str] = ContextVar("request_id", default="-")
 
 _USABLE_ID = re.compile(rb"[\w.:-]{1,64}")
-_ids = random.Random()  # an id is no secret, and os.urandom would give up the interpreter at each request
+_ids = random.Random()  # an id is no secret, and os.urandom would release the GIL at each request
 
 
 def begin_request(given_id: bytes) -> str:

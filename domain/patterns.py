@@ -99,7 +99,7 @@ class _Paths:
 
     def _matching(self, wanted: str) -> dict[str, int]:
         """For each path that has a matching name, the depths at which it does."""
-        found = dict(self._depths.get(wanted, ()))
+        found = dict(self._depths.get(wanted, {}))
         glob = _glob(wanted)
         if glob and all(piece in self._all_names for piece in _BETWEEN_LITERALS.split(glob)):
             for name in filter(re.compile(translate(glob)).match, self._depths):

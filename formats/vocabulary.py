@@ -11,7 +11,7 @@ from typing import Any, Literal, cast
 Status = Literal["accepted", "proposed", "rejected", "deprecated", "superseded", "unclear", "unstated"]
 Additions = Mapping[str, Sequence[str]]
 
-DATA: dict[str, Any] = tomllib.loads(files(__package__).joinpath("vocabulary.toml").read_text(encoding="utf-8"))
+DATA: dict[str, Any] = tomllib.loads(files("decisis.formats").joinpath("vocabulary.toml").read_text(encoding="utf-8"))
 UNSPACED = "\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af"  # Scripts in which a word's ends are not marked.
 _LEAD_IN = r"(?:(?:this|it|adr|decision|record|proposal|document|is|was|has|been|now|later|then|fully) ){0,6}"
 _CIRCUMSTANCE = re.compile(r"$|(by|on|in|as|at|since|with|after|from|because|due|per|see|link|por|pel[oa]|em|\d+)\b")
@@ -60,7 +60,7 @@ class Vocabulary:
         """A team's own `headings` (or labels) and `statuses` come before the usual ones."""
         self._own = {words(name): meaning for meaning, names in (headings or {}).items() for name in names}
         listed = [*(statuses or {}).items(), *((name, entries(text)) for name, text in DATA["statuses"].items())]
-        self._statuses = [
+        self._statuses: list[tuple[Status, re.Pattern[str]]] = [
             (cast(Status, status), re.compile(rf"{_LEAD_IN}(?:{_any_of(names)})\b ?")) for status, names in listed
         ]
         self.role = cache(self._role)

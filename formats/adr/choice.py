@@ -2,6 +2,7 @@
 
 import re
 from collections import Counter
+from typing import Any, cast
 
 import Stemmer
 
@@ -18,7 +19,7 @@ _DISMISSAL = re.compile(
 _SENTENCE_END = re.compile(r"(?<=[^\W\d][.!])\s|(?<=[\d)][.!])\s(?=[A-Z])|。")
 # Shares of a name's words that the decision holds.
 _SURE, _LIKELY, _LEAD = 0.75, 0.5, 0.25
-_stemmer = Stemmer.Stemmer("english")
+_stemmer: Any = cast(Any, Stemmer).Stemmer("english")
 
 
 def _stems(text: str) -> set[str]:

@@ -139,7 +139,7 @@ def read_content(outline: Outline, title: str, status: StatusReading, warnings: 
     has_section = any(text.startswith(f"{part.head.title}:") for part in outline.having("status") for text in others)
     remark = f"Status: {status.text}" if " " in status.text and not has_section else ""
     reasoning = paragraphs(paragraphs(why, *others, opening) or NO_REASONING, remark)
-    reasoning, beyond = _fitted(reasoning, limits.TEXT, ("\n\n", "\n"))
+    reasoning, beyond = _fitted(reasoning, limits.TEXT, ("\n\n", "\n", " "))
     if beyond:
         warnings.append(
             f"its reasoning passes {limits.TEXT:,} characters, so the last {len(beyond):,} are not recorded"

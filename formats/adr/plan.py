@@ -12,6 +12,7 @@ from ...contract import limits
 from ...contract.decisions import OutcomeRequest, RecordRequest
 from ...contract.parsing import parse
 from ...domain.errors import ValidationFailed
+from ...domain.patterns import check_braces
 from ..errors import UnreadableFile
 from .draft import Draft
 from .model import Adr, AdrFolder, Relation, Step
@@ -163,7 +164,7 @@ def check_draft(draft: Draft) -> None:
     """Raises what the ledger would refuse, so that no part of a folder is imported before that shows."""
     record = {"memory_key": draft.key, "files": draft.files} | draft.record
     try:
-        parse(RecordRequest, record)
+        check_braces(parse(RecordRequest, record).files)
         if draft.realized:
             parse(OutcomeRequest, {"memory_key": draft.key} | draft.realized)
     except ValidationFailed as error:

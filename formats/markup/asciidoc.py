@@ -7,7 +7,10 @@ from ..dates import DATE
 
 _ATTRIBUTE = re.compile(r"^:([\w-]+):(?:[ \t]+(.*))?\n", re.M)
 _HEADER = re.compile(r"\A\s*([=#] .*\n)(?:([^\W\d][^:\n]*)\n(?=v?\d|\n|\Z))?(v?\d.*\n)?")
-_BLOCK = re.compile(r"^(?P<fence>-{4,}|\.{4,}|/{4,}|\+{4,}|```|\|={3,})\w*\n(?P<text>.*?)^(?P=fence)$", re.M | re.S)
+_BLOCK = re.compile(
+    r"^(?P<fence>-{4,}|\.{4,}|/{4,}|\+{4,}|```|\|={3,})\w*\n(?P<text>.*?)(?:^(?P=fence)$|\Z)", re.M | re.S
+)
+_UNDERLINED = re.compile(r"(?<![^\n])(?<![^\n]\n)(\w.*)\n(([=~^-])\3+)$", re.M)
 _REWRITES = [
     (re.compile(pattern, re.M), replacement)
     for pattern, replacement in (
@@ -18,12 +21,17 @@ _REWRITES = [
         (r"^(\S.{0,200}?)::(?:[ \t]*\n(?=\w)| +|$)", r"\n**\1:** "),
         (r"\[\.?line-through\]#([^#\n]+)#", r"~~\1~~"),
         (r"(?:\b(?:link|xref):|\b(?=https?://))([^\s\[]{1,500})\[([^\]\n]{0,300})\]", r"[\2](\1)"),
-        (r"<<([^,>\n]{1,300}),? ?([^>\n]{0,300})>>", r"[\2](\1)"),
+        (r"<<([^,<>\n]++),? ?([^<>\n]*+)>>", r"[\2](\1)"),
         (r"^ *(?:\*{3,}|\.{3,}) ", "        * "),
         (r"^ *(?:\*\*|\.\.) ", "    * "),
         (r"^\. ", "1. "),
     )
 ]
+
+
+def _heading(found: re.Match[str]) -> str:
+    """The older kind of heading, whose underline is as long as its title."""
+    return f"{'=' * ('=-~^'.index(found[3]) + 1)} {found[1]}" if abs(len(found[1]) - len(found[2])) < 2 else found[0]
 
 
 def _prose(text: str) -> str:
@@ -47,7 +55,8 @@ def as_markdown(text: str) -> tuple[dict[str, Any], str]:
     """The document's attributes, and its text."""
     attributes: dict[str, Any] = {}
     pieces: list[str] = []
-    before, *rest = _BLOCK.split("".join(line.rstrip() + "\n" for line in text.split("\n")))
+    text = _UNDERLINED.sub(_heading, "".join(line.rstrip() + "\n" for line in text.split("\n")))
+    before, *rest = _BLOCK.split(text)
     for prose, fence, block in zip([before, *rest[2::3]], [*rest[::3], "////"], [*rest[1::3], ""], strict=True):
         attributes |= dict(_ATTRIBUTE.findall(prose))
         code = _table(block, prose) if fence[0] == "|" else "" if fence[0] == "/" else f"````\n{block}````"

@@ -42,7 +42,7 @@ def _csv_rows(file: Path, fitness: Callable[[list[str]], int]) -> list[list[str]
         raise UnreadableFile(f"it is not UTF-8 (at byte {error.start}); save it as 'CSV UTF-8' or xlsx") from None
     csv.field_size_limit(limits.BODY)
 
-    def reader(separator: str, source: str) -> Any:
+    def reader(separator: str, source: str) -> Iterator[list[str]]:
         return csv.reader(io.StringIO(source, newline=""), delimiter=separator, skipinitialspace=True, strict=True)
 
     def best_header(separator: str) -> int:

@@ -247,7 +247,7 @@ Rejected
 
 
 def test_asciidoc(read):
-    folder = read({"adr/ADR007-queue.adoc": ASCIIDOC, "adr/ADR006-cron.adoc": "= Cron\n\nStatus:: Accepted\n"})
+    folder = read({"adr/ADR007-queue.adoc": ASCIIDOC, "adr/ADR006-cron.adoc": "Cron\n====\n\nStatus\n------\n\nState:: Accepted\n"})
     old, new = folder.adrs
     assert (new.title, new.status, new.date, new.outcome) == ("Queue", "accepted", "2024-03-18", "SQS")
     assert (old.status, new.alternatives, [it.older for it in new.relations]) == ("accepted", ["Kafka"], [old.path])

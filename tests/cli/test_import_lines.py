@@ -1,5 +1,6 @@
 import io
 import json
+import multiprocessing
 import re
 import signal
 import subprocess
@@ -11,10 +12,14 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from benchmarks.proxy import Proxy
+from decisis.api.cli.imports.catch_up import LARGE_IMPORT, chain_view_following
+from decisis.application.bootstrap import open_ledger
 from decisis.application.handlers import OPERATIONS
+from decisis.application.upkeep import view_lags
 from decisis.contract.writes import WRITES
 from decisis.formats.jsonl import BadLine, read_jsonl
 from tests.cli.conftest import Decisis
+from tests.conftest import eventually
 from tests.processes import DECISIS
 
 
@@ -257,3 +262,10 @@ def test_lines_may_propose_amend_and_revert(decisis, api):
     [row] = api("decision.list")["decisions"]
     assert (row["outcome"], row["alternatives"]) == ("SQS", ["Kafka"])
     assert [proposal["outcome"] for proposal in api("decision.proposals")["proposals"]] == ["Redis"]
+
+
+def test_another_process_keeps_the_chain_view_current_during_a_large_import(new_settings):
+    with open_ledger(new_settings()) as ledger, chain_view_following(ledger, LARGE_IMPORT):
+        ledger.call("decision.record", decision("a", agent="import"))
+        eventually(lambda: next(lag.events for lag in view_lags(ledger) if lag.name == "graph") == 0, 90)
+    assert multiprocessing.active_children() == []

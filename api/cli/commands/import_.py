@@ -138,12 +138,14 @@ def _read_lines(path: str, spool: BinaryIO, repo: str, report: Report) -> LinesI
 
 def _send(connection: Connection, sources: list[Source], agent: str | None, report: Report) -> None:
     sender = Sender(connection, sorted({space for source in sources for space in source.spaces}), agent)
+    operations = sum(source.ops.total() for source in sources)
+    following = nullcontext()
     if isinstance(connection, LocalConnection):
-        from ..imports.catch_up import follow_with_chain_view
+        from ..imports.catch_up import chain_view_following
 
-        follow_with_chain_view(connection.ledger)
+        following = chain_view_following(connection.ledger, operations)
     try:
-        with progress_bar("Importing", sum(source.ops.total() for source in sources)) as bar:
+        with following, progress_bar("Importing", operations) as bar:
             for source in sources:
                 source.send(sender, bar.advance)
     except BaseException:

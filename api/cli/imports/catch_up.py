@@ -1,18 +1,52 @@
-"""After an import that opened the ledger itself: the work that a server would do in the background."""
+"""During and after an import that opened the ledger itself: the work that a server would do in the background."""
 
+import gc
+import multiprocessing
+import os
+import signal
+from collections.abc import Generator
+from contextlib import contextmanager, suppress
+from multiprocessing.connection import Connection
+
+from ....application.bootstrap import open_ledger
 from ....application.ledger import Ledger
 from ....application.upkeep import catch_up, start_following
 from ....domain.errors import LedgerError
+from ...settings import LedgerSettings
 from ..progress import counting_down, progress_bar
 from ..terminal import note
 
 SHORT_BACKLOG = 2_000
+LARGE_IMPORT = 20_000  # operations; below this, starting a process costs more than it saves
 _CHAIN_VIEW = "graph"
 
 
-def follow_with_chain_view(ledger: Ledger) -> None:
-    """The others wait until the end, so that they do not slow the writing."""
-    start_following(ledger, _CHAIN_VIEW)
+@contextmanager
+def chain_view_following(ledger: Ledger, operations: int) -> Generator[None]:
+    """The other views wait until the end, so that they do not slow the writing."""
+    if operations < LARGE_IMPORT or (os.cpu_count() or 1) < 2:
+        start_following(ledger, _CHAIN_VIEW)
+        yield
+        return
+    # Writing alone keeps this process's GIL busy, so the view gets a process of its own.
+    spawning = multiprocessing.get_context("spawn")
+    theirs, ours = spawning.Pipe(duplex=False)
+    follower = spawning.Process(target=_follow, args=(ledger.settings, theirs), daemon=True)
+    follower.start()
+    try:
+        with theirs, ours:
+            yield
+    finally:
+        follower.join()
+
+
+def _follow(settings: LedgerSettings, parent: Connection) -> None:
+    """Until the parent closes the pipe, or dies. It applies whatever is left, and reports any failure."""
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    gc.set_threshold(100_000)
+    with suppress(LedgerError), open_ledger(settings) as ledger:
+        start_following(ledger, _CHAIN_VIEW)
+        parent.poll(None)
 
 
 def settle(ledger: Ledger, embed: bool | None) -> None:

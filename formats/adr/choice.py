@@ -107,13 +107,16 @@ def weigh(
     chosen: list[Option] = []
     others: list[Option] = []
     doubt = ""
+    is_open = bool(decision) and re.match(r"(tb[cd]|todo|pending)\b|$", words(sentences[0])) is not None
     earlier = [part.head for part in outline.parts[: outline.parts.index(decision[0])]] if decision else []
     for role, head, listed in option_lists(outline):
         if not listed or (role == "comparison" and (chosen or others)):
             continue
         options = [it._replace(verdict=it.verdict or (role if role == "rejected" else None)) for it in listed[:500]]
         # Alternatives that are weighed before the decision often include it. Those after it seldom do.
-        lists_choice = role in ("options", "comparison") or (head in earlier and all(it.label for it in options))
+        lists_choice = (
+            role in ("options", "comparison") or is_open or (head in earlier and all(it.label for it in options))
+        )
         may_list_choice = lists_choice or head in earlier
         picks = [option for option in options if option.verdict == "chosen"]
         found = _picked(options, sentences[: None if may_list_choice else 1], by_likeness=may_list_choice and not picks)

@@ -15,10 +15,10 @@ _STATEMENT = re.compile(
     r"(Part(ly|ially) )?([Ss]uper[sc]ee?des|Super[sc]ee?ded|Amend(s|ed)|Replace[sd]|Accepted|Deprecated)\b"
 )
 _UNFINISHED = re.compile(r"\b(is|are|was|were|be|been|being|not|never|or|as|if|when|until|marked|to)$")
-_ENDED = r"(?:super[sc]ee?ded|deprecated|obsolete|withdrawn|retired|rejected)"
+_ENDED = r"(?:super[sc]ee?ded|deprecated|obsolete|withdrawn|retired)"
 _NOTICE = re.compile(
     r"\W*+(?:(?:note|warning|update|important|caution)\W++)?(?P<text>"
-    rf"this (?:adr|decision|record|document|proposal) (?:is|was|has been) (?:now )?(?:{_ENDED}|replaced)\b"
+    rf"this (?:adr|decision|record|document|proposal) (?:is|was|has been) (?:now )?(?:{_ENDED}|replaced|rejected)\b"
     rf"|{_ENDED}(?:\s*[.:!(–—]| in favou?r of |(?: on| as of| since)? \d)|super[sc]ee?ded by\b)",
     re.I,
 )

@@ -15,7 +15,7 @@ _Item = TypeVar("_Item")
 WORDS: dict[str, str] = DATA["options"]
 # The first group is the 2 of "Option 2", and the second that of "2. Kafka".
 LABEL = re.compile(
-    rf"(?:(?<![a-z])\(?(?:{'|'.join(entries(WORDS['labels']))})s?[ #-]*(?<![a-z](?=[a-z]))"
+    rf"(?:(?<![a-z])(?:{'|'.join(entries(WORDS['labels']))})s?[ #-]*(?<![a-z](?=[a-z]))"
     r"(\d+[a-z]?|(?-i:[A-Z]\d?|[IVX]+)|[a-h](?=\s*(?:[.:,)–—-]|$))|[一二三四五])(?![a-z\d])"
     r"|^\(?(\d\d?(?:\.\d\d?)*|[a-h])(?:[.):]\s|(?<=\.\d)\s))[\s.:：)–—-]*",
     re.I,
@@ -33,7 +33,7 @@ _SUBJECT = re.compile(
 )
 _STATEMENT = re.compile(r"(?i)(?:we|i|this|that|these|it|there|if|when|due|see|note|no other|.* (?:would|will|may)) ")
 _REASONS_FOLLOW = re.compile(r"(?i)\b(?:reasons?|because|limitations|drawbacks|downsides|problems|criteria)\b[^.]*:$")
-_OPTIONS_FOLLOW = re.compile(r"(?i)(?:^|\. )(?=[^.]*(?:consider|evaluat))[^.]*(?:options|alternatives)[^.]*:$")
+_OPTIONS_FOLLOW = re.compile(r"(?i)(?:^|\. )(?=[^.]*(?:consider|evaluat|several))[^.]*(?:options|alternatives)[^.]*:$")
 _GROUP = re.compile(r"(?i)(?:for|para|für|pour) |.*\b(?:options|alternatives|approaches)(?: considered)?$")
 _IN_PROSE = re.compile(
     r"(?i)(?:we (?:also |briefly |initially )?(?:considered|evaluated|looked at|rejected)|(?:an|another|one|the \w+) "
@@ -87,7 +87,7 @@ def option(heading: str, details: Sequence[str] = (), remarks: Sequence[str] = (
     # A short first line is the name, if a new sentence starts below it.
     name = re.sub(r"^(.{0,40}[^\s.:,])\n(?=[A-Z][a-z ])", r"\1. ", heading)
     name = _REMARK.sub(without_mark, " ".join(name.split())[:1000])
-    name = re.sub(f"[{_TICKS}❌\ufe0f]", "", name).strip()
+    name = re.sub(r"^\(([^()]*)\)$", r"\1", re.sub(f"[{_TICKS}❌\ufe0f]", "", name).strip())
     label = LABEL.match(name)
     name = name[label.end() :] if label else name
     name, rest = _split_name(name) if is_prose else (name, "")
@@ -151,6 +151,13 @@ def _in_passages(passages: list[Passage]) -> list[Option]:
     return []
 
 
+def _in_line(text: str) -> list[Option]:
+    """Those of a line that only lists names: "MySQL, Oracle XE and SQLite"."""
+    names = re.split(r", (?:and |or )?| and ", text.strip(" ."))
+    is_list = "," in text and all(len(name.split()) <= 3 and not name[:1].islower() for name in names)
+    return [option(name) for name in names] if is_list and not any(map(_is_aspect, names)) else []
+
+
 def _listed(passages: list[Passage], children: list[Section]) -> list[Option]:
     """The options among the subsections, or else in the text above them, or else those that its prose names."""
     in_prose = [option(found[1]) for passage in passages if (found := _IN_PROSE.match(passage.text))]
@@ -167,7 +174,7 @@ def _listed(passages: list[Passage], children: list[Section]) -> list[Option]:
         )
         details = [text for it in (head, *below) for text in (it.title, *(passage.text for passage in it.passages))]
         options += inner if inner and is_group else [option(head.title, details[1:])]
-    return options or _in_passages(passages) or in_prose
+    return options or _in_passages(passages) or in_prose or _in_line(lead)
 
 
 def option_lists(outline: Outline) -> Iterator[tuple[str | None, Section, list[Option]]]:
@@ -180,9 +187,8 @@ def option_lists(outline: Outline) -> Iterator[tuple[str | None, Section, list[O
         yield "alternatives" if loose.title.lower().startswith("alt") else "options", loose, _listed([], among)
     for section in sections:
         for at, caption in enumerate(section.passages):
-            role = outline.known.role(caption.text) or (
-                "options" if _OPTIONS_FOLLOW.search(caption.text[-200:]) else None
-            )
-            if caption.kind == "paragraph" and role in OPTIONS:
+            label, _, rest = caption.text.rpartition("\n")[2].partition(":")
+            role = "options" if _OPTIONS_FOLLOW.search(caption.text[-200:]) else None
+            if caption.kind == "paragraph" and (role := outline.known.role(label) or role) in OPTIONS:
                 listed = takewhile(lambda passage: passage.kind != "paragraph", section.passages[at + 1 : at + 500])
-                yield role, Section(2, caption.text), _in_passages(list(listed))
+                yield role, Section(2, label), _in_line(rest) if rest else _in_passages(list(listed))

@@ -19,7 +19,7 @@ _TITLE_PREFIX = re.compile(
     re.I,
 )
 _TITLE_REMARK = re.compile(r"^[\[(]([^\[\]()]+)[\])][\s:–—-]*|^([A-Z]+): |[\[(]([^\[\]()]+)[\])]$| [–—-] ([A-Z]+)$")
-_CAPTION = re.compile(r"^[*_:]*([^\W\d_][\w ]{1,40}?)(?:[*_]*:[*_]*[ \t]*|[*_]+[ \t]*$)", re.M)
+_CAPTION = re.compile(r"^([*-] )?[*_:]*([^\W\d_][\w ]{1,40}?)(?:[*_]*:[*_]*[ \t]*|[*_]+[ \t]*$)", re.M)
 
 
 @dataclass
@@ -107,8 +107,13 @@ def _parts(sections: list[Section], known: Vocabulary) -> list[Part]:
 
 def _captioned_sections(opening: Section, known: Vocabulary) -> list[Section]:
     """Takes from the opening the sections that it marks with "**Decision:**" in place of a heading."""
+    captions = [found for found in _CAPTION.finditer(opening.body) if known.role(found[2]) in ("context", *_MAY_NEST)]
+    # Where the sections are the items of a list, each later item is one too.
+    listed_from = captions[0].start() if captions and all(found[1] for found in captions) else len(opening.body)
+    starts = {found.start() for found in captions if not found[1]}
     marked = _CAPTION.sub(
-        lambda m: f"## {m[1]}\n\n" if known.role(m[1]) in ("context", *_MAY_NEST) else m[0], opening.body
+        lambda it: f"## {it[2]}\n\n" if it.start() in starts or (it[1] and it.start() >= listed_from) else it[0],
+        opening.body,
     )
     before, *sections = read_markdown({}, marked).sections
     opening.body = before.body if sections else opening.body

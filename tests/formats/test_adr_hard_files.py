@@ -130,6 +130,7 @@ BEFORE, AFTER = (
         ("## Context\n\nJobs pile up. We evaluated two options:\n\n1. **Kafka**: big\n2. **SQS**: small", "Use SQS."),
         ("## Options\n\n1. Kafka\n   Seen as heavy.\n2. SQS\n   A hosted queue.", "We have decided to adopt SQS."),
         ("## Options\n\n- Kafka\n- SQS\n- NATS", "NATS is too new. We go with SQS."),
+        ("## Context\n\nJobs pile up.\nOptions considered: Kafka, SQS.", "Use SQS."),
         ("## Analysis\n\n### Option 1: Kafka\n\n### Option 2: SQS", "Use SQS."),
         ("## Alternatives\n\n### Brokers\n\n- **Option A: Kafka**\n- **Option B (chosen): SQS**", "Amazon runs it."),
         ("## Betrachtete Alternativen\n\n- **Kafka** – Verworfen: zu schwer.", "Wir nutzen SQS."),
@@ -155,6 +156,20 @@ def test_only_what_is_turned_down_is_an_alternative(read, layout, options, decis
 )
 def test_what_is_no_clear_rejection_is_left_out(read, options):
     assert read(BEFORE.format(options=options, decision="A script restarts it.")).adrs[0].alternatives == []
+
+
+def test_an_open_decision_turns_nothing_down(read):
+    assert read(AFTER.format(options="## Alternatives\n\n- Kafka\n- SQS", decision="TBD")).adrs[0].alternatives == []
+
+
+def test_a_line_of_rejected_options_is_no_status(read):
+    assert read("# Queue\n\nStatus: Accepted\n\nDecision: SQS\n\nRejected: Kafka, NATS").adrs[0].status == "accepted"
+
+
+def test_sections_that_are_the_items_of_a_list(read):
+    text = "# Jobs\n\n- Status: Draft\n- **Decision:** Use SQS.\n- **Alternatives:**\n  - Kafka: big\n- **More:** x"
+    [adr] = read(text).adrs
+    assert (adr.status, adr.outcome, adr.alternatives) == ("proposed", "Use SQS.", ["Kafka"])
 
 
 def test_a_rejected_proposal_does_not_turn_down_what_stands(read):
@@ -247,7 +262,12 @@ Rejected
 
 
 def test_asciidoc(read):
-    folder = read({"adr/ADR007-queue.adoc": ASCIIDOC, "adr/ADR006-cron.adoc": "Cron\n====\n\nStatus\n------\n\nState:: Accepted\n"})
+    folder = read(
+        {
+            "adr/ADR007-queue.adoc": ASCIIDOC,
+            "adr/ADR006-cron.adoc": "Cron\n====\n\nStatus\n------\n\nState:: Accepted\n",
+        }
+    )
     old, new = folder.adrs
     assert (new.title, new.status, new.date, new.outcome) == ("Queue", "accepted", "2024-03-18", "SQS")
     assert (old.status, new.alternatives, [it.older for it in new.relations]) == ("accepted", ["Kafka"], [old.path])

@@ -18,6 +18,7 @@ BENCHMARKS = {
     "hook": hook.before_an_edit,
     "record": writes.record,
     "import": writes.bulk_import,
+    "appends": writes.appends,
     "stages": writes.stages,
     "semantica": reads.against_semantica,
     "search-scale": reads.search_at_scale,

@@ -2,7 +2,8 @@
 
 import sys
 import time
-from collections.abc import Iterable
+from collections.abc import Generator, Iterable
+from contextlib import contextmanager
 from typing import Any
 from uuid import NAMESPACE_URL, uuid5
 
@@ -65,9 +66,15 @@ def reads_a_second(url: str, most: int) -> float:
         return count / (time.perf_counter() - started)
 
 
-def serve_one_append_a_request(url: str, port: int) -> None:
-    recorder = PostgresApplicationRecorder(PostgresDatastore(**_connection(url), pool_size=10, connect_timeout=30))
-    recorder.create_table()
+@contextmanager
+def stock_recorder(url: str) -> Generator[PostgresApplicationRecorder]:
+    with PostgresDatastore(**_connection(url), pool_size=10, connect_timeout=30) as datastore:
+        recorder = PostgresApplicationRecorder(datastore)
+        recorder.create_table()
+        yield recorder
+
+
+def serve_one_append_a_request(recorder: PostgresApplicationRecorder, port: int) -> None:
     app = FastAPI()
 
     @app.post("/v1/decision.record")
@@ -84,4 +91,5 @@ def serve_one_append_a_request(url: str, port: int) -> None:
 
 
 if __name__ == "__main__":
-    serve_one_append_a_request(sys.argv[1], int(sys.argv[2]))
+    with stock_recorder(sys.argv[1]) as stock:
+        serve_one_append_a_request(stock, int(sys.argv[2]))

@@ -7,19 +7,23 @@ from functools import partial, reduce
 from itertools import chain, islice
 from statistics import mean, median
 from typing import Any
+from uuid import uuid4
 
 import orjson
+from eventsourcing.persistence import StoredEvent
 
 from benchmarks import baselines, corpus
 from benchmarks.harness import Postgres, free_port, listening, report, serve, suspended
 from benchmarks.ledgers import import_lines
 from benchmarks.load import answers_a_second
+from decisis.api.settings import LedgerSettings
+from decisis.application.bootstrap import open_ledger
 from decisis.application.handlers.decisions import record_command
 from decisis.contract.decisions import RecordRequest
 from decisis.contract.parsing import load_object, parse
 from decisis.contract.stages import RUN, stage
 from decisis.domain.values import Author
-from decisis.store.submissions import CommandEnvelope
+from decisis.store.submissions import CommandEnvelope, Submission
 
 CLIENTS, ROUNDS = 64, 5
 _SLICE = 400  # lines that are timed at a stretch
@@ -98,3 +102,25 @@ def stages(_: Postgres) -> None:
     source = corpus.decisions(10**6)
     saved = 1 - median(cpu_seconds(in_stages) / cpu_seconds(one_by_one) for _ in range(60))
     report(f"checking lines in runs of {RUN}, against one at a time", f"{saved:.0%} less CPU time")
+
+
+def appends(postgres: Postgres, together: int = 32, rounds: int = 30) -> None:
+    """Why the log has an insert of its own: the stock recorder's commit for each event, against a shared one."""
+    alone, shared = list[float](), list[float]()
+    lines, author = corpus.decisions(10**6), Author("dev", "local", "bench", "-", "-")
+    with (
+        baselines.stock_recorder(postgres.fresh("baseline").url) as recorder,
+        open_ledger(LedgerSettings(postgres.fresh("scratch").url)) as ledger,
+    ):
+        for _ in range(rounds):
+            batch = list(islice(lines, together))
+            started = time.perf_counter()
+            for line in batch:
+                recorder.insert_events([StoredEvent(uuid4(), 1, "Recorded", orjson.dumps(line))])
+            alone.append((time.perf_counter() - started) / together)
+            commands = [record_command(parse(RecordRequest, line), author) for line in batch]
+            started = time.perf_counter()
+            ledger.writer.submit(Submission([CommandEnvelope(command, author, 0) for command in commands])).result()
+            shared.append((time.perf_counter() - started) / together)
+    measured = f"{median(shared) * 1e6:,.0f} µs against {median(alone) * 1e6:,.0f} µs"
+    report(f"deciding and appending {together} commands a commit, against only appending each alone", measured)

@@ -1,6 +1,6 @@
 """Advisory locks that last one transaction, and that a suspended process cannot keep."""
 
-from collections.abc import Generator
+from collections.abc import Generator, Sequence
 from contextlib import contextmanager
 
 import psycopg
@@ -14,8 +14,8 @@ SIGNING_LOCK = SCHEMA_LOCK - 1
 # Postgres ends a session that idles in a transaction. This ends one that stopped in mid-statement.
 _EVICT = f"""
 SELECT pg_terminate_backend(pid) FROM pg_locks JOIN pg_stat_activity USING (pid)
-WHERE locktype = 'advisory' AND granted AND classid = {_CLASS} AND objid = %s AND usename = current_user
-  AND datname = current_database() AND wait_event_type = 'Client'
+WHERE locktype = 'advisory' AND granted AND (classid::bigint << 32 | objid::bigint) = ANY(%s)
+  AND usename = current_user AND datname = current_database() AND wait_event_type = 'Client'
   AND state_change < now() - interval '{STALL_SECONDS} s'
 """
 
@@ -32,8 +32,8 @@ def lock_statement(lock: int, wait_seconds: int = STALL_SECONDS + 2, *, shared: 
     return f"{timeouts}, {function}({_CLASS}, {lock})"
 
 
-def evict_stalled(session: Session, lock: int) -> None:
-    session.run(_EVICT, [lock])
+def evict_stalled(session: Session, lock: int, namespace_keys: Sequence[int] = ()) -> None:
+    session.run(_EVICT, [[_CLASS << 32 | lock, *namespace_keys]])
 
 
 @contextmanager

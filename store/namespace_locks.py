@@ -16,14 +16,6 @@ _WAIT = sql.SQL("SELECT key, pg_advisory_xact_lock(key) FROM unnest({}::bigint[]
 _TRY = sql.SQL("SELECT key FROM unnest({}::bigint[]) AS key WHERE pg_try_advisory_xact_lock(key)")
 
 
-_EVICT = f"""
-SELECT pg_terminate_backend(pid) FROM pg_locks JOIN pg_stat_activity USING (pid)
-WHERE locktype = 'advisory' AND granted AND objsubid = 1 AND (classid::bigint << 32 | objid::bigint) = ANY(%s)
-  AND usename = current_user AND datname = current_database() AND wait_event_type = 'Client'
-  AND state_change < now() - interval '{STALL_SECONDS} s'
-"""
-
-
 def lock_key(space: str) -> int:
     return int(space[:15], 16)
 
@@ -45,8 +37,7 @@ def holding_namespaces(
             yield session, {space for space in spaces if lock_key(space) in held}
         except psycopg.errors.LockNotAvailable:
             session.connection.rollback()
-            session.run(_EVICT, [keys])
-            evict_stalled(session, WRITE_LOCK)
+            evict_stalled(session, WRITE_LOCK, keys)
             raise
         finally:
             if session.connection.info.transaction_status in (TransactionStatus.INTRANS, TransactionStatus.INERROR):

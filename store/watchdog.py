@@ -7,7 +7,7 @@ import time
 from collections.abc import Callable, Generator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 from weakref import WeakKeyDictionary, finalize
 
 import psycopg
@@ -22,6 +22,12 @@ PROBE_SECONDS = 5
 _TICK_SECONDS = 0.2
 
 Verdict = Literal["frozen", "overdue", "cancelled"]
+
+
+class Server(NamedTuple):
+    host: str
+    hostaddr: str
+    port: int
 
 
 @dataclass(slots=True, eq=False)
@@ -42,8 +48,8 @@ class Watchdog:
     def __init__(self, url: str, options: dict[str, Any], on_frozen: Callable[[], None]) -> None:
         self._url, self._options, self._on_frozen = url, options, on_frozen
         self._leases: set[Lease] = set()
-        self._addresses: WeakKeyDictionary[Connection, tuple[socket.socket, tuple[str, str, int]]] = WeakKeyDictionary()
-        self._answered_at: dict[tuple[str, str, int], float] = {}
+        self._addresses: WeakKeyDictionary[Connection, tuple[socket.socket, Server]] = WeakKeyDictionary()
+        self._answered_at: dict[Server, float] = {}
         self._stopping = threading.Event()
 
     def start(self) -> None:
@@ -54,7 +60,7 @@ class Watchdog:
 
     def adopt(self, connection: Connection) -> None:
         handle, info = duplicate_socket(connection), connection.info
-        self._addresses[connection] = (handle, (info.host, info.hostaddr, info.port))
+        self._addresses[connection] = (handle, Server(info.host, info.hostaddr, info.port))
         finalize(connection, handle.close)
 
     def release(self, connection: Connection) -> None:
@@ -99,15 +105,19 @@ class Watchdog:
             elif now - lease.since > lease.seconds:
                 _cut(lease, "overdue")
 
-    def _server_of(self, lease: Lease) -> tuple[str, str, int]:
+    def _server_of(self, lease: Lease) -> Server:
         return self._addresses[lease.connection][1]
 
-    def _is_frozen(self, server: tuple[str, str, int]) -> bool:
+    def _is_frozen(self, server: Server) -> bool:
         """It asks that very server, since a URL with several hosts may lead to another by now."""
         began = time.monotonic()
-        options = self._options | dict(zip(("host", "hostaddr", "port"), server, strict=True))
+        options: dict[str, Any] = self._options | server._asdict()
         options |= {"connect_timeout": PROBE_SECONDS, "target_session_attrs": "any"}
-        with suppress(psycopg.Error), psycopg.connect(self._url, **options) as probe, duplicate_socket(probe) as handle:
+        with (
+            suppress(psycopg.Error),
+            Connection.connect(self._url, **options) as probe,
+            duplicate_socket(probe) as handle,
+        ):
             alarm = threading.Timer(began + PROBE_SECONDS - time.monotonic(), sever, [handle])
             alarm.start()
             try:

@@ -58,13 +58,6 @@ class Child:
         self._process.kill()
         self._process.wait()
 
-    def stop(self) -> None:
-        self._process.terminate()
-        try:
-            self._process.wait(30)
-        finally:
-            self.kill()
-
     def kill_and_restart(self) -> None:
         self.kill()
         self._process = self._start()
@@ -88,9 +81,9 @@ class Deployment:
             wait_for(f"{child.log.stem} to start", partial(child.has_said, words))
 
 
-def kill_postmaster(pid: int) -> None:
+def kill_postmaster(pid: int, number: int = signal.SIGKILL) -> None:
     backends = Path(f"/proc/{pid}/task/{pid}/children").read_text().split() if sys.platform == "linux" else []
-    os.kill(pid, signal.SIGKILL)
+    os.kill(pid, number)
     # A backend outlives its postmaster by a moment, in which it could still answer.
     wait_for("Postgres to die", lambda: not any(map(_is_running, [str(pid), *backends])))
 

@@ -1,7 +1,6 @@
 """A primary, a synchronous standby and a spare under Patroni, with one etcd, all on loopback."""
 
 import json
-import os
 import shutil
 import signal
 import subprocess
@@ -77,10 +76,10 @@ class Node:
         return int((self._data / "postmaster.pid").read_text().split()[0])
 
     def end(self) -> None:
-        self.patroni.stop()  # which stops its Postgres
+        self.patroni.kill()
         with suppress(OSError):
             if Path(f"/proc/{self.postmaster_pid}/cwd").samefile(self._data):
-                os.kill(self.postmaster_pid, signal.SIGQUIT)
+                kill_postmaster(self.postmaster_pid, signal.SIGQUIT)
 
 
 class Cluster:

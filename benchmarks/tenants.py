@@ -113,9 +113,10 @@ def stalls_bodies(loud: Tenant, held: ExitStack) -> None:
 def leaves_answers_unread(loud: Tenant, held: ExitStack) -> None:
     loud.call("ledger.batch", **_batch([_decision(f"long-{n}", reasoning="word " * 19_000) for n in range(150)]))
     body = orjson.dumps({"namespace": loud.namespace, "limit": 150})
-    for _ in range(40):
+    for number in range(40):
         client = held.enter_context(socket.create_connection(("127.0.0.1", loud.port)))
         client.sendall(loud.head("decision.list", len(body)) + body)
+        assert number or client.recv(12) == b"HTTP/1.1 200"
 
 
 def runs_slow_reviews(loud: Tenant, held: ExitStack) -> None:

@@ -19,7 +19,7 @@ _CONTRADICTS = 0.6  # the mean of the model's probabilities, read both ways
 _MOSTLY = 0.5  # of an alternative's own words
 _SCENARIO, _OUTCOME = 200, 300  # characters that the models read
 _HEADING = 80  # characters; a longer scenario is prose, and resembles any other on its topic
-_BARE_ANSWER = 3  # words
+_BARE_ANSWER, _QUOTED = 3, 3  # words: at most, in an answer that is a name; at least, to repeat an alternative
 _SENTENCE = 60  # characters; a longer outcome can be understood alone
 _SAME_QUESTION, _SAME_ANSWER = 0.85, 0.55  # cosines that then show one subject: of the scenarios, or of the outcomes
 _VERDICT = re.compile(
@@ -233,7 +233,7 @@ def _quotes(new: Claim, claims: Sequence[Claim], finding: Finding) -> bool:
     """An alternative that is repeated at length carries its subject with it, whatever the headings say."""
     old = claims[finding.claim]
     option = words_of(option_of(old.alternatives[finding.alternative or 0]))
-    return len(option & words_of(new.outcome)) > _BARE_ANSWER and not _are_parallel(new, old)
+    return len(option & words_of(new.outcome)) >= _QUOTED and not _are_parallel(new, old)
 
 
 def _are_prose(one: Claim, other: Claim) -> bool:

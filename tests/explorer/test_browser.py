@@ -104,7 +104,7 @@ def test_sign_in_work_through_the_queue_and_sign_out(page, guarded):
     expect(page.get_by_text("The decision is reaffirmed.")).to_be_visible()
     expect(page.get_by_role("link", name="How should payment webhooks be handled?")).to_have_count(0)
 
-    page.get_by_text("Account").click()
+    page.get_by_text("Account", exact=True).click()
     page.get_by_role("button", name="Sign out").click()
     expect(page.get_by_label("Token")).to_be_visible()
     assert page.context.cookies() == []

@@ -28,7 +28,7 @@ def test_a_draft_is_recorded_with_its_lists(api, visitor):
 
 
 def test_what_a_draft_goes_against_is_shown_before_it_is_saved(api, visitor):
-    said = {"scenario": "Which queue for background jobs?", "outcome": "A table in Postgres", "alternatives": ["Kafka"]}
+    said = {"scenario": DRAFT["scenario"], "outcome": "A table in Postgres", "alternatives": ["Kafka"]}
     api.record("queue", **said)
     eventually(lambda: api("views.status")["pending_embeddings"] == 0)
     warned = visitor.send(visitor.page("record"), "/record", **DRAFT)

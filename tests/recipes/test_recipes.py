@@ -54,7 +54,7 @@ def test_typescript_compiles_strictly_against_generated_types_and_records(agent_
 def says_nothing(schema):
     """The value with which a model that must fill in a field leaves it out."""
     validator = Draft202012Validator(schema)
-    for value in (None, "", [], False, *([schema["default"]] if "default" in schema else [])):
+    for value in (None, "", [], False, "none", *([schema["default"]] if "default" in schema else [])):
         if validator.is_valid(value):
             return value
     raise AssertionError(f"a model could not leave this out: {schema}")

@@ -3,6 +3,7 @@
 import socket
 import sys
 from contextlib import ExitStack
+from dataclasses import replace
 from functools import cache
 from pathlib import Path
 
@@ -43,6 +44,8 @@ def hook(target: Target, block: bool, hook_idle: int, stop: bool, listen_fd: int
         return say(f"Stopped {stop_residents(folder) if folder else 0}.")
     if listen_fd is None and sys.stdin.isatty():
         raise click.UsageError("this reads a host's event from standard input; try `decisis check` or `decisis init`")
+    # A command's usual wait for lagging views is longer than a host's wait for its hook.
+    target = replace(target, read_wait=target.read_wait or _TIMEOUT_SECONDS)
     with ExitStack() as stack:
 
         @cache

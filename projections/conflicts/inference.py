@@ -1,6 +1,6 @@
 """The models that a judge asks, with a memory of their last answers."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from functools import cache, lru_cache
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -49,8 +49,25 @@ def _contradiction(classifier: "DebertaClassifier", one: str, other: str) -> flo
 
 
 @lru_cache(maxsize=4096)
+def _kept(model: Model, text: str) -> list[Vector]:
+    """A place for the text's vector, empty until it is made."""
+    return []
+
+
 def vector_of(model: Model, text: str) -> Vector:
-    return model.embed(text)
+    if not (kept := _kept(model, text)):
+        kept.append(model.embed(text))
+    return kept[0]
+
+
+def has_vector(model: Model, text: str) -> bool:
+    return bool(_kept(model, text))
+
+
+def embed_ahead(model: Model, texts: Iterable[str]) -> None:
+    new = [text for text in dict.fromkeys(texts) if text and not has_vector(model, text)]
+    for text, vector in zip(new, model.embed_many(new), strict=True):
+        _kept(model, text).append(vector)
 
 
 def likeness_by(model: Model) -> Callable[[str, str], float]:

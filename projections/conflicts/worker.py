@@ -15,11 +15,12 @@ from ..precedents.cache import IndexCache
 from ..precedents.search import VIEWS, nearest_positions
 from ..vectors.embedder import Embedder
 from ..vectors.model import ModelError
+from ..vectors.models import is_url
 from ..view import Tables
-from .inference import Inference, likeness_by, vector_of
+from .inference import Inference, embed_ahead, has_vector, likeness_by, vector_of
 from .judge import RELATED, Claim, Finding, Judge
 from .settled import Settled, refusing, settled_at, standing_decisions
-from .stance import stance
+from .stance import CHARACTERS, stance
 from .view import ConflictsView
 
 NEAREST, JUDGED = 8, 3  # decisions that one is compared with, and of those, how many the inference model reads
@@ -37,6 +38,8 @@ UPDATE backlog SET claimed_until = now() + interval '{_CLAIM_SECONDS} s' WHERE c
 """
 _WAITING = """SELECT count(*) FROM (
     SELECT FROM {conflicts}.backlog WHERE space = %(space)s AND position <= %(at)s LIMIT %(most)s) waiting"""
+_NEXT = f"""SELECT ARRAY(SELECT record FROM {{conflicts}}.backlog WHERE space = %(space)s AND position <= %(at)s
+                        ORDER BY position DESC LIMIT {3 * _BATCH})"""
 _REPO_IF_STANDING = """SELECT repo FROM {graph}.records WHERE space = %(space)s AND position = %(record)s
                        AND retired_at IS NULL AND one_off IS NOT TRUE"""
 
@@ -108,6 +111,8 @@ class ConflictWorker(TurnTaker):
             items = tables.rows(_CLAIM, [space, context.position])
         judged, pairs = list[int](), list[Row]()
         try:
+            if items and is_url(context.instances["vectors"].setting):
+                self._embed_ahead(context, [item["record"] for item in items])
             for item in items:
                 pairs += self._pairs(context, item["position"], item["record"])
                 judged.append(item["position"])
@@ -118,6 +123,13 @@ class ConflictWorker(TurnTaker):
         if items:
             self._store(instance, space, pairs, judged, [item["position"] for item in items[len(judged) :]])
         return bool(judged)
+
+    def _embed_ahead(self, context: ReadContext, records: list[int]) -> None:
+        """A service gets one request for these decisions and the next few, not one for each text that is compared."""
+        model = self.embedder.model_of(context)
+        if not all(has_vector(model, it.claim.statement) for it in settled_at(context, records)):
+            claims = [it.claim for it in settled_at(context, records + context.value(_NEXT))]
+            embed_ahead(model, (text for it in claims for text in (it.statement, it.scenario[:CHARACTERS], it.answer)))
 
     def _store(self, instance: ViewInstance, space: str, pairs: list[Row], judged: list[int], left: list[int]) -> None:
         with briefly(self.runner.log.database) as session:

@@ -1,7 +1,6 @@
 """Many decisions at once: counts."""
 
 from collections import Counter
-from typing import Any
 
 from ...contract.ledger import GradeTally, TallyAnswer
 from ...store.database import Row
@@ -10,25 +9,6 @@ from ..lifecycle import holds
 from . import records
 
 _MOST_CATEGORIES = 1_000
-
-
-class Filters:
-    """Conditions on `records r`. Only those in use enter the statement, so that its plan can use them."""
-
-    def __init__(self, *, category: str = "", decision_maker: str = "", agent: str | None = None) -> None:
-        self._conditions = ["r.space = %(space)s", "r.kind = 'decision'"]
-        self.params: dict[str, Any] = {}
-        self.add("r.folded_category = %(category)s", category=category.casefold())
-        self.add("r.folded_maker = %(maker)s", maker=decision_maker.casefold())
-        self.add("r.agent = %(agent)s", agent=agent)
-
-    def add(self, condition: str, **params: Any) -> None:
-        if all(value not in (None, "") for value in params.values()):
-            self._conditions.append(condition)
-            self.params |= params
-
-    def __str__(self) -> str:
-        return " AND ".join(self._conditions)
 
 
 def subject_id(context: ReadContext, subject: str) -> str:
@@ -59,8 +39,9 @@ def tally(context: ReadContext) -> TallyAnswer:
     ):
         grades["link"][row["grade"] or "ungraded"] += row["count"]
     categories = context.rows(
-        f"SELECT category, count(*) FROM {{graph}}.records r WHERE {Filters()} AND {holds('r', 'replaced_at')} "
-        f"AND {holds('r', 'deleted_at')} GROUP BY 1 ORDER BY 2 DESC, 1 LIMIT {_MOST_CATEGORIES + 1}"
+        f"SELECT category, count(*) FROM {{graph}}.records r WHERE space = %(space)s AND kind = 'decision' "
+        f"AND {holds('r', 'replaced_at')} AND {holds('r', 'deleted_at')} "
+        f"GROUP BY 1 ORDER BY 2 DESC, 1 LIMIT {_MOST_CATEGORIES + 1}"
     )
     return TallyAnswer(
         by_status=by_status,

@@ -4,6 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Sequence
 from itertools import groupby
 
+from ...domain import events as kinds
 from ...domain.events import Amended, Event, Redacted
 from ...store.database import Row, as_array, as_json
 from ..lifecycle import as_rows, milestones, record_position, redacted_places
@@ -11,6 +12,13 @@ from ..vectors.texts import Findable, alternatives_of, fixed_text, is_findable, 
 from ..view import Tables, View
 from .names import names_of_key
 from .words import LENGTH, RECORDS, indexed_term_ids, name_ids
+
+# Each kind of event is in one of these. A revert is a new record, and a proposal is not searched until it is accepted.
+_HANDLED = (kinds.DecisionRecorded, kinds.MemorySet, Amended, kinds.Superseded, kinds.Deleted, Redacted)
+_OF_NO_CONCERN = (
+    *(kinds.Proposed, kinds.ProposalClosed, kinds.OutcomeRealized, kinds.Reaffirmed),
+    *(kinds.Linked, kinds.LinkCut, kinds.RunBegun, kinds.RunCompleted),
+)
 
 _OF_RECORD = "LATERAL (SELECT ctid FROM entries WHERE space = m.space AND record = m.position OFFSET 0) found"
 _RETIRE = f"""
@@ -76,6 +84,8 @@ class PrecedentsView(View):
     """
 
     def apply(self, tables: Tables, events: Sequence[Event]) -> None:
+        if unknown := next((it for it in events if not isinstance(it, _HANDLED + _OF_NO_CONCERN)), None):
+            raise NotImplementedError(f"projections/precedents/view.py has no case for {unknown.topic}")
         change = _FrequencyChange()
         for are_amendments, run in groupby(events, lambda event: isinstance(event, Amended)):
             (_reword if are_amendments else _add_and_retire)(tables, list(run), change)

@@ -7,8 +7,9 @@ import numpy as np
 import pytest
 
 from benchmarks import corpus
+from decisis.domain.events import EVENT_TYPES
 from decisis.domain.keys import space_id
-from decisis.projections.precedents import cache
+from decisis.projections.precedents import cache, view
 from decisis.projections.precedents.cache import IndexCache
 from decisis.projections.precedents.index import Index
 from decisis.projections.precedents.ranking import QueryWords, Wanted
@@ -111,3 +112,8 @@ def test_the_shortlist_by_signs_keeps_the_nearest():
     for query in vectors[:10]:
         found = index.find(size, [], QueryWords(Counter(), set(), set()), query, Wanted(60))
         assert set(np.argsort(-(vectors @ query))[:25] + 1) <= set(found.positions)
+
+
+def test_the_view_has_a_case_for_every_event():
+    missed = [topic for topic, kind in EVENT_TYPES.items() if not issubclass(kind, view._HANDLED + view._OF_NO_CONCERN)]
+    assert not missed, f"say in projections/precedents/view.py whether {missed} changes what a search finds"

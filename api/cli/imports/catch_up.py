@@ -10,8 +10,8 @@ from multiprocessing.connection import Connection
 
 from ....application.bootstrap import open_ledger
 from ....application.ledger import Ledger
-from ....application.upkeep import catch_up, start_following
-from ....domain.errors import LedgerError
+from ....application.upkeep import Report, catch_up, finish_rebuilds, start_following
+from ....domain.errors import LedgerError, PreconditionFailed
 from ...settings import LedgerSettings
 from ..progress import counting_down, progress_bar
 from ..terminal import note
@@ -52,9 +52,8 @@ def _follow(settings: LedgerSettings, parent: Connection) -> None:
 def settle(ledger: Ledger, embed: bool | None) -> None:
     for name in sorted(ledger.runner.views, key=lambda name: name != _CHAIN_VIEW):
         with progress_bar(f"Updating {name}") as bar:
-            behind = catch_up(ledger, [name], report=lambda _, done, total: bar.show(done, total))
-        if behind:
-            note(f"warning: the view {name} has not caught up; `decisis status` says why")
+            if not _bring_level(ledger, name, lambda _, done, total: bar.show(done, total)):
+                note(f"warning: the view {name} has not caught up; `decisis status` says why")
 
     pending = ledger.pending_embeddings().get("live", 0)
     if embed or (embed is None and 0 < pending <= SHORT_BACKLOG):
@@ -64,6 +63,15 @@ def settle(ledger: Ledger, embed: bool | None) -> None:
             f"{pending:,} decisions are found by their words alone until they are embedded. "
             "`decisis serve` does that in the background, and so does this command with --embed."
         )
+
+
+def _bring_level(ledger: Ledger, name: str, report: Report) -> bool:
+    if not catch_up(ledger, [name], report=report):
+        return True
+    # After an upgrade the old version of a view takes no more events, and the new one is still being built.
+    with suppress(PreconditionFailed):
+        finish_rebuilds(ledger, [name], report)
+    return not catch_up(ledger, [name], report=report)
 
 
 def _embed(ledger: Ledger, *, insist: bool) -> None:

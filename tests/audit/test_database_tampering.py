@@ -13,6 +13,7 @@ from decisis.application.audit.verify import verify_database
 from decisis.application.bootstrap import open_ledger
 from decisis.formats.audit.checker import Finding
 from decisis.formats.audit.trust import Trust
+from decisis.projections.catalog import BUILT_IN
 from decisis.projections.engine.instances import begin_rebuild
 from decisis.projections.engine.status import finish_rebuilds
 from tests.audit.support import by_hand, caller, decisis, live_schema, record, write_history
@@ -40,7 +41,7 @@ def finding_after(ledger, statements, view=None, **values):
 def test_an_untouched_ledger_passes(history):
     ledger, signed = history
     answer = decisis("verify", "--json", "--key", signed["verifier_key"], on=ledger.settings)
-    assert (answer["views"], answer["notes"]) == (["graph", "precedents", "vectors", "proofs"], [])
+    assert (answer["views"], answer["notes"]) == ([view.name for view in BUILT_IN], [])
     assert answer["namespaces"] == [
         {"org": "dev", "namespace": "local", "size": LAST, "root": signed["root"]}
         | {"redacted": 1, "signed_size": LAST}
@@ -255,7 +256,7 @@ def test_it_passes_while_writes_redactions_and_rebuilds_go_on(ledger, monkeypatc
         thread.start()
     try:
         while min(rounds.values()) < 3 and not failures:
-            assert len(verify_database(ledger.runner).views) == 4
+            assert len(verify_database(ledger.runner).views) == len(BUILT_IN)
     finally:
         stop.set()
         for thread in threads:

@@ -52,12 +52,12 @@ def test_typescript_compiles_strictly_against_generated_types_and_records(agent_
 
 
 def says_nothing(schema):
-    """The value with which a model that must fill in a field leaves it out."""
-    validator = Draft202012Validator(schema)
-    for value in (None, "", [], False, "none", *([schema["default"]] if "default" in schema else [])):
-        if validator.is_valid(value):
-            return value
-    raise AssertionError(f"a model could not leave this out: {schema}")
+    """What a model gives for a field that it has to fill in, and has nothing to say about."""
+    if "default" in schema:
+        return schema["default"]
+    if "enum" in schema:
+        return "none"
+    return {"string": "", "array": [], "boolean": False, "number": 1, "integer": 1}[schema["type"]]
 
 
 def test_an_openai_agent_searches_and_records_through_strict_schemas(agent_api):
@@ -71,8 +71,9 @@ def test_an_openai_agent_searches_and_records_through_strict_schemas(agent_api):
             assert [tool.name for tool in call.tools if not tool.strict_json_schema] == []
             [schema] = (tool.params_json_schema for tool in call.tools if tool.name.endswith(name))
             [name_in_full] = (tool.name for tool in call.tools if tool.name.endswith(name))
-            shared = {"$defs": schema.get("$defs", {})}
-            unsaid = {key: says_nothing(it | shared) for key, it in schema["properties"].items() if key not in said}
+            unsaid = {key: says_nothing(it) for key, it in schema["properties"].items()}
+            if "_unset" in unsaid:
+                unsaid["_unset"] = [key for key in schema["properties"]["_unset"]["items"]["enum"] if key not in said]
             Draft202012Validator(schema).validate(unsaid | said)
             return [function_call(name_in_full, json.dumps(unsaid | said), call_id=uuid4().hex)]
 
@@ -81,8 +82,8 @@ def test_an_openai_agent_searches_and_records_through_strict_schemas(agent_api):
     case = {"category": "refunds", "scenario": "A parcel came late", "outcome": "Refund", "reasoning": "Policy"}
     model = ScriptedModel(
         [
-            calls("decision_record", **case, one_off=True),
-            calls("decision_precedents", query="late parcel"),
+            calls("decision_record", **case, one_off=True, attributes='{"amount": 320}'),
+            calls("decision_precedents", query="late parcel", where='{"amount": {"gte": 300}}'),
             [assistant_message("Refunded")],
         ]
     )
@@ -91,4 +92,5 @@ def test_an_openai_agent_searches_and_records_through_strict_schemas(agent_api):
     assert asyncio.run(names["handle"]("My parcel came late", model)) == "Refunded"
     [row] = agent_api("decision.list")["decisions"]
     assert (row["one_off"], row["grade"], row["producer"], row["confidence"]) == (True, "", "", None)
+    assert row["attributes"] == {"amount": 320}
     assert row["memory_key"] in json.dumps(model.last_call.input[-1])

@@ -83,7 +83,7 @@ def test_an_openai_agent_searches_and_records_through_strict_schemas(agent_api):
     model = ScriptedModel(
         [
             calls("decision_record", **case, one_off=True, attributes='{"amount": 320}'),
-            calls("decision_precedents", query="late parcel", where='{"amount": {"gte": 300}}'),
+            calls("decision_precedents", query="late parcel"),
             [assistant_message("Refunded")],
         ]
     )

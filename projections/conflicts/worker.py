@@ -39,7 +39,7 @@ UPDATE backlog SET claimed_until = now() + interval '{_CLAIM_SECONDS} s' WHERE c
 _WAITING = """SELECT count(*) FROM (
     SELECT FROM {conflicts}.backlog WHERE space = %(space)s AND position <= %(at)s LIMIT %(most)s) waiting"""
 _NEXT = f"""SELECT ARRAY(SELECT record FROM {{conflicts}}.backlog WHERE space = %(space)s AND position <= %(at)s
-                        ORDER BY position DESC LIMIT {3 * _BATCH})"""
+                        ORDER BY position DESC LIMIT {8 * _BATCH})"""
 _REPO_IF_STANDING = """SELECT repo FROM {graph}.records WHERE space = %(space)s AND position = %(record)s
                        AND retired_at IS NULL AND one_off IS NOT TRUE"""
 
@@ -125,7 +125,7 @@ class ConflictWorker(TurnTaker):
         return bool(judged)
 
     def _embed_ahead(self, context: ReadContext, records: list[int]) -> None:
-        """A service gets one request for these decisions and the next few, not one for each text that is compared."""
+        """A service gets the texts of these decisions and the next few in batches, not a request for each."""
         model = self.embedder.model_of(context)
         if not all(has_vector(model, it.claim.statement) for it in settled_at(context, records)):
             claims = [it.claim for it in settled_at(context, records + context.value(_NEXT))]

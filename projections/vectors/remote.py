@@ -15,6 +15,7 @@ import numpy as np
 from .model import Model, ModelError, Vector, unit
 
 CHARACTERS, _FEWEST_CHARACTERS = 2_000, 100
+_MOST_TEXTS = 32  # in one request; some services take no more
 TIMEOUT_SECONDS = 10
 BACKGROUND_TIMEOUT_SECONDS = 300  # a service may have its model to load, and give that up if the caller leaves
 _PAUSE_SECONDS, _LONGEST_PAUSE_SECONDS = 10, 3_600
@@ -47,7 +48,10 @@ class RemoteModel(Model):
         return self._shortening(text[:CHARACTERS], self._timeout)
 
     def embed_many(self, texts: Sequence[str]) -> Iterator[Vector]:
-        texts = [text[:CHARACTERS] for text in texts]
+        for start in range(0, len(texts), _MOST_TEXTS):
+            yield from self._batch([text[:CHARACTERS] for text in texts[start : start + _MOST_TEXTS]])
+
+    def _batch(self, texts: Sequence[str]) -> Iterator[Vector]:
         if len(texts) > 1:
             with suppress(_Refused):
                 return iter(self._request(texts, BACKGROUND_TIMEOUT_SECONDS))

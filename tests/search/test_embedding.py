@@ -69,7 +69,7 @@ def test_forty_decisions_take_a_few_requests(new_settings, service):
         test_models.embedded(ledger, api)
         eventually(lambda: not ledger.workers["conflicts"].backlog(None).waiting)
         assert test_models.dimensions(ledger) == {24: 40}
-    assert service.requests <= 15  # those of the conflict judge among them
+    assert service.requests <= 20  # those of the conflict judge among them
 
 
 def test_both_forms_of_pooling_config_are_read_and_an_unknown_mode_is_refused(tmp_path):

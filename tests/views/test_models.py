@@ -152,6 +152,7 @@ def test_the_command_changes_the_model_and_ends_while_a_server_takes_writes(serv
 
 def test_rebuilding_the_other_views_embeds_nothing_again(served, service):
     ledger, api = served
+    api("decision.review")  # which waits for the conflict judge, whose texts the service gets too
     vectors, asked = copy_of(ledger, "vectors"), len(service.texts)
     assert "precedents" in api("views.rebuild")["rebuilding"]
     settled(ledger)

@@ -1,18 +1,28 @@
 """How much of a search's work is left to the primary once a streaming replica serves it."""
 
 import tempfile
+import time
+from collections.abc import Callable
 from pathlib import Path
+from typing import NamedTuple
 
 import psycopg
 
 from benchmarks.cluster import wait_for
-from benchmarks.harness import WORK, Postgres, Server, report, serve, times_of
+from benchmarks.harness import WORK, Postgres, report, serve, times_of
 from benchmarks.ledgers import ledger_of
-from benchmarks.reads import precedents_reader
+from benchmarks.reads import Read, precedents_reader
 from benchmarks.standby import streaming_replica
 from decisis.store.embedded import EmbeddedPostgres
 
 _BACKENDS = "SELECT pid FROM pg_stat_activity WHERE application_name = 'decisis'"
+
+
+class Cost(NamedTuple):
+    """Milliseconds of processor time a search, in the server's backends in one database."""
+
+    total: float
+    idle: float  # what they spend on polling in as long a time without searches
 
 
 def primary_share(postgres: Postgres, size: int = 10_000, searches: int = 1_000) -> None:
@@ -23,24 +33,29 @@ def primary_share(postgres: Postgres, size: int = 10_000, searches: int = 1_000)
         streaming_replica(primary := ledger_of(Postgres(url), size), Path(folder)) as (_, replica),
     ):
         with serve(*primary.flags) as server:
-            [alone] = _milliseconds_a_search(server, searches, primary)
+            [alone] = _costs(precedents_reader(server, size), searches, primary)
         with serve(*primary.flags, "--replica-url", replica.url) as server:
             wait_for("the replica", lambda: not any(it["error"] for it in server.call("views.status")["workers"]))
-            left, moved = _milliseconds_a_search(server, searches, primary, replica)
-    measured = f"{left:.2f} ms against {alone:.2f} ms with no replica: {left / alone:.0%}; the replica {moved:.2f} ms"
-    report(f"the primary's processor time for a search, {size:,} decisions", measured, "under 20%", 5 * left < alone)
+            left, moved = _costs(precedents_reader(server, size), searches, primary, replica)
+    share, without_polling = left.total / alone.total, (left.total - left.idle) / (alone.total - alone.idle)
+    measured = f"{left.total:.2f} ms against {alone.total:.2f} ms with no replica: {share:.0%}"
+    measured += f", or {without_polling:.0%} less idle polling; the replica takes {moved.total:.2f} ms"
+    report(f"the primary's processor time for a search, {size:,} decisions", measured, "under 20%", share < 0.2)
 
 
-def _milliseconds_a_search(server: Server, searches: int, *databases: Postgres) -> list[float]:
-    """Of the processor time of the server's backends in each database, whatever they were doing."""
-    read = precedents_reader(server)
-    times_of(read, range(300))
-    before = [_nanoseconds(database) for database in databases]
-    times_of(read, range(searches))
-    return [
-        sum(spent - earlier.get(pid, 0) for pid, spent in _nanoseconds(database).items()) / searches / 1e6
-        for database, earlier in zip(databases, before, strict=True)
-    ]
+def _costs(read: Read, searches: int, *databases: Postgres) -> list[Cost]:
+    def spent_on(work: Callable[[], object]) -> list[float]:
+        before = [_nanoseconds(database) for database in databases]
+        work()
+        return [
+            sum(spent - earlier.get(pid, 0) for pid, spent in _nanoseconds(database).items()) / searches / 1e6
+            for database, earlier in zip(databases, before, strict=True)
+        ]
+
+    times_of(read, range(searches // 4))
+    times: list[float] = []
+    totals = spent_on(lambda: times.extend(times_of(read, range(searches))))
+    return list(map(Cost, totals, spent_on(lambda: time.sleep(sum(times) / 1000))))
 
 
 def _nanoseconds(database: Postgres) -> dict[int, int]:

@@ -96,9 +96,7 @@ class Judge:
     def of_decision(self, new: Claim, claims: Sequence[Claim], most: int, floor: float = RELATED) -> list[Finding]:
         """The inference model is asked about the `most` nearest claims, and as many rejected alternatives."""
         rejected = self._rejected(new.statement, stance(new.outcome), claims, strictly=True)[:most]
-        findings = [
-            it for it in rejected if _quotes(new, claims, it) or not self._differ_in_subject(new, claims[it.claim])
-        ]
+        findings = [it for it in rejected if self._answers_the_same(new, claims[it.claim], it.alternative or 0)]
         seen = {it.claim for it in rejected}
         near = [it for it in self._nearest(new.statement, claims, floor) if it[1] not in seen]
         for score, index in [it for it in near if self._may_conflict(new, claims[it[1]])][:most]:
@@ -150,6 +148,20 @@ class Judge:
         is_a_question = all(it.scenario.endswith("?") or len(it.scenario) > _HEADING for it in (one, other))
         return is_a_question and self.likeness(one.scenario[:CHARACTERS], other.scenario[:CHARACTERS]) >= 0.9
 
+    def _answers_the_same(self, new: Claim, old: Claim, alternative: int) -> bool:
+        """Whether a decision that chose what another rejected did so on the same subject."""
+        if _are_parallel(new, old):
+            return False
+        if len(words_of(option_of(old.alternatives[alternative])) & words_of(new.outcome)) >= _QUOTED:
+            return True  # repeated at length, it carries its subject with it
+        if self._have_unlike_headings(new, old) and words_of(new.question) & words_of(old.question):
+            return True
+        return not self._differ_in_subject(new, old)
+
+    def _have_unlike_headings(self, one: Claim, other: Claim) -> bool:
+        """A contradiction between these may come from their wording alone."""
+        return self.likeness is not None and self.likeness(one.question, other.question) < SAME_SUBJECT
+
     def _differ_in_subject(self, one: Claim, other: Claim) -> bool:
         """The model takes `orders` and `sessions` for a contradiction. Between scenarios, that means two questions."""
         if not (one.scenario and other.scenario) or one.question.casefold() == other.question.casefold():
@@ -157,8 +169,7 @@ class Judge:
         if _are_parallel(one, other):
             return True
         # Under unlike headings, it is the outcomes that name the subject.
-        unlike = self.likeness is not None and self.likeness(one.question, other.question) < SAME_SUBJECT
-        if unlike and len(words_of(one.outcome) & words_of(other.statement)) > 1:
+        if self._have_unlike_headings(one, other) and len(words_of(one.outcome) & words_of(other.statement)) > 1:
             return False
         return self._exclude_each_other(one.question, other.question, 0.8)
 
@@ -227,13 +238,6 @@ def _agrees(said: Stance, claim: Claim) -> bool:
     """Whether the text gives up only what the decision gave up."""
     refused = stance(claim.outcome).leaves.union(*(stance(option_of(it)).takes for it in claim.alternatives))
     return bool(said.leaves & refused - stance(claim.outcome).takes - words_of(claim.question))
-
-
-def _quotes(new: Claim, claims: Sequence[Claim], finding: Finding) -> bool:
-    """An alternative that is repeated at length carries its subject with it, whatever the headings say."""
-    old = claims[finding.claim]
-    option = words_of(option_of(old.alternatives[finding.alternative or 0]))
-    return len(option & words_of(new.outcome)) >= _QUOTED and not _are_parallel(new, old)
 
 
 def _are_prose(one: Claim, other: Claim) -> bool:

@@ -139,3 +139,10 @@ def test_a_model_that_cannot_load_is_named_and_fails_no_write(new_settings, tmp_
         for answer in (written, api("decision.review")):
             [warning] = answer["warnings"]
             assert (warning["code"], "it has no config.json" in warning["message"]) == ("conflicts_pending", True)
+
+
+def test_a_rejected_alternative_is_found_under_a_question_in_other_words(api):
+    api.record("jobs", scenario="Which queue for background jobs?", outcome="A Postgres table", alternatives=["Kafka"])
+    draft = {"scenario": "What should run our jobs?", "outcome": "Use Kafka"}
+    assert against(api("decision.check", draft=draft)) == [("jobs", "rejected", "Kafka")]
+    assert against(api("decision.check", draft={})) == []

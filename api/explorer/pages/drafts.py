@@ -94,5 +94,5 @@ def _fields(visit: Visit, current: DecisionRow | None) -> dict[str, Any]:
 
 
 def _form(visit: Visit, form: dict[str, str], current: DecisionRow | None, **found: Any) -> Page:
-    values: dict[str, Any] = {"against": None, "twin": None, "warned": "", "problems": [], "has_moved": False} | found
+    values: dict[str, Any] = {"against": None, "twin": None, "warned": "", "problems": (), "has_moved": False} | found
     return Page("draft.html", values | {"form": form, "current": current, "suggestions": filters.suggestions(visit)})

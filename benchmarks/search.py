@@ -47,7 +47,9 @@ def warm_up(server: Server, size: int) -> None:
     """The second search has a server read the namespace into memory, in the background."""
     for _ in range(2):
         server.call("decision.precedents", query="anything")
-    time.sleep(1 + size / 10_000)
+    while any(worker["waiting"] for worker in server.call("views.status")["workers"]):
+        time.sleep(0.5)
+    time.sleep(1 + size / 5_000)
 
 
 def speed(postgres: Postgres, size: int = 10_000) -> None:

@@ -26,7 +26,7 @@ _VERDICT = re.compile(
     r"(?:yes|no)\W*|(?:accept|reject|approv|declin|deni|defer|withdraw|supersed|provisional|proposed)\w*(?:\W+\w+){0,7}\W*",
     re.I,
 )
-_MOST_ALTERNATIVES = 8  # that are embedded for one text
+_FEW_ALTERNATIVES, _MOST_ALTERNATIVES = 3, 12  # embedded for one text; more than a few only if it names them in full
 _NAMES = re.compile(r"[\w.-]+(?:(?:,? and |,? or |, | ?/ ?| \+ )[\w.-]+)+")  # any one of them is the alternative
 _SENTENCE_END = re.compile(r"(?<=[.?!])\s")
 
@@ -81,7 +81,7 @@ class Judge:
         found = {it.claim: it for it in reversed(self._opposed(action, said, claims))}
         rejected = self._rejected(action, said, claims, strictly=False)
         findings = [*rejected, *(it for it in found.values() if all(it.claim != other.claim for other in rejected))]
-        if findings or not (near := self._nearest(action, claims[:3], CLOSE)):
+        if findings or not (near := self._nearest(action, claims[:2], CLOSE)):
             return findings
         score, index = near[0]
         statement, intent = claims[index].statement.rstrip(".") + ".", f"We will {action.rstrip('.')}."
@@ -187,12 +187,14 @@ class Judge:
                 score = self.likeness(action, claim.statement) if self.likeness else 0
                 if said.takes | said.leaves <= subject or score >= RELATED:
                     found.append(Finding(index, "conflict", None, score))
-        return found[:_MOST_ALTERNATIVES]
+        return found
 
     def _rejected(self, text: str, said: Stance, claims: Sequence[Claim], *, strictly: bool) -> list[Finding]:
         """An alternative counts when the text names it in the same context, or plainly says it in other words."""
         found: list[Finding] = []
-        for option in sorted(_options(said, claims), key=lambda it: -it.named)[:_MOST_ALTERNATIVES]:
+        options = sorted(_options(said, claims), key=lambda it: -it.named)
+        named_whole = sum(it.named == 1 for it in options)
+        for option in options[: min(max(named_whole, _FEW_ALTERNATIVES), _MOST_ALTERNATIVES)]:
             claim = claims[option.claim]
             if self.likeness is None:
                 meant, score = option.named == 1, option.named

@@ -33,7 +33,8 @@ _LETTER, _DIGIT_OR_UNDERSCORE = re.compile(r"[^\W\d_]"), re.compile(r"[\d_]")
 
 class _PerThread(threading.local):
     def __init__(self) -> None:
-        self.stemmer: Any = Stemmer.Stemmer("english")  # pyright: ignore[reportUnknownMemberType]
+        # Without its own cache, which costs more than it saves when most words are new.
+        self.stemmer: Any = Stemmer.Stemmer("english", 0)  # pyright: ignore[reportUnknownMemberType]
 
 
 _local = _PerThread()
@@ -88,6 +89,8 @@ def _seed(space: str, kind: str) -> int:
 
 def _terms_of(token: str) -> list[str]:
     """A script that is written without spaces gives pairs of characters."""
+    if token.isascii() and token.isalnum():
+        return stems(token)
     pairs = [run[i : i + 2] for run in _UNSPACED_RUN.findall(token) for i in range(max(1, len(run) - 1))]
     spaced = _UNSPACED_RUN.sub(" ", token)
     return stems(spaced) + _COMPOUND.findall(spaced) + pairs

@@ -21,7 +21,9 @@ class Corpus(NamedTuple):
 
 
 def queries() -> dict[str, list[str]]:
-    parts = re.split(r"^\[(.+)\]$", Path(__file__).with_name("search_queries.txt").read_text("utf-8"), flags=re.MULTILINE)
+    parts = re.split(
+        r"^\[(.+)\]$", Path(__file__).with_name("search_queries.txt").read_text("utf-8"), flags=re.MULTILINE
+    )
     return {name: lines.strip().splitlines() for name, lines in zip(parts[1::2], parts[2::2], strict=True)}
 
 
@@ -74,4 +76,6 @@ def _measure(server: Server, corpus: Corpus) -> None:
     asked = [(*ask(query), right) for query, right in corpus.answers.items()]
     answered = [warned for found, warned, right in asked if found & right]
     measured = f"{sum(answered)} of {len(answered)}"
-    report(f"{corpus.name}: queries answered in the first three that are warned", measured, "10%", mean(answered) <= 0.1)
+    report(
+        f"{corpus.name}: queries answered in the first three that are warned", measured, "10%", mean(answered) <= 0.1
+    )

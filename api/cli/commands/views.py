@@ -46,7 +46,8 @@ def status(target: Target) -> None:
 
 
 def _worker_line(worker: dict[str, Any]) -> str:
-    return f"{worker['name'].capitalize()}: {worker['waiting']} waiting{'; ' + worker['error'] if worker['error'] else ''}."
+    error = f"; {worker['error']}" if worker["error"] else ""
+    return f"{worker['name'].capitalize()}: {worker['waiting']} waiting{error}."
 
 
 def _described(answer: dict[str, Any]) -> str:

@@ -4,15 +4,16 @@ Small backlogs go through a lane of their own, so an import or a huge text delay
 """
 
 import threading
+import time
 from itertools import islice
 
 from ...store.locks import briefly
 from ...store.log import Log
 from ..view import Tables
-from .background import POLL_SECONDS, Loop, Progress
+from .background import POLL_SECONDS, Loop, Pace, Progress
 from .instances import ViewInstance, instances_and_last_id, readable
 from .positions import Lag, lags_of, show_a_stop
-from .projector import Projector
+from .projector import BATCH, Projector
 from .turns import Rota, is_small, shared_batches
 
 GATHER_SECONDS = 0.5  # under steady writes that nobody is reading, fewer and larger batches cost less
@@ -21,8 +22,9 @@ _UNTIL_WOKEN = 3600
 
 
 class Follower:
-    def __init__(self, log: Log, projector: Projector, progress: Progress, *, wanted: bool) -> None:
+    def __init__(self, log: Log, projector: Projector, pace: Pace, progress: Progress, *, wanted: bool) -> None:
         self.wanted = wanted
+        self._pace, self._awaited_until = pace, 0.0
         self._log, self._projector, self._view, self._progress = log, projector, projector.view, progress
         self._quick_lane = Loop(f"view {self._view.name}", self._take_small_backlogs)
         lanes = _BULK_LANES if self._view.namespaces_apart else 1
@@ -35,7 +37,7 @@ class Follower:
         return [self._quick_lane, *self._bulk_lanes]
 
     def wake(self) -> None:
-        self.wanted = True
+        self.wanted, self._awaited_until = True, time.monotonic() + GATHER_SECONDS
         self._quick_lane.wake()
 
     def note_commit(self) -> None:
@@ -75,7 +77,8 @@ class Follower:
             with self._rota_lock:
                 self._rota.end(lag)
         if lag.position + applied >= lag.head:
-            return 0 if len(lags) > 1 else _UNTIL_WOKEN
+            may_gather = applied < BATCH and self._pace.busy and time.monotonic() > self._awaited_until
+            return 0 if len(lags) > 1 and not may_gather else _UNTIL_WOKEN  # by the quick lane, when it next looks
         return 0 if applied or lag.stopped else 0.05  # another process has it, or an event has just stopped it
 
     def _instance(self) -> tuple[ViewInstance | None, int]:

@@ -22,7 +22,9 @@ class Runner:
         self.awaited_builds: set[int] = set()  # the ids of new instances that someone here has waited for
         self.serving = serving
         projectors = {view.name: Projector(log, view) for view in views}
-        self._followers = {name: Follower(log, it, self.progress, wanted=serving) for name, it in projectors.items()}
+        self._followers = {
+            name: Follower(log, it, self.pace, self.progress, wanted=serving) for name, it in projectors.items()
+        }
         self._builder = Builder(log, projectors, self.pace, self.progress, serving=serving)
 
     @property

@@ -90,7 +90,14 @@ class Pace:
     """Bulk work takes about a fifth of one core while requests are coming in, and all of it otherwise."""
 
     def __init__(self) -> None:
-        self._last_request = float("-inf")
+        self._last_request = self._last_commit = float("-inf")
+
+    def note_commit(self) -> None:
+        self._last_commit = time.monotonic()
+
+    @property
+    def writing(self) -> bool:
+        return time.monotonic() - self._last_commit < 0.25
 
     def note_request(self) -> None:
         self._last_request = time.monotonic()

@@ -77,7 +77,7 @@ class Follower:
             with self._rota_lock:
                 self._rota.end(lag)
         if lag.position + applied >= lag.head:
-            may_gather = applied < BATCH and self._pace.busy and time.monotonic() > self._awaited_until
+            may_gather = applied < BATCH and self._pace.writing and time.monotonic() > self._awaited_until
             return 0 if len(lags) > 1 and not may_gather else _UNTIL_WOKEN  # by the quick lane, when it next looks
         return 0 if applied or lag.stopped else 0.05  # another process has it, or an event has just stopped it
 

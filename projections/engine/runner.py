@@ -43,6 +43,7 @@ class Runner:
                     self._builder.loop.wake()
 
     def note_commit(self) -> None:
+        self.pace.note_commit()
         for follower in self._followers.values():
             follower.note_commit()
 

@@ -11,6 +11,7 @@ from .instances import ViewInstance, all_instances
 from .runner import Runner
 
 _BEFORE_ALL = "0" * 32
+_SECONDS_BETWEEN_TURNS = 5
 REPLACED = (psycopg.errors.UndefinedTable, psycopg.errors.InvalidSchemaName)  # by a rebuild, just now
 
 
@@ -24,7 +25,7 @@ class TurnTaker(Worker):
         self.runner = runner
         self._progress = Progress()
         self._awaited_until: dict[str, float] = {}
-        self._last_space = _BEFORE_ALL
+        self._last_space, self._last_turn = _BEFORE_ALL, float("-inf")
 
     def step(self, instance: ViewInstance, space: str) -> bool:
         """Do a little of one namespace's work. False if none could be done."""
@@ -50,6 +51,10 @@ class TurnTaker(Worker):
         awaited, worked = list(self._awaited_until), False
         if not (awaited or self.runner.serving):
             return 3600
+        # A turn reads the views, which ends their gathering, so under steady writes turns are rare.
+        if not awaited and self.runner.pace.writing and started < self._last_turn + _SECONDS_BETWEEN_TURNS:
+            return POLL_SECONDS
+        self._last_turn = started
         try:
             for instance in self.instances():
                 for space in awaited:

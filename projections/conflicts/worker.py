@@ -103,7 +103,8 @@ class ConflictWorker(TurnTaker):
     def step(self, instance: ViewInstance, space: str) -> bool:
         context = open_read_context(self.runner, space, VIEWS, 1)
         context.instances[self.name] = instance
-        if not self.embedder.has_embedded(context):
+        # Waiting would put the embedder to work at full speed, which is for a read's sake alone.
+        if not self.embedder.has_embedded(context, wait=space in self._awaited_until):
             return False
         with briefly(self.runner.log.database) as session:
             tables = Tables.of(session, instance.schema)

@@ -52,10 +52,10 @@ class Embedder:
     def pending(self, context: ReadContext, kind: Kind | None = None) -> int:
         return context.value(_PENDING, kind=kind) or 0
 
-    def has_embedded(self, context: ReadContext, kind: Kind = "decision") -> bool:
+    def has_embedded(self, context: ReadContext, kind: Kind = "decision", *, wait: bool = True) -> bool:
         """Whether all the records that the read can see have their vectors, after waiting for a short backlog."""
         waiting, instance = context.value(_WAITING, kind=kind), context.instances["vectors"]
-        if not waiting or waiting > SHORT_BACKLOG or (instance.error and not instance.error_space):
+        if not (waiting and wait) or waiting > SHORT_BACKLOG or (instance.error and not instance.error_space):
             return not waiting
         context.leave_replica()
         return self._wait(lambda: not context.value(_WAITING, kind=kind), context.space, self._read_timeout)

@@ -64,7 +64,9 @@ def offered_modules():
 def import_paths():
     for path in offered_modules():
         module = import_module(path)
-        defined = re.findall(r"^(?:class |def )?([A-Za-z]\w*)(?=[(:]| =)", inspect.getsource(module), re.MULTILINE)
+        source = inspect.getsource(module)
+        defined = re.findall(r"^(?:class |def )?([A-Za-z]\w*)(?=[(:]| =)", source, re.MULTILINE)
+        defined += re.findall(r"\b(\w+) as \1\b", source)  # moved, and still offered here
         for name in set(defined) & vars(module).keys():
             yield from signature_of(f"{path}:{name}", getattr(module, name))
     for path in ENTRY_POINTS:

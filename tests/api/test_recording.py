@@ -22,6 +22,7 @@ def test_the_least_record_gets_every_default(api):
     assert key == "decision:68a66299f7f545c0"
     assert "decision.outcome" in hint and "decision.precedents" in hint
     written = {"created": True, "superseded_prior": False, "replaced": None, "edges_written": 0}
+    assert (answer.pop("proposal_id"), answer.pop("goes_against")) == (None, [])
     assert answer == written | {"skipped_links": [], "warnings": [], "position": 1}
 
     got = row(api, key)

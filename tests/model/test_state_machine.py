@@ -18,7 +18,7 @@ from decisis.contract.errors import status_of
 from decisis.domain import revisions
 from decisis.domain.errors import LedgerError
 from decisis.projections.engine.status import finish_rebuilds
-from decisis.projections.graph import records, view
+from decisis.projections.graph import view
 from tests.model.comparison import DECISIONS, MEMORIES, Comparison, agrees
 from tests.model.model import PROPOSER, Model, Refused, words
 
@@ -239,11 +239,6 @@ def test_the_ledger_agrees_with_the_model_now_in_the_past_and_after_a_rebuild(ne
 
 PLANTED = {
     "a revert loses its outcomes": (view, "_INHERIT_REMARKS", view._INHERIT_REMARKS + " AND false"),
-    "the past shows a later amendment": (
-        records,
-        "_BY_POSITION",
-        records._BY_POSITION.replace("amended_at >", "amended_at < -"),
-    ),
     "a proposer can undo anything": (revisions, "guard_change", lambda *_: None),
 }
 

@@ -7,12 +7,10 @@ from datetime import datetime
 from pathlib import Path
 from typing import TypeVar
 
-import psycopg
-
 from ..domain.errors import Unavailable
 from ..projections.conflicts.worker import ConflictWorker
 from ..projections.engine.background import Progress, Worker
-from ..projections.engine.instances import all_instances
+from ..projections.engine.instances import REPLACED, all_instances
 from ..projections.engine.read_context import ReadContext, open_read_context
 from ..projections.engine.replicas import Replicas
 from ..projections.engine.runner import Runner
@@ -36,9 +34,6 @@ T = TypeVar("T")
 READ_THREADS = 160
 LONG_POLLS = 256  # each holds a thread, and some must be left for batches
 BYTES_IN_HAND = 128 << 20  # of requests being received or served, and of answers being sent
-
-# A rebuild may replace an instance under a read.
-_REPLACED = (psycopg.errors.UndefinedTable, psycopg.errors.InvalidSchemaName)
 
 
 @dataclass
@@ -89,7 +84,7 @@ class Services:
         if context := self.replicas.open_read_context(space, views, as_of):
             try:
                 return query(context)
-            except (Unavailable, *_REPLACED):  # the primary gets the read, and the last word
+            except (Unavailable, *REPLACED):  # the primary gets the read, and the last word
                 if context.replica:
                     self.replicas.note_failure(context.replica)
         failed_on: list[set[int]] = []
@@ -97,7 +92,7 @@ class Services:
             context = open_read_context(self.runner, space, views, self.read_timeout, as_of)
             try:
                 return query(context)
-            except _REPLACED:
+            except REPLACED:
                 # Each view of a rebuild switches in its own time, so only the same instances failing again is a fault.
                 failed_on.append({instance.id for instance in context.instances.values()})
                 if failed_on.count(failed_on[-1]) > 2:
@@ -108,7 +103,7 @@ class Services:
         pending: dict[str, int] = {}
         for instance in all_instances(self.database):
             if instance.state != "retired" and instance.readable_by(self.runner.views[VectorsView.name]):
-                with suppress(psycopg.errors.UndefinedTable):  # a rebuild replaced it just now
+                with suppress(*REPLACED):
                     sql = f"SELECT coalesce(sum(count), 0)::bigint FROM {instance.schema}.pending"
                     pending[instance.state] = self.database.value(sql)
         return pending

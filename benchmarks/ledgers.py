@@ -37,7 +37,7 @@ class Corpus(Protocol):
 
 
 class Imported(NamedTuple):
-    seconds_to_chain_view: float
+    seconds_to_graph_view: float
     seconds_in_all: float
     peak_mb: float
 

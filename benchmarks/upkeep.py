@@ -25,7 +25,7 @@ def replay(postgres: Postgres, size: int = 100_000) -> None:
     [(events,)] = database.execute("SELECT count(*) FROM decisis.events")
     baseline = baselines.reads_a_second(database.url, events)
     usage = _commands(postgres, size)
-    for command, work in (("rebuild", "rebuild of the chain view"), ("verify", "offline verify")):
+    for command, work in (("rebuild", "rebuild of the graph view"), ("verify", "offline verify")):
         ours = events / usage[command].seconds
         measured = f"{ours:,.0f} events/s against {baseline:,.0f}/s: {ours / baseline:.2f}"
         report(work, measured, "0.25", ours >= baseline / 4)
@@ -38,7 +38,7 @@ def memory(postgres: Postgres, small: int = 100_000, large: int = 1_000_000) -> 
         imported = how_imported(postgres, size)
         assert imported
         with serve(*ledger_of(postgres, size).flags) as server:
-            for read in (precedents_reader(server), chain_reader(server, size), list_reader(server)):
+            for read in (precedents_reader(server, size), chain_reader(server, size), list_reader(server)):
                 times_of(read, range(50))
             server.call("decision.chain", memory_key=corpus.HUBS[0])
             peaks[size] |= {"import": imported.peak_mb, "serve": peak_mb(server.pid)}

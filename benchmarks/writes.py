@@ -69,10 +69,10 @@ def bulk_import(postgres: Postgres, count: int = 100_000) -> None:
     before = saves_a_second()
     imported = import_lines(postgres.fresh("scratch"), count)
     baseline = mean([before, saves_a_second()])
-    ours = count / imported.seconds_to_chain_view
+    ours = count / imported.seconds_to_graph_view
     measured = f"{ours:,.0f}/s against {baseline:,.0f}/s: {ours / baseline:.1f}×"
     measured += f"; all views in {imported.seconds_in_all:.0f} s"
-    report(f"import, {count:,} lines, until the chain view has them", measured, "6×", ours >= 6 * baseline)
+    report(f"import, {count:,} lines, until the graph view has them", measured, "6×", ours >= 6 * baseline)
 
 
 def stages(_: Postgres) -> None:

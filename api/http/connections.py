@@ -1,6 +1,7 @@
 """Deadlines that only the connection can keep: for a request to arrive, and for its answer to be taken."""
 
 import asyncio
+from typing import Any, cast
 
 from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
 
@@ -33,6 +34,7 @@ class WatchedConnection(HttpToolsProtocol):
 
     def on_message_complete(self) -> None:
         self._receiving_since = None
+        cast(dict[str, Any], self.scope)[bodies.ARRIVED] = True
         super().on_message_complete()
 
     def resume_writing(self) -> None:

@@ -12,6 +12,7 @@ from ...domain.errors import Malformed, PayloadTooLarge
 
 # For a request to arrive, and for an answer to be taken.
 STALL_SECONDS, TRANSFER_SECONDS = 10, 60
+ARRIVED = "decisis.arrived"  # in the scope of a request that the connection has read to its end
 _REQUEST_BYTES = 8 << 10  # roughly what a request costs in memory apart from its body
 
 
@@ -50,8 +51,11 @@ async def read_body(request: Request, limit: int, count: Callable[[int], None] =
     deadline = clock() + TRANSFER_SECONDS
     try:
         while True:
-            async with asyncio.timeout_at(min(clock() + STALL_SECONDS, deadline)):
+            if ARRIVED in request.scope:  # most bodies come with their headers, and need no timer
                 message = await request.receive()
+            else:
+                async with asyncio.timeout_at(min(clock() + STALL_SECONDS, deadline)):
+                    message = await request.receive()
             if message["type"] == "http.disconnect":
                 raise ClientDisconnect
             chunks.append(message.get("body", b""))

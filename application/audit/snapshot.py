@@ -4,12 +4,11 @@ from collections.abc import Generator
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 
-import psycopg
 from psycopg import sql
 
 from ...domain.errors import Unavailable
 from ...domain.events import Redacted
-from ...projections.engine.instances import ViewInstance, all_instances
+from ...projections.engine.instances import REPLACED, ViewInstance, all_instances
 from ...projections.engine.runner import Runner
 from ...projections.engine.status import Report, catch_up
 from ...store.database import Session
@@ -75,7 +74,7 @@ def _snapshot(runner: Runner) -> Generator[Snapshot]:
 
 def _hold_tables(snapshot: Snapshot) -> bool:
     """A rebuild that ends now must wait to drop them. False if one has done so already."""
-    with suppress(psycopg.errors.UndefinedTable, psycopg.errors.InvalidSchemaName):
+    with suppress(*REPLACED):
         for instance in snapshot.instances.values():
             for table in snapshot.tables_in(instance.schema):
                 name = sql.Identifier(instance.schema, table).as_string()

@@ -59,6 +59,13 @@ def stance(text: str) -> Stance:
     return _stance(text[:CHARACTERS])
 
 
+def left_by(text: str) -> Words:
+    """`stance(text).leaves`. Most texts leave nothing, which is much quicker to see."""
+    folded = text[:CHARACTERS].casefold()
+    may_leave = " over " in folded or _NEGATION.search(folded) or _LEAVING.search(folded)
+    return stance(text).leaves if may_leave else Words()
+
+
 def option_of(alternative: str) -> str:
     """An alternative without the reason that often follows it, as in `Kafka: too heavy`."""
     return _GLOSS.split(alternative[:CHARACTERS], maxsplit=1)[0] or alternative[:CHARACTERS]

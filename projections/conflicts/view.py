@@ -8,7 +8,7 @@ from ...store.database import Row, as_json
 from ..lifecycle import places, record_position, redacted_places
 from ..view import Tables, View
 from .packages import bare
-from .stance import Words, option_of, stance
+from .stance import Words, left_by, option_of, stance
 
 _MOST_TERMS = 256  # of one decision
 
@@ -63,7 +63,7 @@ class ConflictsView(View):
             elif isinstance(event, Proposed):
                 refused = _options([event.outcome or event.reasoning])
             else:
-                refused = _options(event.alternatives) | stance(event.outcome or event.reasoning).leaves
+                refused = _options(event.alternatives) | left_by(event.outcome or event.reasoning)
             if refused:
                 refusals.append(row | {"terms": term_ids(event.space, refused)[:_MOST_TERMS]})
             if not isinstance(event, Proposed):

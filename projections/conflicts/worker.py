@@ -7,10 +7,10 @@ from functools import partial
 from ...store.database import Row
 from ...store.locks import briefly
 from ..engine.background import Backlog
-from ..engine.instances import ViewInstance
-from ..engine.read_context import ReadContext, open_read_context
+from ..engine.instances import REPLACED, ViewInstance
+from ..engine.read_context import ReadContext, as_projected, open_read_context
 from ..engine.runner import Runner
-from ..engine.turn_taker import REPLACED, TurnTaker
+from ..engine.turn_taker import TurnTaker
 from ..precedents.cache import IndexCache
 from ..precedents.search import VIEWS, nearest_positions
 from ..vectors.embedder import Embedder
@@ -79,7 +79,7 @@ class ConflictWorker(TurnTaker):
         if waiting <= short and self.embedder.has_embedded(context):
             context.leave_replica()
             self._error = None
-            self.wait_until(partial(self._has_judged, context), context.space, self.read_timeout)
+            self.demand.wait_until(partial(self._has_judged, context), context.space, self.read_timeout)
         if context.value(_WAITING, most=1):
             why = f": {self._error}" if self._error else ""
             context.warn("conflicts_pending", f"some decisions are not yet compared with the rest for conflicts{why}")
@@ -93,7 +93,7 @@ class ConflictWorker(TurnTaker):
                 context = open_read_context(self.runner, row["space"], [*VIEWS, self.name], self.read_timeout)
                 while not (self._error or context.stale) and self.embedder.has_embedded(context):
                     report(self.backlog(None).waiting)
-                    if self.wait_until(partial(self._has_judged, context), context.space, 0.5):
+                    if self.demand.wait_until(partial(self._has_judged, context), context.space, 0.5):
                         break
         return self._error
 
@@ -101,10 +101,10 @@ class ConflictWorker(TurnTaker):
         return bool(self._error) or not context.value(_WAITING, most=1)
 
     def step(self, instance: ViewInstance, space: str) -> bool:
-        context = open_read_context(self.runner, space, VIEWS, 1)
+        context = as_projected(self.runner, space, VIEWS)
         context.instances[self.name] = instance
         # Waiting would put the embedder to work at full speed, which is for a read's sake alone.
-        if not self.embedder.has_embedded(context, wait=space in self._awaited_until):
+        if not self.embedder.has_embedded(context, wait=space in self.demand.awaited()):
             return False
         with briefly(self.runner.log.database) as session:
             tables = Tables.of(session, instance.schema)

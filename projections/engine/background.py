@@ -14,6 +14,7 @@ from ...domain.errors import Unavailable
 logger = logging.getLogger(__name__)
 
 POLL_SECONDS = 0.5  # no LISTEN: a pooler may swallow it, and a read that needs a view wakes it anyway
+GATHER_SECONDS = 1.5  # under steady writes that nobody is reading, fewer and larger batches cost less
 
 # Wraps each sleep of a request that waits, so that its org can run another request meanwhile.
 while_asleep: ContextVar[Callable[[], AbstractContextManager[None]]] = ContextVar("while_asleep", default=nullcontext)
@@ -135,3 +136,29 @@ class Progress:
             with while_asleep.get()(), self._changed:
                 if self._steps == seen:
                     self._changed.wait(min(left, poll))
+
+
+class Demand:
+    """The namespaces that reads are waiting for a loop to work on. None stands for all of them."""
+
+    def __init__(self, loop: Loop) -> None:
+        self.progress = Progress()
+        self._loop = loop
+        self._until: dict[str | None, float] = {}
+
+    def wait_until(self, done: Callable[[], bool], space: str | None, seconds: float) -> bool:
+        def done_or_wake() -> bool:
+            if done():
+                return True
+            self._until[space] = time.monotonic() + 1
+            self._loop.wake()
+            return False
+
+        return self.progress.wait_until(done_or_wake, seconds)
+
+    def awaited(self) -> list[str | None]:
+        now = time.monotonic()
+        for space, until in list(self._until.items()):
+            if until < now:
+                del self._until[space]
+        return list(self._until)

@@ -10,13 +10,12 @@ from itertools import islice
 from ...store.locks import briefly
 from ...store.log import Log
 from ..view import Tables
-from .background import POLL_SECONDS, Loop, Pace, Progress
+from .background import GATHER_SECONDS, POLL_SECONDS, Loop, Pace, Progress
 from .instances import ViewInstance, instances_and_last_id, readable
 from .positions import Lag, lags_of, show_a_stop
 from .projector import BATCH, Projector
 from .turns import Rota, is_small, shared_batches
 
-GATHER_SECONDS = 0.5  # under steady writes that nobody is reading, fewer and larger batches cost less
 _BULK_LANES = 2
 _UNTIL_WOKEN = 3600
 
@@ -37,7 +36,7 @@ class Follower:
         return [self._quick_lane, *self._bulk_lanes]
 
     def wake(self) -> None:
-        self.wanted, self._awaited_until = True, time.monotonic() + GATHER_SECONDS
+        self.wanted, self._awaited_until = True, time.monotonic() + POLL_SECONDS
         self._quick_lane.wake()
 
     def note_commit(self) -> None:
@@ -51,16 +50,17 @@ class Follower:
         if instance is None:
             return POLL_SECONDS
         lags = lags_of(self._log.database, instance) if instance.last_notification_id < last_id else []
-        if self._large(instance, lags):
-            for lane in self._bulk_lanes:
-                lane.wake()
+        for lane in self._bulk_lanes[: len({lag.org for lag in self._large(instance, lags)})]:
+            lane.wake()
         if all(lag.stopped for lag in lags):
             self._settle(instance, lags, last_id)
             return POLL_SECONDS
         batches = list(shared_batches(filter(self._is_quick, lags)))
         # Looking again after a tenth lets newcomers in, and keeps the cost of looking linear.
         applied = sum(self._step(instance, targets) for targets in islice(batches, len(batches) // 10 + 1))
-        return 0 if applied and len(batches) > 1 else GATHER_SECONDS
+        if applied and len(batches) > 1:
+            return 0
+        return GATHER_SECONDS if self._pace.writing else POLL_SECONDS
 
     def _take_a_large_backlog(self) -> float:
         instance, _ = self._instance() if self.wanted else (None, 0)

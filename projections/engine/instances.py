@@ -13,6 +13,8 @@ from ...store.locks import SCHEMA_LOCK, locked
 from ...store.settings import get_setting, replace_setting
 from ..view import Tables, View
 
+# What a statement meets when a rebuild has just replaced the instance that it names.
+REPLACED = (psycopg.errors.UndefinedTable, psycopg.errors.InvalidSchemaName)
 _PUBLISHED = "published_"
 
 SELECT_INSTANCES = """
@@ -45,6 +47,10 @@ class ViewInstance:
 
 def all_instances(source: Database | Session) -> list[ViewInstance]:
     return [ViewInstance(**row) for row in source.rows(SELECT_INSTANCES + "ORDER BY id")]
+
+
+def writable_instances(database: Database, view: View) -> list[ViewInstance]:
+    return [instance for instance in all_instances(database) if instance.writable_by(view)]
 
 
 def instances_and_last_id(database: Database) -> tuple[list[ViewInstance], int]:

@@ -84,6 +84,14 @@ def open_read_context(
     return context
 
 
+def as_projected(runner: Runner, space: str, views: Sequence[str]) -> ReadContext:
+    """For background work: it stands where the views have got to, and neither wakes them nor waits."""
+    standing = standing_in(runner.log.database, space, views)
+    instances = {name: serving(standing.instances, runner.views[name]) for name in views}
+    reached = min(standing.positions[instance.id] for instance in instances.values())
+    return ReadContext(runner.log, space, reached, standing.head, instances, stale=reached < standing.head)
+
+
 def at_position(log: Log, space: str, head: int, as_of: int | datetime | None) -> ReadContext:
     """A read that has yet to be given its views."""
     context = ReadContext(log, space, head, head, {})

@@ -1,18 +1,13 @@
 """A worker that takes namespaces in turn, and those first that a read is waiting for."""
 
 import time
-from collections.abc import Callable
 from typing import ClassVar
 
-import psycopg
-
-from .background import POLL_SECONDS, Progress, Worker
-from .instances import ViewInstance, all_instances
+from .background import GATHER_SECONDS, POLL_SECONDS, Demand, Worker
+from .instances import REPLACED, ViewInstance, writable_instances
 from .runner import Runner
 
 _BEFORE_ALL = "0" * 32
-_SECONDS_BETWEEN_TURNS = 5
-REPLACED = (psycopg.errors.UndefinedTable, psycopg.errors.InvalidSchemaName)  # by a rebuild, just now
 
 
 class TurnTaker(Worker):
@@ -23,38 +18,20 @@ class TurnTaker(Worker):
 
     def __init__(self, runner: Runner) -> None:
         self.runner = runner
-        self._progress = Progress()
-        self._awaited_until: dict[str, float] = {}
-        self._last_space, self._last_turn = _BEFORE_ALL, float("-inf")
+        self.demand = Demand(self.loop)
+        self._last_space = _BEFORE_ALL
 
     def step(self, instance: ViewInstance, space: str) -> bool:
         """Do a little of one namespace's work. False if none could be done."""
         raise NotImplementedError
 
     def instances(self) -> list[ViewInstance]:
-        view = self.runner.views[self.name]
-        return [instance for instance in all_instances(self.runner.log.database) if instance.writable_by(view)]
-
-    def wait_until(self, done: Callable[[], bool], space: str, seconds: float) -> bool:
-        def done_or_wake() -> bool:
-            if done():
-                return True
-            self._awaited_until[space] = time.monotonic() + 1
-            self.loop.wake()
-            return False
-
-        return self._progress.wait_until(done_or_wake, seconds)
+        return writable_instances(self.runner.log.database, self.runner.views[self.name])
 
     def work(self) -> float:
-        started = time.monotonic()
-        self._awaited_until = {space: until for space, until in self._awaited_until.copy().items() if until > started}
-        awaited, worked = list(self._awaited_until), False
+        started, awaited, worked = time.monotonic(), list(filter(None, self.demand.awaited())), False
         if not (awaited or self.runner.serving):
             return 3600
-        # A turn reads the views, which ends their gathering, so under steady writes turns are rare.
-        if not awaited and self.runner.pace.writing and started < self._last_turn + _SECONDS_BETWEEN_TURNS:
-            return POLL_SECONDS
-        self._last_turn = started
         try:
             for instance in self.instances():
                 for space in awaited:
@@ -63,8 +40,8 @@ class TurnTaker(Worker):
         except REPLACED:
             return POLL_SECONDS
         if not worked:
-            return POLL_SECONDS
-        self._progress.announce()
+            return GATHER_SECONDS if self.runner.pace.writing and not awaited else POLL_SECONDS
+        self.demand.progress.announce()
         return 0 if awaited else self.runner.pace.rest_since(started)
 
     def _take_a_turn(self, instance: ViewInstance) -> bool:

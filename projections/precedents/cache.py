@@ -11,10 +11,10 @@ from dataclasses import dataclass, field, replace
 from datetime import datetime
 
 import numpy as np
-import psycopg
 
 from ...store.database import Row
 from ..engine.background import Loop
+from ..engine.instances import REPLACED
 from ..engine.read_context import ReadContext
 from ..vectors.model import Vector
 from .index import Index
@@ -204,7 +204,7 @@ class IndexCache:
                 by_view[cached.origin.instances["precedents"].id].append((cached, cached.origin))
         for group in by_view.values():
             latest: dict[str, int | None] = {}
-            with suppress(psycopg.errors.UndefinedTable):  # after a rebuild, they are all of no more use
+            with suppress(*REPLACED):  # after a rebuild, they are all of no more use
                 latest = group[0][1].value(_LAST_REDACTIONS, spaces=[origin.space for _, origin in group])
             for cached, origin in group:
                 if latest.get(origin.space, -1) != cached.redaction:

@@ -12,9 +12,9 @@ from ...store.database import Row, as_json
 from ...store.locks import briefly
 from ...store.mapper import Entry
 from ..engine.background import Backlog
-from ..engine.instances import ViewInstance
-from ..engine.read_context import ReadContext, open_read_context
-from ..engine.turn_taker import REPLACED, TurnTaker
+from ..engine.instances import REPLACED, ViewInstance
+from ..engine.read_context import ReadContext, as_projected
+from ..engine.turn_taker import TurnTaker
 from ..view import Tables, View
 from .doubt import CHUNK, doubts, suspects_since
 
@@ -87,11 +87,11 @@ class Sweeper(TurnTaker):
             return context.value(f"SELECT {LAST_SWEEP}")
 
         if not (self.runner.serving or context.in_the_past):
-            self.wait_until(lambda: context.position - swept() <= FAR_BEHIND, context.space, seconds)
+            self.demand.wait_until(lambda: context.position - swept() <= FAR_BEHIND, context.space, seconds)
         return swept()
 
     def step(self, instance: ViewInstance, space: str) -> bool:
-        context = open_read_context(self.runner, space, ["graph"], 1)
+        context = as_projected(self.runner, space, ["graph"])
         context.instances[self.name] = instance
         swept = context.value("SELECT coalesce(max(position), 0) FROM {doubt}.sweeps WHERE space = %(space)s")
         context.position = max(min(context.position, swept + _STEP), swept)

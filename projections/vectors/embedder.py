@@ -4,14 +4,12 @@ import time
 from collections.abc import Callable
 from concurrent import futures
 
-import psycopg
-
 from ...domain.errors import PreconditionFailed
 from ...domain.values import Kind
-from ..engine.background import Loop, Progress
-from ..engine.instances import ViewInstance, all_instances, set_error
+from ..engine.background import POLL_SECONDS, Demand, Loop
+from ..engine.instances import REPLACED, ViewInstance, set_error, writable_instances
 from ..engine.read_context import ReadContext
-from ..engine.runner import POLL_SECONDS, Runner
+from ..engine.runner import Runner
 from . import backlog
 from .model import Model, ModelError, Vector
 from .models import Fitted, Models, is_url
@@ -20,7 +18,6 @@ from .view import VectorsView
 SHORT_BACKLOG = 64
 _BATCH, _POLITE_BATCH = 16, 2
 _NEW_INSTANCE_SHARE = 3  # a new instance gains on the live one however fast the writes come
-_REPLACED = (psycopg.errors.UndefinedTable, psycopg.errors.InvalidSchemaName)  # a rebuild ended just now
 
 _PENDING = """
 SELECT sum(count)::bigint FROM {vectors}.pending WHERE space = %(space)s AND kind = coalesce(%(kind)s, kind)
@@ -40,8 +37,7 @@ class Embedder:
         self._runner = runner
         self._log = runner.log
         self._read_timeout = read_timeout
-        self._progress = Progress()
-        self._awaited_until: dict[str | None, float] = {}  # by namespace; None stands for all of them
+        self._demand = Demand(self.loop)
         self._last_space: dict[int, str] = {}  # whose turn it was, in each instance
         self._fitted: dict[int, Fitted] = {}
 
@@ -58,7 +54,9 @@ class Embedder:
         if not (waiting and wait) or waiting > SHORT_BACKLOG or (instance.error and not instance.error_space):
             return not waiting
         context.leave_replica()
-        return self._wait(lambda: not context.value(_WAITING, kind=kind), context.space, self._read_timeout)
+        return self._demand.wait_until(
+            lambda: not context.value(_WAITING, kind=kind), context.space, self._read_timeout
+        )
 
     def drain(self, report: Callable[[int], None] = lambda _: None, seconds: float = float("inf")) -> None:
         """Work until nothing is left. `report` is told how many texts remain.
@@ -71,7 +69,7 @@ class Embedder:
             instances = self._instances()
             try:
                 left = sum(map(self._left_in, instances))
-            except _REPLACED:
+            except REPLACED:
                 return False
             report(left)
             if left and instances[-1].error:
@@ -81,32 +79,17 @@ class Embedder:
         for instance in self._instances():
             if not instance.error_space:
                 set_error(self._log.database, instance, None)  # an earlier failure of the model gets another try
-        while not self._wait(done, None, 0) and time.monotonic() < deadline:
+        while not self._demand.wait_until(done, None, 0) and time.monotonic() < deadline:
             time.sleep(0.1)
 
-    def _wait(self, done: Callable[[], bool], space: str | None, seconds: float) -> bool:
-        def done_or_wake() -> bool:
-            if done():
-                return True
-            self._awaited_until[space] = time.monotonic() + 1
-            self.loop.wake()
-            return False
-
-        return self._progress.wait_until(done_or_wake, seconds)
-
     def _instances(self) -> list[ViewInstance]:
-        view = self._runner.views[VectorsView.name]
-        return [instance for instance in all_instances(self._log.database) if instance.writable_by(view)]
+        return writable_instances(self._log.database, self._runner.views[VectorsView.name])
 
     def _left_in(self, instance: ViewInstance) -> int:
         return self._log.database.value(f"SELECT coalesce(sum(count), 0)::bigint FROM {instance.schema}.pending")
 
     def _work(self) -> float:
-        started, runner = time.monotonic(), self._runner
-        for space, until in list(self._awaited_until.items()):
-            if until < started:
-                del self._awaited_until[space]
-        awaited = list(self._awaited_until)
+        started, runner, awaited = time.monotonic(), self._runner, self._demand.awaited()
         if not (runner.serving or awaited or runner.awaited_builds):
             return POLL_SECONDS
         gives_way, worked = runner.serving and not awaited, False
@@ -145,11 +128,11 @@ class Embedder:
                 backlog.store_embeddings(self._log, instance, made)
         except ModelError as error:
             failure = str(error)
-        except _REPLACED:
+        except REPLACED:
             return False
         if not instance.error_space:
             set_error(self._log.database, instance, failure)
-        self._progress.announce()
+        self._demand.progress.announce()
         return bool(made)
 
     def _fit(self, instance: ViewInstance, seconds: float | None = None) -> Fitted:

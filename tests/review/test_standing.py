@@ -19,7 +19,7 @@ def space_of(api):
 def swept(shared, api):
     ledger, space = shared[0], space_of(api)
     ledger.read(space, ["doubt"], lambda _: None)
-    ledger.sweeper.wait_until(lambda: not ledger.sweeper.backlog(space).waiting, space, 60)
+    ledger.sweeper.demand.wait_until(lambda: not ledger.sweeper.backlog(space).waiting, space, 60)
 
 
 def test_a_revert_a_correction_and_an_amendment_put_nothing_in_doubt(row):

@@ -15,7 +15,7 @@ from ..projections.budget import Budget
 from ..projections.cursors import next_cursor, resume
 from ..projections.engine.read_context import ReadContext
 from ..projections.graph import records
-from .registry import Operation, RequestContext
+from .registry import Operation, RequestContext, placed
 
 
 class CategoriesAnswer(ReadAnswer):
@@ -144,14 +144,9 @@ def _positions(request: PositionsRequest, context: ReadContext) -> PositionsAnsw
 
 def _reading(request_type: type[Read[Any]], query: Callable[[Any, ReadContext], ReadAnswer]) -> Operation:
     def handler(request: Read[Any], context: RequestContext) -> ReadAnswer:
-        def placed(read_context: ReadContext) -> ReadAnswer:
-            answer = query(request, read_context)
-            answer.position, answer.stale = read_context.position, read_context.stale
-            return answer
-
         # The log must stay readable while a view is stopped, which is when an auditor needs it.
         log_alone = isinstance(request, PositionsRequest) and not request.key
-        return context.read([] if log_alone else ["graph"], placed, request.as_of)
+        return context.read([] if log_alone else ["graph"], lambda it: placed(query(request, it), it), request.as_of)
 
     return Operation(request_type, handler=handler)
 

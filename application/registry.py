@@ -100,7 +100,7 @@ def read(
         def handler(request: ReadR, context: RequestContext) -> Answer:
             def answer(read_context: ReadContext) -> ReadAnswer:
                 _warn_of_slips(request, read_context, context)
-                return _placed(query(request, read_context, context), read_context)
+                return placed(query(request, read_context, context), read_context)
 
             return context.read(views, answer, request.as_of)
 
@@ -116,7 +116,7 @@ def _warn_of_slips(request: Read[Any], read_context: ReadContext, context: Reque
         warn_of_near_repo(read_context, getattr(request, "repo", ""))
 
 
-def _placed(answer: ReadAnswer, read_context: ReadContext) -> ReadAnswer:
+def placed(answer: ReadAnswer, read_context: ReadContext) -> ReadAnswer:
     answer.position, answer.stale = read_context.position, read_context.stale
     answer.warnings += read_context.warnings
     return answer

@@ -111,8 +111,5 @@ class Services:
     def _committed(self, commands: int) -> None:
         self.runner.note_commit()
         self.commits.announce()
-        for worker in self.workers.values():
-            if worker.woken_by_commits:
-                worker.loop.wake()
         for listener in self.commit_listeners:
             listener(commands)

@@ -18,6 +18,7 @@ import threading
 import time
 from collections import Counter, defaultdict
 from collections.abc import Callable, Generator, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass, field
 from functools import partial
@@ -199,15 +200,18 @@ class ProcessFaults:
         http, urls, report = self._run.http, self._run.urls, self._run.report
         asked = [("memory.set", {"namespace": "probe", "memory_key": "k", "value": "v"})]
         asked += [] if state == "read-only" else [("decision.list", {})]
-        with outage():
-            for url in urls:
-                for op, body in asked:
-                    began = time.monotonic()
-                    response = http.post(f"{url}/v1/{op}", json=body)
-                    report.seconds[f"to a 503 while Postgres is {state}"].append(time.monotonic() - began)
-                    if response.status_code != 503 or "retry-after" not in response.headers:
-                        report.problems.append(f"{op} got {response.status_code} while Postgres was {state}")
-                wait_for("/readyz to fail", lambda url=url: not is_ready(http, url))
+
+        def ask(url: str, op: str, body: dict[str, str]) -> None:
+            began = time.monotonic()
+            response = http.post(f"{url}/v1/{op}", json=body)
+            report.seconds[f"to a 503 while Postgres is {state}"].append(time.monotonic() - began)
+            if response.status_code != 503 or "retry-after" not in response.headers:
+                report.problems.append(f"{op} got {response.status_code} while Postgres was {state}")
+
+        with outage(), ThreadPoolExecutor(len(urls) * len(asked)) as threads:
+            for answered in [threads.submit(ask, url, op, body) for url in urls for op, body in asked]:
+                answered.result()
+            wait_for("/readyz to fail", lambda: not any(is_ready(http, url) for url in urls))
         took = wait_for("recovery", lambda: all(is_ready(http, url) for url in urls))
         report.seconds[f"until every server is ready, once Postgres is no longer {state}"].append(took)
 

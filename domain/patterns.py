@@ -140,8 +140,3 @@ def coverage(paths: Iterable[str]) -> Callable[[str], dict[str, int]]:
         return found
 
     return covered
-
-
-def closeness(pattern: str, path: str) -> int:
-    """0 if the pattern does not cover the path. For many paths or patterns, use `coverage`."""
-    return coverage([path])(pattern).get(path, 0)

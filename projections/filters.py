@@ -52,7 +52,7 @@ def matching(context: ReadContext, filters: DecisionFilters, *, every_record: bo
     if filters.stage:  # a literal, which a partial index needs
         where.add("r.stage = 'proposed'" if filters.stage == "proposed" else "r.stage = 'decided'")
     if filters.subject:
-        where.add("r.subject_id = %(subject)s", subject=context.key_id(records.key_meant(context, filters.subject)))
+        where.add("r.subject_id = %(subject)s", subject=records.id_meant(context, filters.subject))
     if filters.with_outcome_only or filters.success is not None:
         where.add("r.outcome_at <= %(at)s")
     where.add(records.last_remark("OutcomeRealized", "verdict") + " = %(success)s", success=filters.success)

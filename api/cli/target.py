@@ -1,5 +1,6 @@
 """Which ledger a command works on, and the flags that say so."""
 
+import os
 from collections.abc import Callable, Generator
 from contextlib import contextmanager
 from dataclasses import dataclass, fields
@@ -28,6 +29,16 @@ def setting(flag: str, *names: str, **attributes: Any) -> Decorator:
     return click.option(flag, *names, **defaults | attributes)
 
 
+def with_flags(*flags: Decorator) -> Decorator:
+    def decorate(command: Any) -> Any:
+        for flag in reversed(flags):
+            command = flag(command)
+        return command
+
+    return decorate
+
+
+JSON_FLAG = click.option("--json", "as_json", is_flag=True, help="Print the answer as JSON.")
 DATABASE_FLAGS = (
     setting("--data-dir", type=click.Path(file_okay=False, path_type=Path), help="The embedded Postgres's folder."),
     setting("--database-url", help="A Postgres of your own. It wins over --data-dir."),
@@ -65,7 +76,7 @@ _FLAGS = (
     *LEDGER_FLAGS,
     setting("--org", help="Defaults to the token's, or else to `dev`."),
     setting("--namespace", help="Defaults to that of .decisis.toml, or the token's, or else to `local`."),
-    click.option("--json", "as_json", is_flag=True, help="Print the answer as JSON."),
+    JSON_FLAG,
 )
 
 
@@ -129,15 +140,15 @@ def _prefer_typed_place(arguments: dict[str, Any]) -> None:
 
 def with_target(command: Callable[..., Any]) -> Callable[..., Any]:
     """Add the shared flags, and pass them to the command as its first argument."""
-    return _with_flags(command, current_repository)
+    return _targeting(command, current_repository)
 
 
 def with_ledger(command: Callable[..., Any]) -> Callable[..., Any]:
     """The same without the defaults of .decisis.toml, for a command that serves many repositories."""
-    return _with_flags(command, lambda: Repository(Path.cwd()))
+    return _targeting(command, lambda: Repository(Path.cwd()))
 
 
-def _with_flags(command: Callable[..., Any], find_repository: Callable[[], Repository]) -> Callable[..., Any]:
+def _targeting(command: Callable[..., Any], find_repository: Callable[[], Repository]) -> Callable[..., Any]:
     @wraps(command)
     def run(**arguments: Any) -> Any:
         repository = arguments["repository"] = find_repository()
@@ -145,7 +156,10 @@ def _with_flags(command: Callable[..., Any], find_repository: Callable[[], Repos
         _prefer_typed_place(arguments)
         return command(Target(**{field.name: arguments.pop(field.name) for field in fields(Target)}), **arguments)
 
-    decorated: Callable[..., Any] = run
-    for flag in reversed(_FLAGS):
-        decorated = flag(decorated)
-    return decorated
+    return with_flags(*_FLAGS)(run)
+
+
+def note_if_url_is_unused(flags: dict[str, Any]) -> None:
+    """For a command that opens the database even where the others go through a server."""
+    if os.environ.get("DECISIS_URL") and not (flags["database_url"] or flags["data_dir"]):
+        note("It is for this user's default ledger, which may not be the one that DECISIS_URL serves.")

@@ -13,6 +13,7 @@ from ...application.ledger import Ledger
 from ...contract.errors import status_of
 from ...domain.errors import AuthInvalid, LedgerError, NotFound
 from ..logs import request_id
+from ..web.bodies import org_of
 from . import session, writing
 from .addresses import ROOT, address, segments_of
 from .forms import read_form
@@ -81,8 +82,7 @@ async def serve(
                 visit.caller = await ledger.admit(session.secret_of(request))
         if request.method == "POST":
             visit.form = await read_form(ledger, request, visit.caller)
-        org = visit.caller.token.org if visit.caller and visit.caller.token else ""
-        response = await to_thread.run_sync(_respond, visit, request, limiter=threads[org])
+        response = await to_thread.run_sync(_respond, visit, request, limiter=threads[org_of(visit.caller)])
     except ClientDisconnect:
         return
     except LedgerError as error:

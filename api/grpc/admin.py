@@ -7,7 +7,7 @@ from .calls import Call, Method
 
 
 def health(call: Call, _: Any) -> dict[str, Any]:
-    call.ledger.database.value("SELECT 1")
+    call.ledger.database.check_health()
     return {"ok": True}
 
 

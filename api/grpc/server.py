@@ -166,7 +166,7 @@ class _Health(health.HealthServicer):
 
     def Check(self, request: Any, context: Any) -> Any:
         try:
-            self._ledger.database.value("SELECT 1")
+            self._ledger.database.check_health()
         except Unavailable:
             if request.service in ("", *SERVICES):
                 return health_pb2.HealthCheckResponse(status=health_pb2.HealthCheckResponse.NOT_SERVING)

@@ -22,7 +22,7 @@ from ...projections.budget import Budget
 from ...projections.cursors import bad_cursor
 from ...projections.engine.background import while_asleep
 from ...projections.engine.read_context import ReadContext
-from ...projections.graph import listing
+from ...projections.graph import tally
 from ...store.mapper import Entry, UnreadableEvent, to_event
 from ..registry import RequestContext, read, serve
 
@@ -105,7 +105,7 @@ def namespaces(request: NamespacesRequest, context: RequestContext) -> Namespace
     )
     for row in rows[: request.limit]:
         if request.counts:
-            counts, stale = context.ledger.read(row["space"], ["graph"], lambda it: (listing.counts(it), it.stale))
+            counts, stale = context.ledger.read(row["space"], ["graph"], lambda it: (tally.counts(it), it.stale))
             answer.stale |= stale
             for field, kind in (("decisions", "decision"), ("memories", "memory")):
                 row[field] = sum(c["count"] for c in counts if (c["kind"], c["status"]) == (kind, "active"))
@@ -114,5 +114,5 @@ def namespaces(request: NamespacesRequest, context: RequestContext) -> Namespace
 
 
 @read(TallyRequest, "graph")
-def tally(_: TallyRequest, read_context: ReadContext, __: RequestContext) -> TallyAnswer:
-    return listing.tally(read_context)
+def count_all(_: TallyRequest, read_context: ReadContext, __: RequestContext) -> TallyAnswer:
+    return tally.tally(read_context)

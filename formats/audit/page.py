@@ -12,8 +12,6 @@ from ...domain.keys import position_of
 from .bundle import WITHOUT_TEXT
 from .bundle_reader import SCOPE, BundleReader
 from .leaves import Fields
-from .lines import Lines
-from .trust import Trust
 
 _QUOTED_PREMISES, _QUOTED_LENGTH = 2000, 300  # past these, a decision only links to its premise
 _UNSHOWN = {"org", "namespace", "type", "v", "text_digest", "salt", "receipt", "token_id", "origin", "has_outcome"}
@@ -50,10 +48,6 @@ _LABELS = {
     "valid_at": "Took effect",
     "trace_id": "Trace",
 }
-
-
-def write_page(bundle: BinaryIO, out: BinaryIO, trust: Trust | None = None) -> None:
-    render_page(BundleReader(Lines(bundle), trust), out)
 
 
 def render_page(reader: BundleReader, out: BinaryIO) -> None:

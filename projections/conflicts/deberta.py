@@ -14,7 +14,7 @@ import numpy as np
 from numpy.typing import NDArray
 from tokenizers import Tokenizer, Truncation
 
-from ..vectors.downloads import download
+from ..vectors.downloads import cached, download
 from ..vectors.models import ModelError
 
 LABELS = ("contradiction", "entailment", "neutral")
@@ -174,11 +174,4 @@ class _Graph:
 
 def _download(name: str) -> Path:
     """The model's folder in the Hugging Face cache. Once it is there, nothing is asked of the network."""
-    os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
-    from huggingface_hub import try_to_load_from_cache
-
-    def fetched(file: str) -> str:
-        cached = try_to_load_from_cache(name, file)
-        return cached if isinstance(cached, str) else download(name, file)
-
-    return Path([fetched(file) for file in _FILES][-1]).parent
+    return Path([cached(name, file) or download(name, file) for file in _FILES][-1]).parent

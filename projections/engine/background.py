@@ -69,7 +69,6 @@ class Worker:
 
     name: ClassVar[str]
     runs_in_commands: ClassVar[bool] = False  # otherwise only a server runs it
-    woken_by_commits: ClassVar[bool] = False  # those of this process; it has to poll for the others
 
     @cached_property
     def loop(self) -> Loop:

@@ -91,12 +91,6 @@ def position_of(source: Database | Session, instance: ViewInstance, space: str) 
     return positions_of(source, instance, [space]).get(space, 0)
 
 
-def stops_of(source: Database | Session, instance: ViewInstance) -> dict[str, str]:
-    """By space, why it cannot take that namespace's next event."""
-    sql = "SELECT space, error FROM decisis.view_positions WHERE copy_id = %s AND error IS NOT NULL"
-    return {row["space"]: row["error"] for row in source.rows(sql, [instance.id])}
-
-
 def events_taken(source: Database | Session, instance: ViewInstance) -> int:
     sql = "SELECT coalesce(sum(position), 0)::bigint FROM decisis.view_positions WHERE copy_id = %s"
     return source.value(sql, [instance.id])

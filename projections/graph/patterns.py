@@ -5,9 +5,7 @@ from collections.abc import Iterable
 from itertools import accumulate, takewhile
 
 from ...domain.keys import digest
-from ...domain.patterns import Spelling, coverage, is_literal, spellings, tidy_path
-
-__all__ = ["anchors_of_paths", "anchors_of_patterns", "coverage"]
+from ...domain.patterns import Spelling, is_literal, spellings, tidy_path
 
 _DEEPEST = 8  # Anchors for every folder of a deep path would take space quadratic in its length.
 

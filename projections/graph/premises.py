@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from ...store.database import Row, as_json
 from ..engine.read_context import ReadContext
-from .listing import subject_id
+from .records import id_meant
 
 _CHUNK = 250
 
@@ -139,7 +139,7 @@ def newest(context: ReadContext, page: Page, *, category: str, subject: str, exc
     keys: list[str] = context.value(
         f"SELECT ARRAY({newest_sql(by_category=bool(category), by_subject=bool(subject))})",
         category=category,
-        subject=subject and subject_id(context, subject),
+        subject=subject and id_meant(context, subject),
         exclude=exclude,
         limit=limit + 1,
     )

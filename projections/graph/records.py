@@ -101,6 +101,10 @@ def key_meant(context: ReadContext, reference: str) -> str:
     return found["memory_key"] if found else reference
 
 
+def id_meant(context: ReadContext, reference: str) -> str:
+    return context.key_id(key_meant(context, reference))
+
+
 def _fetch(context: ReadContext, sql: str, wanted: Sequence[Any], budget: Budget | None) -> Iterator[Row]:
     for start in range(0, len(wanted), _CHUNK):
         for row in context.rows(sql, wanted=as_json(wanted[start : start + _CHUNK])):

@@ -5,10 +5,11 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from ...contract.review import FileHit, ForFileAnswer, ForFileRequest
+from ...domain.patterns import coverage
 from ..budget import Budget
 from ..engine.read_context import ReadContext
 from ..graph import records
-from ..graph.patterns import anchors_of_paths, coverage
+from ..graph.patterns import anchors_of_paths
 from ..lifecycle import holds
 
 _CHARACTERS_A_TOKEN = 4

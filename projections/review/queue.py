@@ -62,7 +62,7 @@ def _queue(
     where, only = matching(context, filters), ""
     sources = _BY_CODE.get(request.code, _BY_PREMISE) if request.code else _ANY
     if request.memory_key:
-        sources, only = _ONE_KEY, context.key_id(records.key_meant(context, request.memory_key))
+        sources, only = _ONE_KEY, records.id_meant(context, request.memory_key)
     firsts = " UNION ".join(
         f"""(SELECT place FROM (
                 SELECT place FROM ({source}) named WHERE place > %(after)s ORDER BY place OFFSET 0

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from tokenizers import Tokenizer, Truncation
 
-from .downloads import download
+from .downloads import cached, download
 from .model import Model, ModelError, Vector, unit
 
 TOKENS = 256
@@ -70,13 +70,9 @@ def _pooling(file: Path) -> Callable[[Vector], Vector]:
 
 def _download(name: str) -> Path:
     """The model's folder in the Hugging Face cache. Once it is there, nothing is asked of the network."""
-    os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
-    from huggingface_hub import try_to_load_from_cache
+    if (tokenizer := cached(name, _TOKENIZER)) and any(cached(name, file) for file in _WEIGHTS):
+        return Path(tokenizer).parent
     from huggingface_hub.errors import EntryNotFoundError
-
-    def cached(file: str) -> str | None:
-        path = try_to_load_from_cache(name, file)
-        return path if isinstance(path, str) else None
 
     def fetched(file: str) -> bool:
         try:
@@ -84,8 +80,6 @@ def _download(name: str) -> Path:
         except EntryNotFoundError:
             return False
 
-    if (tokenizer := cached(_TOKENIZER)) and any(map(cached, _WEIGHTS)):
-        return Path(tokenizer).parent
     folder = Path(download(name, _TOKENIZER)).parent
     fetched(_POOLING)
     next(filter(fetched, _WEIGHTS), None)

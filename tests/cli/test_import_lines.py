@@ -12,7 +12,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from benchmarks.proxy import Proxy
-from decisis.api.cli.imports.catch_up import LARGE_IMPORT, chain_view_following
+from decisis.api.cli.imports.catch_up import LARGE_IMPORT, graph_view_following
 from decisis.application.bootstrap import open_ledger
 from decisis.application.handlers import OPERATIONS
 from decisis.application.upkeep import view_lags
@@ -265,7 +265,7 @@ def test_lines_may_propose_amend_and_revert(decisis, api):
 
 
 def test_another_process_keeps_the_chain_view_current_during_a_large_import(new_settings):
-    with open_ledger(new_settings()) as ledger, chain_view_following(ledger, LARGE_IMPORT):
+    with open_ledger(new_settings()) as ledger, graph_view_following(ledger, LARGE_IMPORT):
         ledger.call("decision.record", decision("a", agent="import"))
         eventually(lambda: next(lag.events for lag in view_lags(ledger) if lag.name == "graph") == 0, 90)
     assert multiprocessing.active_children() == []

@@ -5,10 +5,14 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from decisis.domain.errors import ValidationFailed
-from decisis.domain.patterns import check_braces, closeness
+from decisis.domain.patterns import check_braces, coverage
 from decisis.projections.graph.patterns import anchors_of_paths, anchors_of_patterns
 
 SPACE = "0" * 32
+
+
+def closeness(pattern, path):
+    return coverage([path])(pattern).get(path, 0)
 
 
 def is_indexed(pattern, path):

@@ -1,8 +1,10 @@
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 from decisis.projections.conflicts.actions import Action, read_action, read_line
 from decisis.projections.conflicts.quantities import with_plain_durations
-from decisis.projections.conflicts.stance import stance
+from decisis.projections.conflicts.stance import left_by, stance
 
 
 @pytest.mark.parametrize(
@@ -76,3 +78,12 @@ def test_what_a_text_takes_and_leaves(text):
 )
 def test_one_spelling_for_a_length_of_time(text, plain):
     assert with_plain_durations(text) == (plain or text)
+
+
+PIECES = "Use Go Kafka Redis over not don't instead of replace with drop off from to because since but , . ( hard"
+
+
+@settings(derandomize=True, max_examples=500)
+@given(st.lists(st.sampled_from(PIECES.split()), max_size=8).map(" ".join))
+def test_the_quick_look_at_what_a_text_leaves_misses_nothing(text):
+    assert left_by(text) == stance(text).leaves

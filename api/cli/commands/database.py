@@ -7,14 +7,11 @@ from typing import TYPE_CHECKING
 import click
 
 from ...settings import LedgerSettings
-from ..target import DATABASE_FLAGS
+from ..target import DATABASE_FLAGS, JSON_FLAG, with_flags
 from ..terminal import note, say, say_json
-from .serve import with_flags
 
 if TYPE_CHECKING:
     from ....application.database import Description
-
-_JSON = click.option("--json", "as_json", is_flag=True, help="Print the answer as JSON.")
 
 
 @click.group()
@@ -23,7 +20,7 @@ def database() -> None:
 
 
 @database.command()
-@with_flags(*DATABASE_FLAGS, _JSON)
+@with_flags(*DATABASE_FLAGS, JSON_FLAG)
 def status(data_dir: Path | None, database_url: str | None, as_json: bool) -> None:
     """Show the versions of Postgres and pgvector, the format, the size and the standbys."""
     from ....application.database import describe_database
@@ -32,7 +29,7 @@ def status(data_dir: Path | None, database_url: str | None, as_json: bool) -> No
 
 
 @database.command()
-@with_flags(*DATABASE_FLAGS, _JSON)
+@with_flags(*DATABASE_FLAGS, JSON_FLAG)
 def refresh(data_dir: Path | None, database_url: str | None, as_json: bool) -> None:
     """Replace the embedded Postgres and pgvector with conda-forge's newest of the same major version."""
     from ....application.database import refresh_embedded_postgres

@@ -141,9 +141,9 @@ def _send(connection: Connection, sources: list[Source], agent: str | None, repo
     operations = sum(source.ops.total() for source in sources)
     following = nullcontext()
     if isinstance(connection, LocalConnection):
-        from ..imports.catch_up import chain_view_following
+        from ..imports.catch_up import graph_view_following
 
-        following = chain_view_following(connection.ledger, operations)
+        following = graph_view_following(connection.ledger, operations)
     try:
         with following, progress_bar("Importing", operations) as bar:
             for source in sources:

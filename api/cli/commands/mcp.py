@@ -8,9 +8,9 @@ from typing import TYPE_CHECKING, TextIO
 
 import click
 
-from ..target import Target, with_target
+from ..target import Target, with_flags, with_target
 from ..terminal import note
-from .serve import MCP_FLAGS, with_flags
+from .serve import MCP_FLAGS
 
 if TYPE_CHECKING:
     from ...mcp.calls import Perform

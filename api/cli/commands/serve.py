@@ -8,21 +8,12 @@ from typing import Any
 import click
 
 from ...settings import LedgerSettings, ServerSettings
-from ..target import LEDGER_FLAGS, Decorator, setting
+from ..target import LEDGER_FLAGS, setting, with_flags
 from ..terminal import note, say
 
 _DEFAULTS = ServerSettings()
 _PORT = click.IntRange(0, 65535)
 _FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
-
-
-def with_flags(*flags: Decorator) -> Decorator:
-    def decorate(command: Any) -> Any:
-        for flag in reversed(flags):
-            command = flag(command)
-        return command
-
-    return decorate
 
 
 def _host_names(_: click.Context, __: click.Parameter, values: tuple[str, ...]) -> tuple[str, ...]:

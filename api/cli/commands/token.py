@@ -1,6 +1,5 @@
 """`decisis token`: making, listing and revoking tokens. They work on the database, never through a server."""
 
-import os
 import re
 from collections.abc import Generator
 from contextlib import contextmanager
@@ -15,15 +14,13 @@ from ....contract.fields import parse_instant
 from ....domain.values import NOBODY, ROLES, Role
 from ...settings import LedgerSettings
 from ..columns import aligned
-from ..target import DATABASE_FLAGS
+from ..target import DATABASE_FLAGS, JSON_FLAG, note_if_url_is_unused, with_flags
 from ..terminal import note, say, say_json
-from .serve import with_flags
 
 if TYPE_CHECKING:
     from ....application.tokens import Token, Tokens
 
 _UNITS = {"s": "seconds", "m": "minutes", "h": "hours", "d": "days", "w": "weeks"}
-_JSON = click.option("--json", "as_json", is_flag=True, help="Print the answer as JSON.")
 
 
 def _name(_: click.Context, __: click.Parameter, value: str | None) -> str | None:
@@ -89,7 +86,7 @@ def token() -> None:
 @click.option("--user-id", callback=_name, help="Bind it to one user.")
 @click.option("--name", callback=_name, help="Shown on what it writes. Defaults to its id.")
 @click.option("--expires", callback=_expiry, help="A duration such as 30d, or a time. Defaults to never.")
-@with_flags(*DATABASE_FLAGS, _JSON)
+@with_flags(*DATABASE_FLAGS, JSON_FLAG)
 def create(org: str, role: Role, expires: datetime | None, as_json: bool, **flags: Any) -> None:
     """Print a new token, once. The first one ends single-user mode for good."""
     with _tokens(flags) as tokens:
@@ -101,8 +98,7 @@ def create(org: str, role: Role, expires: datetime | None, as_json: bool, **flag
         else:
             say(minted.secret)
     note(f"Made the {role} token {minted.token.token_id} for the org {org}. It cannot be shown again.")
-    if os.environ.get("DECISIS_URL") and not (flags["database_url"] or flags["data_dir"]):
-        note("It is for this user's default ledger, which may not be the one that DECISIS_URL serves.")
+    note_if_url_is_unused(flags)
     if first:
         note("From now on, every request to a server of this ledger needs a token.")
     if minted.orgs_out_of_reach:
@@ -111,7 +107,7 @@ def create(org: str, role: Role, expires: datetime | None, as_json: bool, **flag
 
 @token.command("list")
 @click.option("--org", help="Only this org's.")
-@with_flags(*DATABASE_FLAGS, _JSON)
+@with_flags(*DATABASE_FLAGS, JSON_FLAG)
 def list_(org: str | None, as_json: bool, **flags: Any) -> None:
     """List the tokens, without their secrets."""
     with _tokens(flags) as tokens:
@@ -127,7 +123,7 @@ def list_(org: str | None, as_json: bool, **flags: Any) -> None:
 
 @token.command()
 @click.argument("token_id", callback=_name)
-@with_flags(*DATABASE_FLAGS, _JSON)
+@with_flags(*DATABASE_FLAGS, JSON_FLAG)
 def revoke(token_id: str, as_json: bool, **flags: Any) -> None:
     """Revoke a token, given its id or the token itself. Running servers refuse it within seconds."""
     with _tokens(flags) as tokens:

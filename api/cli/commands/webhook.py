@@ -1,6 +1,5 @@
 """`decisis webhook`: being told of doubt, proposals and events. These work on the database, never through a server."""
 
-import os
 from collections.abc import Sequence
 from typing import Any
 
@@ -12,11 +11,8 @@ from ....application.webhooks.messages import KINDS
 from ....contract import limits
 from ...settings import LedgerSettings
 from ..columns import aligned
-from ..target import DATABASE_FLAGS
+from ..target import DATABASE_FLAGS, JSON_FLAG, note_if_url_is_unused, with_flags
 from ..terminal import note, say, say_json
-from .serve import with_flags
-
-_JSON = click.option("--json", "as_json", is_flag=True, help="Print the answer as JSON.")
 
 
 def _settings(flags: dict[str, Any]) -> LedgerSettings:
@@ -61,7 +57,7 @@ def webhook() -> None:
 )
 @click.option("--org", callback=_name, help="Only this org. Defaults to all.")
 @click.option("--namespace", callback=_name, help="Only this namespace. Defaults to all.")
-@with_flags(*DATABASE_FLAGS, _JSON)
+@with_flags(*DATABASE_FLAGS, JSON_FLAG)
 def add(url: str, kinds: list[str], org: str | None, namespace: str | None, as_json: bool, **flags: Any) -> None:
     """Have servers post to URL from now on, and print the secret that signs the messages, once."""
     with open_webhooks(_settings(flags), note) as webhooks:
@@ -72,12 +68,11 @@ def add(url: str, kinds: list[str], org: str | None, namespace: str | None, as_j
         say(hook.secret)
     scope = f"{'the namespace ' + namespace if namespace else 'every namespace'} of {org or 'every org'}"
     note(f"Added {hook.webhook_id}, for {scope}. A running server delivers its messages.")
-    if os.environ.get("DECISIS_URL") and not (flags["database_url"] or flags["data_dir"]):
-        note("It is for this user's default ledger, which may not be the one that DECISIS_URL serves.")
+    note_if_url_is_unused(flags)
 
 
 @webhook.command("list")
-@with_flags(*DATABASE_FLAGS, _JSON)
+@with_flags(*DATABASE_FLAGS, JSON_FLAG)
 def list_(as_json: bool, **flags: Any) -> None:
     """List the webhooks, each with how many events it is behind and why."""
     with open_webhooks(_settings(flags), note) as webhooks:
@@ -94,7 +89,7 @@ def list_(as_json: bool, **flags: Any) -> None:
 
 @webhook.command()
 @click.argument("webhook_id")
-@with_flags(*DATABASE_FLAGS, _JSON)
+@with_flags(*DATABASE_FLAGS, JSON_FLAG)
 def remove(webhook_id: str, as_json: bool, **flags: Any) -> None:
     """Remove a webhook. What it has not been told yet is not sent."""
     with open_webhooks(_settings(flags), note) as webhooks:
@@ -107,7 +102,7 @@ def remove(webhook_id: str, as_json: bool, **flags: Any) -> None:
 
 @webhook.command()
 @click.argument("webhook_id")
-@with_flags(*DATABASE_FLAGS, _JSON)
+@with_flags(*DATABASE_FLAGS, JSON_FLAG)
 def test(webhook_id: str, as_json: bool, **flags: Any) -> None:
     """Send a signed test message from this machine. Exits 1 unless the receiver takes it."""
     with open_webhooks(_settings(flags), note) as webhooks:

@@ -18,14 +18,14 @@ from ..terminal import note
 
 SHORT_BACKLOG = 2_000
 LARGE_IMPORT = 20_000  # operations; below this, starting a process costs more than it saves
-_CHAIN_VIEW = "graph"
+_GRAPH_VIEW = "graph"
 
 
 @contextmanager
-def chain_view_following(ledger: Ledger, operations: int) -> Generator[None]:
+def graph_view_following(ledger: Ledger, operations: int) -> Generator[None]:
     """The other views wait until the end, so that they do not slow the writing."""
     if operations < LARGE_IMPORT or (os.cpu_count() or 1) < 2:
-        start_following(ledger, _CHAIN_VIEW)
+        start_following(ledger, _GRAPH_VIEW)
         yield
         return
     # Writing alone keeps this process's GIL busy, so the view gets a process of its own.
@@ -45,12 +45,12 @@ def _follow(settings: LedgerSettings, parent: Connection) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     gc.set_threshold(100_000)
     with suppress(LedgerError), open_ledger(settings) as ledger:
-        start_following(ledger, _CHAIN_VIEW)
+        start_following(ledger, _GRAPH_VIEW)
         parent.poll(None)
 
 
 def settle(ledger: Ledger, embed: bool | None) -> None:
-    for name in sorted(ledger.runner.views, key=lambda name: name != _CHAIN_VIEW):
+    for name in sorted(ledger.runner.views, key=lambda name: name != _GRAPH_VIEW):
         with progress_bar(f"Updating {name}") as bar:
             if not _bring_level(ledger, name, lambda _, done, total: bar.show(done, total)):
                 note(f"warning: the view {name} has not caught up; `decisis status` says why")

@@ -8,7 +8,9 @@ from starlette.responses import Response, StreamingResponse
 
 from ....application.audit.bundle import write_bundle
 from ....application.audit.table import write_csv
-from ....formats.audit.page import write_page
+from ....formats.audit.bundle_reader import BundleReader
+from ....formats.audit.lines import Lines
+from ....formats.audit.page import render_page
 from ..visit import Visit
 from . import filters
 
@@ -28,7 +30,7 @@ def evidence(visit: Visit) -> Response:
         with TemporaryFile() as file:
             bundle(file)
             file.seek(0)
-            write_page(file, out)
+            render_page(BundleReader(Lines(file)), out)
 
     if visit.param("format") == "html":
         return _download("evidence.html", "text/html", page)

@@ -1,4 +1,4 @@
-"""Many decisions at once: counts."""
+"""Counts of what a namespace holds."""
 
 from collections import Counter
 
@@ -9,10 +9,6 @@ from ..lifecycle import holds
 from . import records
 
 _MOST_CATEGORIES = 1_000
-
-
-def subject_id(context: ReadContext, subject: str) -> str:
-    return context.key_id(records.key_meant(context, subject))
 
 
 def counts(context: ReadContext) -> list[Row]:

@@ -30,7 +30,7 @@ def test_the_root_leads_to_the_namespaces(example, api):
     assert page.response.url.path == "/ui"
     while "/ui/dev/example" not in page.values("a", "href"):
         page = example.open(page.next_page)
-    assert "16 active decisions, 3 memories" in page.text
+    assert "16 active decisions, 3 facts" in page.text
 
 
 def test_a_decision_shows_its_reasons_premises_and_history(example):

@@ -1,5 +1,6 @@
 """The operator's and the auditor's work: starting, rebuilding, exporting and verifying."""
 
+from functools import cache
 from statistics import median
 
 from benchmarks import baselines, corpus
@@ -8,6 +9,7 @@ from benchmarks.ledgers import how_imported, ledger_of
 from benchmarks.reads import chain_reader, list_reader, precedents_reader
 
 
+@cache
 def _commands(postgres: Postgres, size: int) -> dict[str, Usage]:
     flags, export = ledger_of(postgres, size).flags, WORK / "export.jsonl"
     export.unlink(missing_ok=True)

@@ -77,18 +77,26 @@ def _is_moving(database: Database, instance: ViewInstance, target: int) -> bool:
 
 
 def wait_for_position(runner: Runner, space: str, position: int, seconds: float) -> list[ViewInstance]:
-    """Wait until every instance has read this far in a namespace, or is dropped. Returns those that have not."""
+    """Wait until every instance has read this far in a namespace, or is dropped. Returns those that have not.
+
+    A server goes on after `seconds` without the caller. Nothing goes on after a command, so that waits for as long as
+    the views keep moving.
+    """
     database = runner.log.database
     behind: list[ViewInstance] = []
+    reached: dict[int, int] = {}
 
     def done() -> bool:
         drop_retired(database, all_instances(database))
         standing = standing_in(database, space)
+        reached.update(standing.positions)
         behind[:] = [instance for instance in standing.instances if standing.positions[instance.id] < position]
         runner.wake(behind)
         return runner.progress.closing or not any(it.name in runner.views and not it.error_space for it in behind)
 
-    runner.progress.wait_until(done, seconds)
+    before: dict[int, int] = {}
+    while not runner.progress.wait_until(done, seconds) and not runner.serving and reached != before:
+        before = dict(reached)
     return behind
 
 

@@ -91,7 +91,8 @@ class Run:
                     fault()
                     self.report.faults[name] += 1
                     self.deployment.wait_until_started()
-                print(f"{self.report.faults.total()} of {faults} faults", file=sys.stderr)
+                done, problems, took = self.report.faults.total(), len(self.report.problems), time.monotonic() - began
+                print(f"{done} of {faults} faults, {problems} problems, {took:.0f} s", file=sys.stderr)
             self.see_writes()
         finally:
             self._done.set()
@@ -203,10 +204,14 @@ class ProcessFaults:
 
         def ask(url: str, op: str, body: dict[str, str]) -> None:
             began = time.monotonic()
-            response = http.post(f"{url}/v1/{op}", json=body)
+            try:
+                response = http.post(f"{url}/v1/{op}", json=body)
+            except httpx2.TransportError as error:  # the run goes on, since its check is still worth having
+                return report.problems.append(f"{op} got no answer while Postgres was {state}: {error!r}")
             report.seconds[f"to a 503 while Postgres is {state}"].append(time.monotonic() - began)
             if response.status_code != 503 or "retry-after" not in response.headers:
                 report.problems.append(f"{op} got {response.status_code} while Postgres was {state}")
+            return None
 
         with outage(), ThreadPoolExecutor(len(urls) * len(asked)) as threads:
             for answered in [threads.submit(ask, url, op, body) for url in urls for op, body in asked]:

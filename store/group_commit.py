@@ -15,6 +15,7 @@ from .stream_cache import LoadedStream, StreamCache
 from .submissions import CommandEnvelope, SubmissionSlice
 
 _TICK = timedelta(microseconds=1)
+_EVENTS_BETWEEN_PINGS = 500  # or Postgres would take the decoding of a long stream for a suspended process
 
 
 class GroupCommit:
@@ -56,7 +57,9 @@ class GroupCommit:
             return
         unconfirmed = {name for name, stream in streams.items() if stream.last}
         lengths = {name: max(stream.state.length - 1, 0) for name, stream in streams.items()}
-        for entry in self._log.streams(self._session, lengths):
+        for count, entry in enumerate(self._log.streams(self._session, lengths), 1):
+            if not count % _EVENTS_BETWEEN_PINGS:
+                self._session.run("SELECT")
             name = str(entry.originator_id)
             stream = streams[name]
             if name not in unconfirmed:

@@ -11,7 +11,10 @@ from .database import STALL_SECONDS, WRITES, Database, Session, set_locally
 from .locks import DURABLY, WRITE_LOCK, WRITING, evict_stalled
 
 _TIMEOUTS = {"lock_timeout": f"{STALL_SECONDS + 2}s", "idle_in_transaction_session_timeout": f"{STALL_SECONDS}s"}
-_BEGIN = f"BEGIN ISOLATION LEVEL READ COMMITTED; {set_locally(**WRITES.settings, **_TIMEOUTS)}, {DURABLY}, {WRITING}; "
+# A read-only database refuses this at once, before the commit has taken any stream from the cache, only to lose it.
+_IS_WRITABLE = "UPDATE decisis.heads SET position = position WHERE false"
+_SETTINGS = f"{set_locally(**WRITES.settings, **_TIMEOUTS)}, {DURABLY}, {WRITING}"
+_BEGIN = f"BEGIN ISOLATION LEVEL READ COMMITTED; {_SETTINGS}; {_IS_WRITABLE}; "
 _WAIT = sql.SQL("SELECT key, pg_advisory_xact_lock(key) FROM unnest({}::bigint[]) AS key")
 _TRY = sql.SQL("SELECT key FROM unnest({}::bigint[]) AS key WHERE pg_try_advisory_xact_lock(key)")
 

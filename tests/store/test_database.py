@@ -1,6 +1,7 @@
 """The pools: who may hold what, and what each kind of outage looks like."""
 
 import logging
+import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing, contextmanager
 
@@ -11,9 +12,11 @@ from psycopg.conninfo import conninfo_to_dict
 from benchmarks.proxy import Proxy
 from decisis.domain.errors import RateLimited, Unavailable
 from decisis.store import database as pools
-from decisis.store import watchdog
-from decisis.store.database import ORG_SHARE, READS, WRITES, Database, Pool
+from decisis.store import group_commit, watchdog
+from decisis.store.database import ORG_SHARE, READS, STALL_SECONDS, WRITES, Database, Pool
+from decisis.store.mapper import to_event
 from decisis.store.readers import Cancelled, Reader
+from decisis.store.stream_cache import StreamCache
 from tests.conftest import eventually, running
 
 SLEEPERS = "SELECT count(*) FROM pg_stat_activity WHERE wait_event = 'PgSleep' AND datname = current_database()"
@@ -109,6 +112,33 @@ def test_writes_get_503_while_the_database_is_read_only_and_succeed_once_it_is_n
     alter(ledger.database.url, "RESET default_transaction_read_only")
     assert api("memory.set", **write)["position"] == 2
     eventually(lambda: api.http.get("/readyz").status_code == 200)
+
+
+def give_a_long_history(api, outcomes):
+    api.record("hot")
+    outcome = {"op": "decision.outcome", "memory_key": "hot", "realized_outcome": "Fine"}
+    api("ledger.batch", operations=[outcome] * outcomes)
+
+
+def test_a_read_only_spell_does_not_make_each_write_read_its_history_again(own, monkeypatch):
+    ledger, api = own
+    give_a_long_history(api, 100)
+    decoded = []
+    monkeypatch.setattr(group_commit, "to_event", lambda entry: decoded.append(entry) or to_event(entry))
+    alter(ledger.database.url, "SET default_transaction_read_only = on")
+    api.refused("decision.outcome", 503, memory_key="hot", realized_outcome="Refused")
+    alter(ledger.database.url, "RESET default_transaction_read_only")
+    assert api("decision.outcome", memory_key="hot", realized_outcome="Taken")["position"] == 102
+    assert decoded == []
+
+
+def test_a_history_that_takes_longer_to_decode_than_a_lock_may_idle_can_still_be_added_to(own, monkeypatch):
+    ledger, api = own
+    give_a_long_history(api, 59)
+    monkeypatch.setattr(ledger.writer, "_cache", StreamCache())
+    monkeypatch.setattr(group_commit, "_EVENTS_BETWEEN_PINGS", 5)
+    monkeypatch.setattr(group_commit, "to_event", lambda entry: time.sleep(STALL_SECONDS / 50) or to_event(entry))
+    assert api("decision.outcome", memory_key="hot", realized_outcome="Taken")["position"] == 61
 
 
 def test_a_full_disk_is_named_in_the_answer_and_in_the_log(own, caplog):

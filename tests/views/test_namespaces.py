@@ -1,6 +1,7 @@
 """A view keeps its position in each namespace, so one namespace delays or stops no other."""
 
 import threading
+import time
 
 import psycopg
 import pytest
@@ -8,10 +9,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from decisis.application.bootstrap import open_ledger
+from decisis.application.handlers import redaction
 from decisis.domain import keys
 from decisis.projections import catalog
 from decisis.projections.engine.positions import Lag, positions_of
-from decisis.projections.engine.projector import BATCH, NAMESPACES_IN_A_BATCH
+from decisis.projections.engine.projector import BATCH, NAMESPACES_IN_A_BATCH, Projector
 from decisis.projections.engine.status import catch_up
 from decisis.projections.engine.turns import Rota, shared_batches
 from decisis.projections.view import Tables, View
@@ -189,3 +191,22 @@ def test_orgs_take_turns_however_many_namespaces_one_has():
         order.append(rota.begin(lags))
         rota.end(order[-1])
     assert [lag.space for lag in order] == ["a1", "b1", "a2", "b1", "a3", "b1"]
+
+
+def test_a_command_that_erases_outwaits_a_slow_view_since_nothing_runs_after_it(new_settings, monkeypatch):
+    step = Projector.step
+
+    def slow_step(projector, instance, targets, limit=BATCH):
+        if instance.name == "vectors":
+            time.sleep(0.1)
+            limit = 1
+        return step(projector, instance, targets, limit)
+
+    monkeypatch.setattr(redaction, "_WAIT_SECONDS", 3)
+    monkeypatch.setattr(Projector, "step", slow_step)
+    with open_ledger(new_settings()) as ledger:
+        facts = [{"op": "memory.set", "memory_key": f"k{n}", "value": "v"} for n in range(40)]
+        ledger.call("ledger.batch", {"operations": facts, "user_id": "ann"})
+        answer = ledger.call("ledger.erase", {"of_user_id": "ann"})
+        assert (answer.redacted, answer.warnings) == (40, [])
+        assert not any(view.lag for view in ledger.call("views.status", {}).views)

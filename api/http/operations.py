@@ -111,7 +111,8 @@ async def _perform(ledger: Ledger, request: Request, op: str) -> Reply:
     caller = _with_headers(caller, headers)
     request.scope["decisis.read_only"] = operation.read_only
 
-    async with receiving(ledger, request, caller, operation.request_type.body_limit) as raw:
+    turn = request.app.state.crowding.turn(org_of(caller), is_write=operation.command is not None)
+    async with receiving(ledger, request, caller, operation.request_type.body_limit) as raw, turn:
 
         def start() -> Pending:
             body = load_object(raw or b"{}")

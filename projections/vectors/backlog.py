@@ -19,17 +19,21 @@ from .texts import is_findable, statement
 _CLAIM_SECONDS = 10
 _FREE = "(claimed_until > now()) IS NOT TRUE"
 
-# Namespaces take turns, in the order of their ids. Those that a reader is waiting for go first.
+# Namespaces take turns, in the order of their ids.
+_NEXT_AWAITED = f"""(
+    SELECT awaited FROM unnest(%(awaited)s::uuid[]) AS awaited
+    WHERE (SELECT true FROM backlog WHERE space = awaited AND {_FREE} LIMIT 1)
+    ORDER BY awaited <= %(last)s::uuid, awaited LIMIT 1
+)"""
+_NEXT_OF_ALL = f"""coalesce(
+    (SELECT space FROM backlog WHERE space > %(last)s::uuid AND {_FREE} ORDER BY space LIMIT 1),
+    (SELECT space FROM backlog WHERE {_FREE} ORDER BY space LIMIT 1)
+)"""
 _CLAIM = f"""
 UPDATE backlog SET claimed_until = now() + make_interval(secs => %(seconds)s)
 WHERE ctid = ANY(ARRAY(
-    SELECT ctid FROM backlog WHERE {_FREE} AND space = coalesce(
-        (SELECT awaited FROM unnest(%(awaited)s::uuid[]) AS awaited
-         WHERE (SELECT true FROM backlog WHERE space = awaited AND {_FREE} LIMIT 1)
-         ORDER BY awaited <= %(last)s::uuid, awaited LIMIT 1),
-        (SELECT space FROM backlog WHERE space > %(last)s::uuid AND {_FREE} ORDER BY space LIMIT 1),
-        (SELECT space FROM backlog WHERE {_FREE} ORDER BY space LIMIT 1)
-    ) ORDER BY position DESC LIMIT %(count)s FOR UPDATE SKIP LOCKED
+    SELECT ctid FROM backlog WHERE {_FREE} AND space = {{next}}
+    ORDER BY position DESC LIMIT %(count)s FOR UPDATE SKIP LOCKED
 )) RETURNING digest, space, position, inherited::text
 """
 
@@ -55,11 +59,15 @@ class Item(NamedTuple):
 def claim(
     log: Log, instance: ViewInstance, count: int, last_space: str | None = None, awaited: Collection[str] = ()
 ) -> list[Item]:
-    """The next namespace's newest, since they are the likeliest to be looked for. A claim lapses by itself."""
+    """The next namespace's newest, since they are the likeliest to be looked for. A claim lapses by itself.
+
+    With `awaited`, only those namespaces count.
+    """
     with briefly(log.database) as session:
         session.run("SET LOCAL synchronous_commit = off")  # a lost claim costs nothing
         params = {"seconds": _CLAIM_SECONDS, "count": count, "last": last_space, "awaited": list(awaited)}
-        rows = Tables.of(session, instance.schema).rows(_CLAIM, params)
+        sql = _CLAIM.format(next=_NEXT_AWAITED if awaited else _NEXT_OF_ALL)
+        rows = Tables.of(session, instance.schema).rows(sql, params)
         entries = [log.entry_at(session, row["space"], row["position"]) for row in rows]
     items: list[Item] = []
     for row, entry in zip(rows, entries, strict=True):

@@ -92,14 +92,17 @@ class Embedder:
         started, runner, awaited = time.monotonic(), self._runner, self._demand.awaited()
         if not (runner.serving or awaited or runner.awaited_builds):
             return POLL_SECONDS
-        gives_way, worked = runner.serving and not awaited, False
+        spaces, gives_way = list(filter(None, awaited)), runner.serving and None not in awaited
+        worked = False
         for instance in self._instances():
             building = instance.state == "building"
-            if runner.serving or awaited or (building and instance.id in runner.awaited_builds):
+            share = _NEW_INSTANCE_SHARE if building else 1
+            if spaces and self._step(instance, _BATCH * share, spaces):
+                worked, gives_way = True, False
+            elif runner.serving or awaited or (building and instance.id in runner.awaited_builds):
                 # A service's work costs this machine nothing, and each request to it may be counted.
                 polite = gives_way and runner.pace.busy and not is_url(instance.setting)
-                count = (_POLITE_BATCH if polite else _BATCH) * (_NEW_INSTANCE_SHARE if building else 1)
-                worked |= self._step(instance, count, [space for space in awaited if space])
+                worked |= self._step(instance, (_POLITE_BATCH if polite else _BATCH) * share, [])
         if not worked:
             return POLL_SECONDS
         return runner.pace.rest_since(started) if gives_way else 0

@@ -1,7 +1,9 @@
 """One org cannot use up what the others need, and every wait has an end."""
 
+import asyncio
 import json
 import socket
+import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
@@ -10,7 +12,7 @@ from urllib.parse import urlsplit
 import psycopg
 import pytest
 
-from decisis.api.http import health
+from decisis.api.http import crowding, health
 from decisis.api.web import bodies
 from decisis.application import threads
 from decisis.application.allowances import Allowance
@@ -208,3 +210,32 @@ def test_an_org_waits_behind_itself_alone_and_a_sleeping_request_makes_room(monk
     go.set()
     assert all(future.result(60) for future in asleep + busy)
     pool.close(5)
+
+
+def test_an_orgs_writes_take_turns_only_while_another_org_is_calling(monkeypatch):
+    usual, crowd = sys.getswitchinterval(), crowding.Crowding()
+
+    async def most_at_once(org):
+        under_way, seen = set(), []
+
+        async def write(number):
+            async with crowd.turn(org, is_write=True):
+                under_way.add(number)
+                await asyncio.sleep(0)
+                seen.append(len(under_way))
+                under_way.remove(number)
+
+        await asyncio.gather(*map(write, range(20)))
+        return max(seen)
+
+    async def story():
+        assert await most_at_once("loud") == 20
+        crowd.turn("quiet", is_write=False)
+        assert await most_at_once("loud") == crowding.WRITES_AT_ONCE
+        assert sys.getswitchinterval() == pytest.approx(crowding.SWITCH_SECONDS, rel=0.01)
+        monkeypatch.setattr(crowding, "COMPANY_SECONDS", 0)
+        assert await most_at_once("quiet") == 20
+        assert sys.getswitchinterval() == pytest.approx(usual, rel=0.01)
+
+    monkeypatch.setattr(crowding, "COMPANY_SECONDS", 3600)
+    asyncio.run(story())

@@ -1,4 +1,4 @@
-"""Real vectors for the corpus, computed once and kept, since 100,000 take the model about twenty minutes."""
+"""Real vectors for the corpus, computed once and kept, since 100,000 take the model most of an hour."""
 
 import sqlite3
 from collections.abc import Generator

@@ -29,7 +29,7 @@ _BY_PREMISE = (
 _BY_CODE = {
     "outcome_overdue": (
         f"{_RECORDS} AND review_by < %(now)s AND (outcome_at <= %(at)s) IS NOT TRUE",
-        f"{_RECORDS} AND amended_at > %(at)s",
+        f"{_RECORDS} AND amended_at > %(at)s OFFSET 0",  # or the wish for order would have it scan every record
     ),
     "overturned_other": (f"{_RECORDS} AND version > 1 AND overturned",),
     "possible_conflict": ("SELECT DISTINCT record AS place FROM {conflicts}.pairs WHERE space = %(space)s",),

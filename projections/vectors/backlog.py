@@ -15,6 +15,7 @@ from ..engine.instances import ViewInstance
 from ..view import Tables
 from .model import Vector, as_text
 from .texts import is_findable, statement
+from .view import LOCK_BACKLOGS
 
 _CLAIM_SECONDS = 10
 _FREE = "(claimed_until > now()) IS NOT TRUE"
@@ -42,7 +43,7 @@ WITH moved AS (
     DELETE FROM backlog b USING json_each_text(%s::json) AS made,
         LATERAL (SELECT ctid FROM backlog WHERE digest = made.key::uuid LIMIT 1) found
     WHERE b.ctid = found.ctid RETURNING digest, space, kind, made.value::halfvec AS embedding
-), stored AS (INSERT INTO embeddings SELECT digest, space, embedding FROM moved)
+), stored AS (INSERT INTO embeddings SELECT digest, space, embedding FROM moved ON CONFLICT DO NOTHING)
 UPDATE pending p SET count = p.count - done.count
 FROM (SELECT space, kind, count(*) FROM moved GROUP BY space, kind) done
 WHERE p.space = done.space AND p.kind = done.kind
@@ -78,23 +79,29 @@ def claim(
 
 
 def release(log: Log, instance: ViewInstance, items: Sequence[Item]) -> None:
-    with _writing(log, instance) as tables:
-        sql = "UPDATE backlog SET claimed_until = NULL WHERE digest = ANY(%s::uuid[])"
-        tables.run(sql, [[item.digest for item in items]])
+    digests = [item.digest for item in items]
+    with _writing(log, instance, digests) as tables:
+        tables.run("UPDATE backlog SET claimed_until = NULL WHERE digest = ANY(%s::uuid[])", [digests])
 
 
 def store_embeddings(log: Log, instance: ViewInstance, made: Sequence[tuple[str, Vector]]) -> None:
-    with _writing(log, instance) as tables:
-        if not tables.value("SELECT to_regclass('embeddings_nearest')"):
-            tables.run(
-                "CREATE INDEX embeddings_nearest ON embeddings "
+    if not log.database.value("SELECT to_regclass(%s)", [f"{instance.schema}.embeddings_nearest"]):
+        with locked(log.database, instance.id) as session:
+            Tables.of(session, instance.schema).run(
+                "CREATE INDEX IF NOT EXISTS embeddings_nearest ON embeddings "
                 f"USING hnsw ((embedding::halfvec({len(made[0][1])})) halfvec_ip_ops)"
             )
-        tables.run(_STORE, [as_json({digest: as_text(vector) for digest, vector in made})])
+    vectors = {digest: as_text(vector) for digest, vector in made}
+    with _writing(log, instance, list(vectors)) as tables:
+        tables.run(_STORE, [as_json(vectors)])
 
 
 @contextmanager
-def _writing(log: Log, instance: ViewInstance) -> Generator[Tables]:
-    """Under the projector's lock, so that a vector cannot slip in after its text's redaction."""
-    with locked(log.database, instance.id) as session:
-        yield Tables.of(session, instance.schema)
+def _writing(log: Log, instance: ViewInstance, digests: list[str]) -> Generator[Tables]:
+    """It holds only the backlog that these texts are in, so another namespace's batch does not delay it."""
+    with locked(log.database, instance.id, shared=True) as session:
+        tables = Tables.of(session, instance.schema)
+        tables.run(
+            LOCK_BACKLOGS.format(spaces="ARRAY(SELECT space FROM backlog WHERE digest = ANY(%s::uuid[]))"), [digests]
+        )
+        yield tables

@@ -11,6 +11,9 @@ from .texts import is_findable, statement_digest
 
 _NEARLY_LEVEL = 32  # texts; a search waits for a backlog this short
 
+# A redaction and the embedder both begin with this, so that a vector cannot slip in after its text has gone.
+LOCK_BACKLOGS = "SELECT FROM pending WHERE space = ANY({spaces}) ORDER BY space, kind FOR UPDATE"
+
 _ENQUEUE = """
 WITH given AS (
     SELECT * FROM json_to_recordset(%s::json) AS given (space uuid, position bigint, digest uuid, kind text)
@@ -22,7 +25,7 @@ WITH given AS (
     WHERE (SELECT true FROM embeddings WHERE digest = given.digest) IS NULL
     ON CONFLICT DO NOTHING RETURNING space, kind
 )
-INSERT INTO pending SELECT space, kind, count(*) FROM queued GROUP BY space, kind
+INSERT INTO pending SELECT space, kind, count(*) FROM queued GROUP BY space, kind ORDER BY space, kind
 ON CONFLICT (space, kind) DO UPDATE SET count = pending.count + excluded.count
 """
 
@@ -69,7 +72,7 @@ class VectorsView(View):
             digest uuid PRIMARY KEY,
             space uuid NOT NULL,
             embedding halfvec NOT NULL,
-            arrival bigserial -- drawn under the instance's lock, so it rises in the order of commits
+            arrival bigserial -- drawn under its backlog's lock, so in a namespace it rises in the order of commits
         );
         CREATE INDEX ON embeddings (space, arrival);
     """
@@ -80,9 +83,11 @@ class VectorsView(View):
             for event in events
             if is_findable(event)
         ]
+        if redacted := redacted_places(events):
+            tables.run(LOCK_BACKLOGS.format(spaces="%s::uuid[]"), [list({place["space"] for place in redacted})])
         if statements:
             tables.run(_ENQUEUE.format(inherited=_inherited(tables)), [as_json(statements)])
-        if redacted := redacted_places(events):
+        if redacted:
             sql = f"DELETE FROM statements WHERE {places('statements')} RETURNING digest"
             for digest in {row["digest"] for row in tables.rows(sql, [as_json(redacted)])}:
                 _forget(tables, digest)

@@ -1,18 +1,25 @@
 """Services that refuse, stall or ration; pooling; and whose turn it is."""
 
 import json
+import threading
 import time
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from email.utils import formatdate
+from unittest import mock
 
 import numpy as np
 import pytest
 
 from decisis.application.bootstrap import open_ledger
+from decisis.application.identity import OWNER
+from decisis.application.ledger import operation_named
 from decisis.application.upkeep import catch_up
 from decisis.domain.keys import space_id
 from decisis.projections.vectors import backlog, remote
 from decisis.projections.vectors.model import ModelError
 from decisis.projections.vectors.onnx import OnnxModel
+from decisis.projections.vectors.view import VectorsView
 from tests.api.steps import record, write
 from tests.conftest import eventually, running
 from tests.processes import flags_of
@@ -100,6 +107,71 @@ def test_namespaces_take_turns_and_one_that_is_awaited_goes_first(new_settings):
             turns.append(space)
         assert turns[1:] == [*spaces, spaces[0]]
         assert backlog.claim(ledger.log, instance, 2, spaces[0], awaited=[spaces[2]])[0].space == spaces[2]
+
+
+@pytest.fixture
+def queued(new_settings):
+    """A ledger with a text embedded and another claimed, and a way to store the second one's vector."""
+    with open_ledger(new_settings()) as ledger, ThreadPoolExecutor(2) as threads:
+        ledger.call("ledger.batch", {"agent": "a", "operations": [record("first"), record("second")]})
+        catch_up(ledger, ["vectors"])
+        instance = copy_of(ledger, "vectors")
+        second, first = sorted(backlog.claim(ledger.log, instance, 2), key=lambda item: "first" in item.text)
+
+        def store(item=second):
+            return threads.submit(backlog.store_embeddings, ledger.log, instance, [(item.digest, np.ones(4, "f4"))])
+
+        store(first).result()
+        yield ledger, instance, store
+
+
+@contextmanager
+def open_batch(ledger, op, **body):
+    """The view has applied this write, and has yet to commit."""
+    applied, may_commit, apply = threading.Event(), threading.Event(), VectorsView.apply
+
+    def apply_and_wait(*given):
+        apply(*given)
+        applied.set()
+        may_commit.wait()
+
+    with mock.patch.object(VectorsView, "apply", apply_and_wait):
+        written = ledger.start(operation_named(op), {"agent": "a"} | body, OWNER)  # a redaction waits for the views
+        try:
+            assert applied.wait(60)
+            yield
+        finally:
+            may_commit.set()
+        written.wait()
+
+
+def embedded_and_queued(ledger, instance):
+    counts = (f"SELECT count(*) FROM {instance.schema}.{table}" for table in ("embeddings", "backlog"))
+    embedded, queued = map(ledger.log.database.value, counts)
+    assert queued == ledger.log.database.value(f"SELECT sum(count) FROM {instance.schema}.pending")
+    return embedded, queued
+
+
+def is_waiting(ledger):
+    sql = "SELECT count(*) FROM pg_stat_activity WHERE datname = current_database() AND wait_event_type = 'Lock'"
+    return ledger.log.database.value(sql)
+
+
+def test_a_vector_is_stored_while_another_namespaces_batch_is_open(queued):
+    ledger, instance, store = queued
+    with open_batch(ledger, "memory.set", namespace="loud", memory_key="noise", value="Much"):
+        stored = store()
+        eventually(lambda: stored.done() or is_waiting(ledger))
+        assert embedded_and_queued(ledger, instance) == (2, 0)
+
+
+def test_a_vector_does_not_slip_in_behind_its_texts_redaction(queued):
+    ledger, instance, store = queued
+    with open_batch(ledger, "ledger.redact", memory_key="decision:second", reason="Private"):
+        stored = store()
+        eventually(lambda: is_waiting(ledger))
+    stored.result()
+    assert embedded_and_queued(ledger, instance) == (1, 0)
 
 
 def test_an_upgrade_keeps_the_vectors_and_asks_the_model_for_none(new_settings, service, released):

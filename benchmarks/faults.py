@@ -92,7 +92,8 @@ class Run:
                     self.report.faults[name] += 1
                     self.deployment.wait_until_started()
                 done, problems, took = self.report.faults.total(), len(self.report.problems), time.monotonic() - began
-                print(f"{done} of {faults} faults, {problems} problems, {took:.0f} s", file=sys.stderr)
+                latest = f"; the latest: {self.report.problems[-1]}" if problems else ""
+                print(f"{done} of {faults} faults, {took:.0f} s, {problems} problems{latest}", file=sys.stderr)
             self.see_writes()
         finally:
             self._done.set()

@@ -14,7 +14,7 @@ import psycopg
 from psycopg import errors
 from psycopg_pool import ConnectionPool, PoolTimeout
 
-from ..domain.errors import Unavailable
+from ..domain.errors import RateLimited, Unavailable
 from .connections import Connection, Statement, configure, connection_options
 from .connections import Params as Params
 from .connections import Row as Row
@@ -151,7 +151,7 @@ class Database:
     def session(self, pool: Pool | None = None) -> Generator[Session]:
         reader = current_reader.get() if pool in (None, READS) else None
         pool = _pool_for(pool)
-        with self._shares.hold(reader) if reader else nullcontext():
+        with self._share_of(reader) if reader else nullcontext():
             connection = self._borrow(self._pools[pool], reader)
             try:
                 with self._watchdog.watching(connection, pool.lease_seconds, reader) as lease:
@@ -165,6 +165,15 @@ class Database:
                 if connection.closed:
                     self._watchdog.release(connection)
                 self._pools[pool].putconn(connection)
+
+    @contextmanager
+    def _share_of(self, reader: Reader) -> Generator[None]:
+        try:
+            with self._shares.hold(reader):
+                yield
+        except RateLimited:
+            self.value("SELECT 1", pool=ADMISSION)  # a frozen Postgres fills a share too, and the org is not to blame
+            raise
 
     def _borrow(self, pool: ConnectionPool[Connection], reader: Reader | None) -> Connection:
         deadline = time.monotonic() + _WAIT_WHEN_UP

@@ -62,6 +62,16 @@ def test_an_org_holds_only_its_share_and_reads_leave_the_other_pools_alone(new_s
         database.check_health()
 
 
+def test_an_org_is_not_blamed_for_a_share_that_a_frozen_postgres_fills(new_settings, monkeypatch):
+    monkeypatch.setattr(pools, "_WAIT_WHEN_UP", 2)
+    with Proxy(new_settings().database_url) as proxy, opened(proxy.url) as database, ExitStack() as held:
+        with Reader("acme"):
+            for _ in range(ORG_SHARE):
+                held.enter_context(database.session())
+        with proxy.frozen(), pytest.raises(Unavailable, match="the database"):
+            read_as(Reader("acme"), database, "SELECT 1")
+
+
 def test_cancelling_a_read_stops_its_statement_in_postgres(new_settings):
     reader = Reader("acme")
     with opened(new_settings().database_url) as database, ThreadPoolExecutor(1) as threads:

@@ -92,6 +92,8 @@ def ledger_of(postgres: Postgres, count: int, source: Corpus = corpus) -> Postgr
         database.execute("VACUUM ANALYZE")
         database.execute("CHECKPOINT")
         postgres.execute(f"COMMENT ON DATABASE {name} IS '{json.dumps([_shape(), *imported])}'")
+    else:  # an earlier benchmark may have recorded in it
+        _finish_backlog(postgres.database(name), with_vectors=count <= MOST_WITH_VECTORS)
     return postgres.database(name)
 
 

@@ -87,6 +87,8 @@ def _compare_sizes(
             before, after = in_turns(timed(reader(on_small, small)), timed(reader(on_large, large)))
             measured = f"{after:.1f} ms against {before:.1f} ms at {small:,}: {after / before:.2f}×"
             report(f"{work}, median, {large:,} decisions", measured, f"at most {most}×", after <= most * before)
+        on_small.settle()
+        on_large.settle()
 
 
 def _grpc_reader(channel: grpc.Channel) -> Read:

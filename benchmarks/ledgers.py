@@ -84,16 +84,16 @@ def how_imported(postgres: Postgres, count: int, source: Corpus = corpus) -> Imp
 
 def ledger_of(postgres: Postgres, count: int, source: Corpus = corpus) -> Postgres:
     """At rest: every view has caught up, and the model has nothing left to do."""
-    name = name_of(count, source)
+    name, with_vectors = name_of(count, source), count <= MOST_WITH_VECTORS
     if how_imported(postgres, count, source) is None:
         database = postgres.fresh(name)
         imported = import_lines(database, count, source)
-        _finish_backlog(database, with_vectors=count <= MOST_WITH_VECTORS)
+        _finish_backlog(database, with_vectors)
         database.execute("VACUUM ANALYZE")
         database.execute("CHECKPOINT")
         postgres.execute(f"COMMENT ON DATABASE {name} IS '{json.dumps([_shape(), *imported])}'")
     else:  # an earlier benchmark may have recorded in it
-        _finish_backlog(postgres.database(name), with_vectors=count <= MOST_WITH_VECTORS)
+        _finish_backlog(postgres.database(name), with_vectors)
     return postgres.database(name)
 
 

@@ -113,10 +113,19 @@ def caller(way, ledger, url, org, role):
             yield call
 
 
+def status_in(ledger, org, namespace):
+    return ledger.call("views.status", {"org": org, "namespace": namespace})
+
+
 def settle(ledger, org, namespace):
+    """Wait for all background work in the namespace, since views.status shows how far each kind has got."""
+
     def idle():
-        status = ledger.call("views.status", {"org": org, "namespace": namespace})
-        return not status.pending_embeddings and not any(view.lag for view in status.views)
+        for worker in ledger.workers.values():
+            worker.loop.wake()
+        status = status_in(ledger, org, namespace)
+        left = [status.pending_embeddings, *(it.lag for it in status.views), *(it.waiting for it in status.workers)]
+        return not any(left)
 
     eventually(idle)
 
@@ -156,6 +165,20 @@ def test_a_viewer_writes_nothing(own, way):
             else:
                 assert status == 200, (op, answer)
             assert events_in(ledger) == before, op
+
+
+def test_status_counts_no_work_of_another_org(own, monkeypatch):
+    ledger, api = own
+    for worker in (ledger.sweeper, ledger.conflicts):
+        monkeypatch.setattr(worker, "step", lambda *_: False)
+
+    def at_work(org):
+        return {it.name for it in status_in(ledger, org, "shop").workers if it.waiting}
+
+    with caller("http", ledger, api.url, "a", "writer") as a:
+        seed(a, "shop")
+    eventually(lambda: at_work("a") == {"doubt", "conflicts"})
+    assert at_work("b") == set()
 
 
 @pytest.mark.parametrize("way", ["http", "mcp"])

@@ -18,6 +18,11 @@ class Link:
     def __init__(self, client: socket.socket, server: socket.socket) -> None:
         self.client, self.server = client, server
         self.deaf = False  # the server's next answer is dropped, and the link with it
+        self.stalled = False  # a COMMIT is held back, and a network delivers nothing past a gap
+
+    def deliver(self, commit: bytes) -> None:
+        self.stalled = False
+        self.server.sendall(commit)
 
     def cut_client(self) -> None:
         _shut(self.client)
@@ -27,7 +32,7 @@ class Link:
         _shut(self.server)
 
 
-# Given the link and the bytes of its COMMIT, which Postgres gets only if the trap sends them.
+# Given the link and the bytes of its COMMIT, which Postgres gets only if the trap delivers them.
 Trap = Callable[[Link, bytes], None]
 
 
@@ -37,7 +42,7 @@ def lose_commit(link: Link, _: bytes) -> None:
 
 def lose_answer(link: Link, commit: bytes) -> None:
     link.deaf = True
-    link.server.sendall(commit)
+    link.deliver(commit)
 
 
 class Proxy:
@@ -114,10 +119,12 @@ class Proxy:
             if armed and _COMMIT in data:
                 trap, armed = armed, None
                 if self._take(trap):
+                    link.stalled = True
                     trap[1](link, data)
                     trap[2].set()
                     continue
-            link.server.sendall(data)
+            if not link.stalled:
+                link.server.sendall(data)
 
     def _take(self, trap: object) -> bool:
         with self._lock:

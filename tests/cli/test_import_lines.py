@@ -230,7 +230,7 @@ def test_an_interrupted_import_ends_with_each_line_recorded_once(
 
     def interrupt(link, commit):
         process.send_signal(stop)
-        link.server.sendall(commit)
+        link.deliver(commit)
 
     with Proxy(url) as proxy:
         proxy.at_commit(interrupt, after=b"belated")

@@ -31,6 +31,7 @@ BENCHMARKS = {
     "tails": reads.under_bulk_work,
     "million": reads.others_at_scale,
     "memory": upkeep.memory,
+    "full-server": review.full_server,
     "evidence": evidence.memory,
 }
 

@@ -8,7 +8,8 @@ import orjson
 
 from benchmarks import corpus, labelled
 from benchmarks.harness import WORK, Postgres, Server, in_turns, peak_mb, report, run, serve, timed
-from benchmarks.ledgers import ledger_of
+from benchmarks.ledgers import ledger_of, name_of
+from benchmarks.search import warm_up
 
 _PATIENT = ("--read-wait", "60")
 
@@ -45,6 +46,20 @@ def conflicts(postgres: Postgres) -> None:
             report(f"conflicts, {part}", measured, "0.75, 0.70", right >= 0.75 * raised and right >= 0.7 * wanted)
         peak = peak_mb(server.pid)
         report("a server's peak memory with both models", f"{peak:.0f} MB", "700 MB", peak < 700)
+
+
+def full_server(postgres: Postgres, size: int = 100_000) -> None:
+    """The most that a server holds: a large namespace's index, and both models."""
+    ledger_of(postgres, size)
+    with serve(*postgres.fresh("scratch", copy_of=name_of(size)).flags, *_PATIENT) as server:
+        warm_up(server, size)
+        for n, line in enumerate(corpus.decisions(50, 3)):
+            server.call("decision.record", **line | {"memory_key": f"judged-{n}", "supersedes": []})
+            server.call("decision.check", action=line["outcome"])
+        if warnings := server.call("decision.review")["warnings"]:
+            raise RuntimeError(warnings)
+        peak = peak_mb(server.pid)
+    report(f"a server's peak memory with both models, {size:,} decisions", f"{peak:.0f} MB", "700 MB", peak < 700)
 
 
 def actions(postgres: Postgres) -> None:

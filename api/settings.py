@@ -4,10 +4,6 @@ import ipaddress
 from dataclasses import dataclass
 from pathlib import Path
 
-from ..application.settings import LedgerSettings
-
-__all__ = ["LedgerSettings", "ServerSettings", "address", "is_loopback"]
-
 METRICS_FOLDER = "PROMETHEUS_MULTIPROC_DIR"  # the variable that tells workers where to count
 GRACE_SECONDS = 8  # for requests in hand; `docker stop` kills after 10
 

@@ -15,8 +15,8 @@ from pathlib import Path
 
 import httpx2
 
-from decisis.api.settings import LedgerSettings
 from decisis.application.bootstrap import open_ledger
+from decisis.application.settings import LedgerSettings
 
 READ_TIMEOUT = 180  # seconds; only a hang takes this long
 DECISIS = [sys.executable, "-m", "decisis.api.cli.main"]

@@ -12,8 +12,8 @@ import psycopg
 from benchmarks import corpus
 from benchmarks.harness import WORK, Postgres, run
 from benchmarks.vector_cache import vector_cache
-from decisis.api.settings import LedgerSettings
 from decisis.application.bootstrap import open_database
+from decisis.application.settings import LedgerSettings
 from decisis.domain.keys import digest
 from decisis.projections.catalog import all_views
 from decisis.projections.engine.instances import all_instances, find

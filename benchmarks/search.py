@@ -14,9 +14,9 @@ from typing import Any
 from benchmarks import cases, corpus
 from benchmarks.harness import WORK, Postgres, Server, in_turns, peak_mb, report, serve, timed
 from benchmarks.ledgers import Corpus, ledger_of
-from decisis.api.settings import LedgerSettings
 from decisis.application.bootstrap import open_ledger
 from decisis.application.identity import DEFAULT_NAMESPACE, DEFAULT_ORG
+from decisis.application.settings import LedgerSettings
 from decisis.contract.filters import DecisionFilters
 from decisis.domain.keys import space_id
 from decisis.projections.precedents.candidates import Finder

@@ -21,8 +21,8 @@ import psycopg
 
 from benchmarks import corpus
 from benchmarks.cluster import deploy, wait_for
-from decisis.api.settings import LedgerSettings
 from decisis.application.bootstrap import open_database
+from decisis.application.settings import LedgerSettings
 from decisis.domain import keys
 from decisis.store.embedded import EmbeddedPostgres
 from decisis.store.locks import WRITING

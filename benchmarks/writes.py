@@ -16,9 +16,9 @@ from benchmarks import baselines, corpus
 from benchmarks.harness import Postgres, free_port, listening, report, serve, suspended
 from benchmarks.ledgers import import_lines
 from benchmarks.load import answers_a_second
-from decisis.api.settings import LedgerSettings
 from decisis.application.bootstrap import open_ledger
 from decisis.application.handlers.decisions import record_command
+from decisis.application.settings import LedgerSettings
 from decisis.contract.decisions import RecordRequest
 from decisis.contract.parsing import load_object, parse
 from decisis.contract.stages import RUN, stage

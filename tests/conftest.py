@@ -18,8 +18,9 @@ from psycopg.conninfo import make_conninfo
 
 from decisis.api.http.app import create_app
 from decisis.api.http.connections import WatchedConnection
-from decisis.api.settings import LedgerSettings, ServerSettings
+from decisis.api.settings import ServerSettings
 from decisis.application.bootstrap import open_ledger
+from decisis.application.settings import LedgerSettings
 from decisis.store.embedded import EmbeddedPostgres
 from tests.released import Released
 

@@ -3,9 +3,9 @@
 from collections.abc import Callable
 from typing import Any
 
-from .connection import pages
+from ...application.connection import pages
+from ...formats.output.terminal import note, say_json
 from .target import Target
-from .terminal import note, say_json
 
 Json = dict[str, Any]
 

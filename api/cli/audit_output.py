@@ -7,9 +7,9 @@ from typing import Any
 import click
 
 from ...formats.audit.checker import Finding
-from .summaries import whole
+from ...formats.output.summaries import whole
+from ...formats.output.terminal import say, say_json
 from .target import Target
-from .terminal import say, say_json
 
 
 def answer(target: Target, as_json: dict[str, Any], *lines: str) -> None:

@@ -1,8 +1,8 @@
 """What the commands that write a decision share."""
 
+from ...formats.output.terminal import note, say
 from .answers import Json
 from .target import Target
-from .terminal import note, say
 
 
 def with_paths_from_root(target: Target, fields: Json) -> Json:

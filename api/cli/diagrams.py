@@ -6,7 +6,7 @@ from typing import Any
 from rich.text import Text
 from rich.tree import Tree
 
-from .summaries import bracketed, excerpt, standing, whole
+from ...formats.output.summaries import bracketed, excerpt, standing, whole
 
 Json = dict[str, Any]
 

@@ -7,7 +7,7 @@ from importlib import import_module
 import click
 
 from ...domain.errors import LedgerError
-from .terminal import escape_what_the_locale_lacks, note
+from ...formats.output.terminal import escape_what_the_locale_lacks, note
 
 # Each module defines a click command of the same name, or that name with `_` after it.
 COMMANDS = {

@@ -7,8 +7,8 @@ from typing import Any, BinaryIO, NamedTuple
 import orjson
 
 from ...application.audit.calls import current_checkpoint
+from ...application.connection import Connection
 from ...formats.audit.export import Header, header_line, namespace_line, without_text
-from .connection import Connection
 
 Place = dict[str, str]  # an org and a namespace; or nothing, for the connection's own
 Show = Callable[[int, int], None]

@@ -3,12 +3,12 @@
 from pathlib import Path
 from typing import Any
 
+from ...application.connection import Connection, pages
 from ...contract import limits
 from ...domain.errors import PreconditionFailed
 from ...formats.adr import write_madr
+from ...formats.output.terminal import note
 from .answers import warn
-from .connection import Connection, pages
-from .terminal import note
 
 
 def export_madr(connection: Connection, out: Path) -> int:

@@ -14,14 +14,5 @@ def main() -> None:
     run()
 
 
-def __getattr__(name: str) -> object:
-    """`cli`, the click group, for those who run commands in their own process."""
-    if name not in ("cli", "COMMANDS"):
-        raise AttributeError(name)
-    from . import group
-
-    return getattr(group, name)
-
-
 if __name__ == "__main__":
     main()

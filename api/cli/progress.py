@@ -8,7 +8,7 @@ from typing import NamedTuple
 from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TaskID, TextColumn, TimeRemainingColumn
 
-from .terminal import plain
+from ...formats.output.terminal import plain
 
 Report = Callable[[str, int, int], None]  # a label, how much is done, and how much there is
 

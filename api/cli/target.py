@@ -11,13 +11,13 @@ from typing import TYPE_CHECKING, Any
 import click
 from click.core import ParameterSource
 
-from ..settings import LedgerSettings
-from .repository import Repository, current_repository
-from .terminal import note
+from ...application.settings import LedgerSettings
+from ...formats.output.terminal import note
+from ...repository.config import Repository, current_repository
 
 if TYPE_CHECKING:
+    from ...application.connection import Connection
     from ...application.ledger import Ledger
-    from .connection import Connection
 
 Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]
 
@@ -117,7 +117,7 @@ class Target:
 
     @contextmanager
     def connect(self, timeout: float | None = None) -> Generator["Connection"]:
-        from .connection import LocalConnection, RemoteConnection
+        from ...application.connection import LocalConnection, RemoteConnection
 
         if self.url:
             with RemoteConnection(self.url, self.token, self.identity, self.ca_file, timeout) as remote:

@@ -2,7 +2,8 @@
 
 from dataclasses import dataclass
 
-from ..settings import LedgerSettings, ServerSettings
+from ...application.settings import LedgerSettings
+from ..settings import ServerSettings
 
 
 @dataclass(frozen=True, slots=True)

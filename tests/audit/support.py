@@ -7,9 +7,9 @@ from contextlib import contextmanager
 import psycopg
 from click.testing import CliRunner
 
-from decisis.api.cli.connection import LocalConnection
+from decisis.api.cli.group import cli
 from decisis.api.cli.log_export import write_export
-from decisis.api.cli.main import cli
+from decisis.application.connection import LocalConnection
 from decisis.formats.audit.reader import ExportReader
 
 _NO_SETTINGS = dict.fromkeys(("DECISIS_URL", "DECISIS_TOKEN", "DECISIS_NAMESPACE", "DECISIS_ORG"))

@@ -199,7 +199,7 @@ def test_files_that_an_editor_saved_again_verify_the_same(tmp_path, resave):
 
 def test_verifying_a_file_loads_none_of_the_server():
     script = (
-        "import sys; from decisis.api.cli.main import cli; cli(sys.argv[1:], standalone_mode=False); "
+        "import sys; from decisis.api.cli.group import cli; cli(sys.argv[1:], standalone_mode=False); "
         "print([name for name in ('psycopg', 'fastapi', 'decisis.store') if name in sys.modules])"
     )
     command = [sys.executable, "-c", script, "verify", FROZEN / "export.jsonl"]

@@ -4,8 +4,8 @@ import subprocess
 
 import pytest
 
-from decisis.api.cli.connection import LocalConnection
 from decisis.application.audit.verify import verify_database
+from decisis.application.connection import LocalConnection
 from decisis.domain.events import FREE_TEXT
 from decisis.formats.audit.checker import Anchor
 from decisis.formats.audit.checkpoints import Checkpoint, VerifierKey

@@ -5,9 +5,9 @@ import json
 
 import pytest
 
-from decisis.api.cli.connection import LocalConnection
 from decisis.application.audit import restore
 from decisis.application.bootstrap import open_ledger
+from decisis.application.connection import LocalConnection
 from decisis.formats.audit.checker import Finding
 from decisis.formats.audit.reader import ExportReader
 from tests.audit.support import by_hand, caller, decisis, export_bytes, record, write_history

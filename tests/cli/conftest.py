@@ -6,7 +6,7 @@ import os
 import pytest
 from click.testing import CliRunner
 
-from decisis.api.cli.main import cli
+from decisis.api.cli.group import cli
 
 
 class Decisis:

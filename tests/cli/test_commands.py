@@ -4,7 +4,7 @@ import subprocess
 
 import pytest
 
-from decisis.api.cli.main import cli
+from decisis.api.cli.group import cli
 from decisis.application.handlers import OPERATIONS
 from tests.cli.conftest import Decisis
 from tests.processes import DECISIS

@@ -2,8 +2,8 @@ from pathlib import Path
 
 import pytest
 
-from decisis.api.cli.connection import RemoteConnection
 from decisis.api.cli.madr_export import export_madr
+from decisis.application.connection import RemoteConnection
 from decisis.domain.errors import PreconditionFailed
 
 OLD, NEW = "decision:adr:shop:docs/adr/0001-queue.md", "decision:adr:shop:docs/adr/0002-queue.md"

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import click
 
-from decisis.api.cli.main import cli
+from decisis.api.cli.group import cli
 from decisis.api.cli.target import with_target
 
 PAGE = Path(__file__).parents[2] / "docs" / "cli.md"

@@ -8,7 +8,7 @@ import pytest
 from click.testing import CliRunner
 
 from decisis.api.cli.commands.serve import serve
-from decisis.api.cli.main import cli
+from decisis.api.cli.group import cli
 from decisis.application.bootstrap import open_ledger
 from decisis.projections.engine.instances import all_instances
 from decisis.store.locks import locked

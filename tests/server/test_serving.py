@@ -16,7 +16,7 @@ import pytest
 from click.testing import CliRunner
 from prometheus_client.parser import text_string_to_metric_families
 
-from decisis.api.cli.main import cli
+from decisis.api.cli.group import cli
 from decisis.client import Client
 from decisis.store.embedded import EmbeddedPostgres
 from tests.certificates import make_certificate

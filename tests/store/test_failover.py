@@ -7,7 +7,7 @@ import psycopg
 from psycopg.conninfo import conninfo_to_dict, make_conninfo
 
 from benchmarks.cluster import kill_postmaster
-from decisis.api.settings import LedgerSettings
+from decisis.application.settings import LedgerSettings
 from decisis.store.embedded import EmbeddedPostgres
 from decisis.store.embedded.account import hand_over, unprivileged_prefix
 from decisis.store.stream_cache import LONG_STREAM

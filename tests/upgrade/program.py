@@ -2,10 +2,7 @@
 
 import json
 import sys
-from pathlib import Path
 
-from decisis.api.ledger import open_ledger
-from decisis.api.settings import LedgerSettings
 from decisis.client import Client, NotFound, PreconditionFailed, ValidationFailed
 from decisis.contract.memories import MemorySetRequest
 
@@ -47,12 +44,6 @@ def over_http(url, namespace):
                 yield error.code
 
 
-def in_process(database_url, folder):
-    with open_ledger(LedgerSettings(database_url, Path(folder))) as ledger:
-        yield ledger.send(MemorySetRequest(memory_key="k", value="v")).version
-        yield ledger.call("memory.get", {"memory_key": "k"}).value
-
-
 if __name__ == "__main__":
-    for step in {"http": over_http, "process": in_process}[sys.argv[1]](*sys.argv[2:]):
+    for step in over_http(*sys.argv[1:]):
         print(json.dumps(step))

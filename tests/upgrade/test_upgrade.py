@@ -10,7 +10,7 @@ from types import SimpleNamespace
 import psycopg
 import pytest
 
-from decisis.api.settings import LedgerSettings
+from decisis.application.settings import LedgerSettings
 from decisis.store.embedded import EmbeddedPostgres
 from tests.conftest import Api, eventually, running
 from tests.processes import decisis, environment, flags_of
@@ -59,7 +59,7 @@ def old(released, tmp_path_factory):
     folder = tmp_path_factory.mktemp("old")
     data, export = folder / "data", folder / "export.jsonl"
     with EmbeddedPostgres(data) as url, released.server("--data-dir", data) as server:
-        said = printed(released.run(PROGRAM, "http", server.url, "local"))
+        said = printed(released.run(PROGRAM, server.url, "local"))
         api = server.api
         api.record("leak", outcome="hunter2", user_id="ada", session_id="s1")
         replaced = api("decision.record", headers=RETRY, **REPLACEMENT)
@@ -101,13 +101,11 @@ def test_its_export_verifies_and_restores_whole(old, new_settings):
         assert_whole(old, ledger, api)
 
 
-def test_a_program_written_against_it_prints_the_same_with_either_client(old, released, shared, new_settings):
-    url, settings = shared[1].url, [new_settings(), new_settings()]
+def test_a_program_written_against_it_prints_the_same_with_either_client(old, released, shared):
+    url = shared[1].url
     assert len(old.said.splitlines()) == 20
-    assert printed(released.run(PROGRAM, "http", url, "its-client")) == old.said
-    assert printed(todays(PROGRAM, "http", url, "our-client")) == old.said
-    there, here = (("process", it.database_url, it.data_dir) for it in settings)
-    assert printed(todays(PROGRAM, *here)) == printed(released.run(PROGRAM, *there))
+    assert printed(released.run(PROGRAM, url, "its-client")) == old.said
+    assert printed(todays(PROGRAM, url, "our-client")) == old.said
 
 
 def test_a_view_written_against_it_goes_on_from_where_it_stood(released, new_settings, tmp_path):

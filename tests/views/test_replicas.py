@@ -6,7 +6,7 @@ import pytest
 
 from benchmarks.harness import Postgres
 from benchmarks.standby import streaming_replica
-from decisis.api.settings import LedgerSettings
+from decisis.application.settings import LedgerSettings
 from decisis.domain import keys
 from decisis.store.embedded import EmbeddedPostgres
 from tests.conftest import eventually, running

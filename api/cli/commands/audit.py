@@ -12,6 +12,7 @@ from click.core import ParameterSource
 
 from ....application.audit.calls import current_checkpoint
 from ....application.audit.table import write_csv
+from ....application.connection import Connection
 from ....contract.audit import Selection
 from ....domain.errors import IdentityIncomplete, PreconditionFailed
 from ....formats.audit import bundle
@@ -21,15 +22,14 @@ from ....formats.audit.checkpoints import in_base64
 from ....formats.audit.lines import Lines
 from ....formats.audit.reader import ExportReader
 from ....formats.audit.trust import Trust
+from ....formats.output.terminal import note, plain, say, say_json
 from ..answers import warn
 from ..audit_files import EXISTING_FILE, replacing, trust_in
 from ..audit_output import answer, counted, reporting_findings
-from ..connection import Connection
 from ..flags import with_request
 from ..log_export import Place, every_place, write_export
 from ..progress import progress_bar, progress_bars
 from ..target import Target, setting, with_target
-from ..terminal import note, plain, say, say_json
 
 _WHICH_LEDGER = "check that the org, the namespace and the ledger are the ones that you mean"
 

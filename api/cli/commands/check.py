@@ -7,13 +7,13 @@ from itertools import islice
 import click
 
 from ....domain.errors import PayloadTooLarge, PreconditionFailed, Unavailable
-from ...rows import without_own_namespace
+from ....formats.output.rows import without_own_namespace
+from ....formats.output.terminal import note, say
+from ....repository.changes import Branch, being_committed, named_files
+from ....repository.checking import ask_check
+from ....repository.gate import Finding, annotation, findings, is_acknowledged, stale_entries
 from ..answers import Json, present, warn_if_truncated
-from ..changes import Branch, being_committed, named_files
-from ..checking import ask_check
-from ..gate import Finding, annotation, findings, is_acknowledged, stale_entries
 from ..target import Target, with_target
-from ..terminal import note, say
 
 _MOST_LINES = 200_000
 

@@ -2,9 +2,9 @@
 
 import click
 
-from ..briefing import DEFAULT_BUDGET, briefing
+from ....formats.output.terminal import note, say, say_json
+from ....repository.briefing import DEFAULT_BUDGET, briefing
 from ..target import Target, with_target
-from ..terminal import note, say, say_json
 
 
 @click.command()

@@ -6,9 +6,9 @@ from typing import TYPE_CHECKING
 
 import click
 
-from ...settings import LedgerSettings
+from ....application.settings import LedgerSettings
+from ....formats.output.terminal import note, say, say_json
 from ..target import DATABASE_FLAGS, JSON_FLAG, with_flags
-from ..terminal import note, say, say_json
 
 if TYPE_CHECKING:
     from ....application.database import Description

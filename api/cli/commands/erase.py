@@ -3,10 +3,10 @@
 import click
 
 from ....contract.redaction import EraseRequest
+from ....formats.output.terminal import say
 from ..answers import Json, ask, warn_if_truncated
 from ..flags import with_request
 from ..target import Target
-from ..terminal import say
 
 
 @click.command()

@@ -13,12 +13,12 @@ from ....contract.audit import Selection
 from ....formats.audit.bundle_reader import BundleReader
 from ....formats.audit.lines import Lines
 from ....formats.audit.page import render_page
+from ....formats.output.terminal import note
 from ..audit_files import EXISTING_FILE, replacing, trust_in
 from ..audit_output import answer, counted, reporting_findings
 from ..flags import with_request
 from ..progress import progress_bar
 from ..target import Target
-from ..terminal import note
 
 _OUT = click.Path(dir_okay=False, path_type=Path)
 

@@ -9,13 +9,13 @@ from pathlib import Path
 
 import click
 
-from ..connection import Connection
+from ....application.connection import Connection
+from ....formats.output.terminal import say
 from ..hooks.advice import Adviser
 from ..hooks.client import LARGEST_EVENT, private_folder
 from ..hooks.resident import Resident, stop_residents
 from ..hooks.sessions import drop_old_sessions
 from ..target import Target, setting, with_ledger
-from ..terminal import say
 
 _TIMEOUT_SECONDS = 8
 

@@ -12,16 +12,16 @@ from typing import TYPE_CHECKING, BinaryIO, TypeAlias, cast
 
 import click
 
+from ....application.connection import Connection, LocalConnection
 from ....domain.errors import ValidationFailed
 from ....formats import suffixes
-from ..connection import Connection, LocalConnection
+from ....formats.output.summaries import excerpt
+from ....formats.output.terminal import note, say, say_json
 from ..imports.lines import LinesImport
 from ..imports.report import Report
 from ..imports.sender import Sender
 from ..progress import progress_bar
-from ..summaries import excerpt
 from ..target import Target, setting, with_target
-from ..terminal import note, say, say_json
 
 if TYPE_CHECKING:
     from ....formats.dates import Order

@@ -11,16 +11,16 @@ import click
 import tomlkit
 from click.core import ParameterSource
 
+from ....application.connection import LocalConnection
 from ....domain.errors import IdentityIncomplete
-from ..changes import repository_name
-from ..connection import LocalConnection
+from ....formats.output.terminal import note, say, say_json
+from ....repository.changes import repository_name
+from ....repository.config import CONFIG, Repository, WrongCall
 from ..imports.folders import find_adr_folders, import_adr_folder
-from ..repository import CONFIG, Repository, WrongCall
 from ..setup.edits import WholeFile
 from ..setup.hosts import HOSTS, Launch
 from ..setup.plan import Plan
 from ..target import Target, with_target
-from ..terminal import note, say, say_json
 
 _PASSED_ON = ("url", "ca_file", "data_dir", "org")  # a token or a database's URL is a secret
 _PAST = {"create": "Created", "update": "Updated", "delete": "Deleted"}

@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING, TextIO
 
 import click
 
+from ....formats.output.terminal import note
 from ..target import Target, with_flags, with_target
-from ..terminal import note
 from .serve import MCP_FLAGS
 
 if TYPE_CHECKING:

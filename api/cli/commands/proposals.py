@@ -3,11 +3,11 @@
 import click
 
 from ....contract.proposals import AcceptRequest, ProposalsRequest, ProposeRequest, RejectRequest, WithdrawRequest
+from ....formats.output.terminal import note, say
 from ..answers import Json, ask, ask_pages
 from ..decisions import decision_fields, draw_cautions, draw_record
 from ..flags import all_pages, with_request
 from ..target import Target
-from ..terminal import note, say
 
 
 @click.command()

@@ -6,12 +6,12 @@ import click
 
 from ....contract.review import CalibrationRequest, ImpactRequest, ReviewRequest
 from ....domain.errors import Unavailable
+from ....formats.output.summaries import excerpt, whole
+from ....formats.output.terminal import note, say
 from ..answers import Json, ask, ask_pages, warn_if_truncated
 from ..drawing import draw_table
 from ..flags import all_pages, with_request
-from ..summaries import excerpt, whole
 from ..target import Target
-from ..terminal import note, say
 
 _INCOMPLETE = ("conflicts_pending", "doubt_truncated")
 

@@ -3,11 +3,11 @@
 import click
 
 from ....contract.decisions import AmendRequest, RevertRequest
+from ....formats.output.terminal import say
 from ..answers import Json, ask
 from ..decisions import with_paths_from_root
 from ..flags import with_request
 from ..target import Target
-from ..terminal import say
 
 
 @click.command()

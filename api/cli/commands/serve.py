@@ -7,9 +7,10 @@ from typing import Any
 
 import click
 
-from ...settings import LedgerSettings, ServerSettings
+from ....application.settings import LedgerSettings
+from ....formats.output.terminal import note, say
+from ...settings import ServerSettings
 from ..target import LEDGER_FLAGS, setting, with_flags
-from ..terminal import note, say
 
 _DEFAULTS = ServerSettings()
 _PORT = click.IntRange(0, 65535)

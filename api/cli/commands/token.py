@@ -9,13 +9,13 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from ....application.settings import LedgerSettings
 from ....contract import limits
 from ....contract.fields import parse_instant
 from ....domain.values import NOBODY, ROLES, Role
-from ...settings import LedgerSettings
+from ....formats.output.terminal import note, say, say_json
 from ..columns import aligned
 from ..target import DATABASE_FLAGS, JSON_FLAG, note_if_url_is_unused, with_flags
-from ..terminal import note, say, say_json
 
 if TYPE_CHECKING:
     from ....application.tokens import Token, Tokens

@@ -11,16 +11,16 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from ....application.connection import LocalConnection
 from ....domain.errors import PreconditionFailed
+from ....formats.output.terminal import note, say, say_json
 from ..columns import aligned
-from ..connection import LocalConnection
 from ..progress import Report, counting_down, progress_bars
 from ..target import Target, with_target
-from ..terminal import note, say, say_json
 
 if TYPE_CHECKING:
+    from ....application.connection import Connection
     from ....application.ledger import Ledger
-    from ..connection import Connection
 
 _CATCH_UP_SECONDS = 3
 _NICENESS = 10

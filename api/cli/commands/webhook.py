@@ -6,13 +6,13 @@ from typing import Any
 import click
 
 from ....application import webhook_setup
+from ....application.settings import LedgerSettings
 from ....application.webhook_setup import Lag, Webhook, open_webhooks, shown_url
 from ....application.webhooks.messages import KINDS
 from ....contract import limits
-from ...settings import LedgerSettings
+from ....formats.output.terminal import note, say, say_json
 from ..columns import aligned
 from ..target import DATABASE_FLAGS, JSON_FLAG, note_if_url_is_unused, with_flags
-from ..terminal import note, say, say_json
 
 
 def _settings(flags: dict[str, Any]) -> LedgerSettings:

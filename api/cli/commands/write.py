@@ -8,11 +8,11 @@ from ....contract import limits
 from ....contract.decisions import OutcomeRequest, ReaffirmRequest, RecordRequest
 from ....contract.parsing import load_object
 from ....domain.errors import Malformed, PayloadTooLarge
+from ....formats.output.terminal import say, say_json
 from ..answers import Json, ask
 from ..decisions import decision_fields, draw_record
 from ..flags import with_request
 from ..target import Target, with_target
-from ..terminal import say, say_json
 
 
 @click.command()

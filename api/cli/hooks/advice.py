@@ -11,17 +11,17 @@ from typing import NamedTuple
 
 import click
 
+from ....application.connection import Connection
 from ....contract import limits
 from ....domain.errors import LedgerError, Unavailable
-from ...rows import without_own_namespace
-from ..briefing import DEFAULT_BUDGET, briefing
-from ..changes import Line, ledger_path
-from ..checking import ask_check, objections
-from ..connection import Connection
-from ..quoting import QUOTED, decision_line, key_of, objection_line, quoted
-from ..repository import CONFIG, Repository, WrongCall, find_root, read_repository
+from ....formats.output.quoting import QUOTED, decision_line, key_of, objection_line, quoted
+from ....formats.output.rows import without_own_namespace
+from ....formats.output.terminal import plain
+from ....repository.briefing import DEFAULT_BUDGET, briefing
+from ....repository.changes import Line, ledger_path
+from ....repository.checking import ask_check, objections
+from ....repository.config import CONFIG, Repository, WrongCall, find_root, read_repository
 from ..target import Target
-from ..terminal import plain
 from .events import Event, Json, read_event
 from .sessions import Session
 

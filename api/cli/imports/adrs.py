@@ -7,8 +7,8 @@ from typing import Any
 from ....domain.keys import digest
 from ....formats.adr import Step, read_adrs
 from ....formats.dates import Order
-from ..repository import find_root, read_repository
-from ..terminal import note
+from ....formats.output.terminal import note
+from ....repository.config import find_root, read_repository
 from .conventions import read_conventions
 from .report import Report
 from .rereading import is_of_same_text, says, was_read_as_ended

@@ -10,11 +10,11 @@ from multiprocessing.connection import Connection
 
 from ....application.bootstrap import open_ledger
 from ....application.ledger import Ledger
+from ....application.settings import LedgerSettings
 from ....application.upkeep import Report, catch_up, finish_rebuilds, start_following
 from ....domain.errors import LedgerError, PreconditionFailed
-from ...settings import LedgerSettings
+from ....formats.output.terminal import note
 from ..progress import counting_down, progress_bar
-from ..terminal import note
 
 SHORT_BACKLOG = 2_000
 LARGE_IMPORT = 20_000  # operations; below this, starting a process costs more than it saves

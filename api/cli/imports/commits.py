@@ -4,8 +4,8 @@ from pathlib import Path
 
 from ....formats.adr import Step
 from ....formats.commits import read_history
-from ..repository import find_root, read_repository
-from ..terminal import note
+from ....formats.output.terminal import note
+from ....repository.config import find_root, read_repository
 from .report import Report
 from .sender import Sender
 from .steps import Operation, StepsImport

@@ -6,7 +6,7 @@ from pydantic import BaseModel, ConfigDict, ValidationError
 
 from ....formats.dates import Order
 from ....formats.vocabulary import Vocabulary
-from ..repository import CONFIG, Repository, WrongCall
+from ....repository.config import CONFIG, Repository, WrongCall
 
 _Heading = Literal["context", "decision", "options", "rejected", "reasons", "status", "date", "deciders"]
 _Status = Literal["accepted", "proposed", "rejected", "deprecated", "superseded"]

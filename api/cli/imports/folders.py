@@ -3,9 +3,9 @@
 import os
 from pathlib import Path
 
+from ....application.connection import Connection
 from ....formats.adr import read_adrs
 from ....formats.adr.discovery import candidate_folders
-from ..connection import Connection
 from .adrs import AdrImport
 from .report import Report
 from .sender import Sender

@@ -9,8 +9,8 @@ from typing import Any, BinaryIO
 from ....contract.parsing import unknown_fields
 from ....contract.writes import WRITES
 from ....formats.jsonl import BadLine, Line, read_jsonl
+from ....formats.output.terminal import note
 from ..answers import unknown_field
-from ..terminal import note
 from .report import Report
 from .sender import Results, Sender, Space, is_full
 

@@ -4,7 +4,7 @@ from collections import Counter
 from dataclasses import dataclass, field
 from typing import Any
 
-from ..terminal import note
+from ....formats.output.terminal import note
 
 _NAMED_LINKS = 20
 _LABELS = {

@@ -4,11 +4,11 @@ from collections.abc import Callable, Iterable
 from functools import partial
 from typing import Any, NamedTuple, cast
 
+from ....application.connection import Connection, LocalConnection
 from ....contract import limits
 from ....contract.ledger import BatchRequest
 from ....domain.errors import AuthInsufficient
-from ..connection import Connection, LocalConnection
-from ..terminal import note
+from ....formats.output.terminal import note
 
 Results = list[dict[str, Any]]
 

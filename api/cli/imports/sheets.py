@@ -6,11 +6,11 @@ from typing import Any
 
 import click
 
+from ....application.connection import pages
 from ....formats.adr import Step
 from ....formats.dates import Order
 from ....formats.sheets import FIELDS, read_log
-from ..connection import pages
-from ..repository import Repository
+from ....repository.config import Repository
 from .conventions import read_conventions
 from .report import Report
 from .rereading import says

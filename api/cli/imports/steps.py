@@ -5,11 +5,11 @@ from collections import Counter
 from collections.abc import Callable, Iterator
 from typing import Any
 
+from ....application.connection import pages
 from ....domain.errors import NotFound
 from ....domain.keys import digest
 from ....formats.adr import AdrFolder, Step
-from ..connection import pages
-from ..terminal import note
+from ....formats.output.terminal import note
 from .report import Report
 from .sender import Sender, Space, is_full
 

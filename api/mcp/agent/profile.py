@@ -2,7 +2,7 @@
 
 from ....application.handlers import OPERATIONS
 from ....domain.errors import Problem, ValidationFailed
-from ...rows import without_own_namespace
+from ....formats.output.rows import without_own_namespace
 from ..calls import Json, Perform, Performed, naming_tools, read_call, tool_named
 from ..peer import Peer
 from .brief import DEFAULT_ROOM, LEAST_ROOM, filled, within

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, Protocol, Self
 import click
 
 if TYPE_CHECKING:
-    from ...application.ledger import Ledger
+    from .ledger import Ledger
 
 
 class Connection(Protocol):
@@ -49,7 +49,7 @@ class RemoteConnection(_Scoped):
         timeout: float | None = None,
     ) -> None:
         """With a timeout, a call is tried only once."""
-        from ...client.wire import Server, Wire
+        from ..client.wire import Server, Wire
 
         try:
             self._wire = Wire(Server(url, token, ca_file, timeout, 0) if timeout else Server(url, token, ca_file))

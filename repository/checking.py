@@ -4,10 +4,10 @@ from collections.abc import Callable, Iterator, Sequence
 from itertools import zip_longest
 from typing import Any, TypeVar
 
-from ...contract import limits
+from ..application.connection import Connection
+from ..contract import limits
 from .changes import Line
-from .connection import Connection
-from .repository import Repository
+from .config import Repository
 
 Json = dict[str, Any]
 T = TypeVar("T")

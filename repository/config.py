@@ -8,8 +8,8 @@ from typing import Any, cast
 
 import click
 
-from ...contract import limits
-from .terminal import plain
+from ..contract import limits
+from ..formats.output.terminal import plain
 
 CONFIG = ".decisis.toml"
 _NAMES = ("namespace", "repo")

@@ -4,9 +4,9 @@ import shlex
 from collections.abc import Collection, Iterator
 from typing import Any, NamedTuple
 
+from ..formats.output.summaries import bracketed, excerpt, gist, standing, whole
+from ..formats.output.terminal import plain
 from .checking import objections
-from .summaries import bracketed, excerpt, gist, standing, whole
-from .terminal import plain
 
 Json = dict[str, Any]
 

@@ -9,8 +9,8 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
-from .repository import WrongCall, within
-from .terminal import note
+from ..formats.output.terminal import note
+from .config import WrongCall, within
 
 _UNTRACKED = ("--others", "--exclude-standard")
 # A user's Git settings must not change the patch that is read here.

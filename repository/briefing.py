@@ -5,13 +5,13 @@ from contextlib import suppress
 from itertools import zip_longest
 from typing import Any
 
-from ...domain.errors import AuthInsufficient
-from ..rows import without_own_namespace
+from ..application.connection import Connection
+from ..domain.errors import AuthInsufficient
+from ..formats.output.quoting import QUOTED, decision_line, key_of, quoted
+from ..formats.output.rows import without_own_namespace
 from .changes import recent_files
 from .checking import ask_check
-from .connection import Connection
-from .quoting import QUOTED, decision_line, key_of, quoted
-from .repository import Repository
+from .config import Repository
 
 Json = dict[str, Any]
 

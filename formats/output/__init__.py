@@ -1,0 +1,1 @@
+"""Text for a terminal or a model to read."""

@@ -5,7 +5,7 @@ import sys
 
 def main() -> None:
     if sys.argv[1:2] == ["hook"]:
-        from .hooks.client import hand_over
+        from ...repository.hook.client import hand_over
 
         if hand_over(sys.argv[2:]):
             return

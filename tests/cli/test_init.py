@@ -9,8 +9,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from decisis.api.cli.setup import jsonc
-from decisis.api.cli.setup.hosts import HOSTS
+from decisis.repository.setup import jsonc
+from decisis.repository.setup.hosts import HOSTS
 
 EVERY_HOST = [f"--host={name}" for name in HOSTS]
 THEIRS = {

@@ -11,10 +11,10 @@ import click
 
 from ....application.connection import Connection
 from ....formats.output.terminal import say
-from ..hooks.advice import Adviser
-from ..hooks.client import LARGEST_EVENT, private_folder
-from ..hooks.resident import Resident, stop_residents
-from ..hooks.sessions import drop_old_sessions
+from ....repository.hook.advice import Adviser
+from ....repository.hook.client import LARGEST_EVENT, private_folder
+from ....repository.hook.resident import Resident, stop_residents
+from ....repository.hook.sessions import drop_old_sessions
 from ..target import Target, setting, with_ledger
 
 _TIMEOUT_SECONDS = 8
@@ -52,7 +52,7 @@ def hook(target: Target, block: bool, hook_idle: int, stop: bool, listen_fd: int
         def connect() -> Connection:
             return stack.enter_context(target.connect(_TIMEOUT_SECONDS))
 
-        adviser = Adviser(target, connect, folder, block)
+        adviser = Adviser(target.namespace or "", connect, folder, block)
         if folder:
             drop_old_sessions(folder)
         if listen_fd is not None:

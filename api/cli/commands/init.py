@@ -16,10 +16,10 @@ from ....domain.errors import IdentityIncomplete
 from ....formats.output.terminal import note, say, say_json
 from ....repository.changes import repository_name
 from ....repository.config import CONFIG, Repository, WrongCall
+from ....repository.setup.edits import WholeFile
+from ....repository.setup.hosts import HOSTS, Launch
+from ....repository.setup.plan import Plan
 from ..imports.folders import find_adr_folders, import_adr_folder
-from ..setup.edits import WholeFile
-from ..setup.hosts import HOSTS, Launch
-from ..setup.plan import Plan
 from ..target import Target, with_target
 
 _PASSED_ON = ("url", "ca_file", "data_dir", "org")  # a token or a database's URL is a secret

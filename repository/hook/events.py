@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Literal, NamedTuple, cast
 
-from ....repository.changes import Line
+from ..changes import Line
 from .client import LARGEST_EVENT
 
 Json = dict[str, Any]

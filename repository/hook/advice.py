@@ -5,23 +5,21 @@ import os
 import threading
 import time
 from collections.abc import Callable
-from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
 import click
 
-from ....application.connection import Connection
-from ....contract import limits
-from ....domain.errors import LedgerError, Unavailable
-from ....formats.output.quoting import QUOTED, decision_line, key_of, objection_line, quoted
-from ....formats.output.rows import without_own_namespace
-from ....formats.output.terminal import plain
-from ....repository.briefing import DEFAULT_BUDGET, briefing
-from ....repository.changes import Line, ledger_path
-from ....repository.checking import ask_check, objections
-from ....repository.config import CONFIG, Repository, WrongCall, find_root, read_repository
-from ..target import Target
+from ...application.connection import Connection
+from ...contract import limits
+from ...domain.errors import LedgerError, Unavailable
+from ...formats.output.quoting import QUOTED, decision_line, key_of, objection_line, quoted
+from ...formats.output.rows import without_own_namespace
+from ...formats.output.terminal import plain
+from ..briefing import DEFAULT_BUDGET, briefing
+from ..changes import Line, ledger_path
+from ..checking import ask_check, objections
+from ..config import CONFIG, Repository, WrongCall, find_root, read_repository
 from .events import Event, Json, read_event
 from .sessions import Session
 
@@ -48,8 +46,8 @@ def hook_settings(repository: Repository) -> HookSettings:
 class Adviser:
     """It serves any repository, and reads each one's .decisis.toml at every event."""
 
-    def __init__(self, target: Target, connect: Callable[[], Connection], folder: Path | None, block: bool) -> None:
-        self._target, self._connect, self._folder, self._block = target, connect, folder, block
+    def __init__(self, namespace: str, connect: Callable[[], Connection], folder: Path | None, block: bool) -> None:
+        self._namespace, self._connect, self._folder, self._block = namespace, connect, folder, block
         self._one_at_a_time = threading.Lock()  # or parallel tool calls would each be told the same thing
         self._rest_until = 0.0
 
@@ -74,32 +72,31 @@ class Adviser:
         if event.forgets:
             session.forget()
         folder = Path(os.path.realpath(event.folder))
-        target = replace(self._target, repository=read_repository(find_root(folder) or folder))
+        repository = read_repository(find_root(folder) or folder)
         started = time.monotonic()
         if started < self._rest_until:
             raise Unavailable("the ledger did not answer a moment ago")
         try:
-            return (self._brief if event.kind.moment == "start" else self._check)(event, target, session)
+            return (self._brief if event.kind.moment == "start" else self._check)(event, repository, session)
         except Unavailable:
             # A ledger that is slow to fail would cost that wait at every edit.
             if time.monotonic() - started > _SLOW_SECONDS:
                 self._rest_until = time.monotonic() + _REST_SECONDS
             raise
 
-    def _connection(self, target: Target) -> Connection:
-        return self._connect().within(self._target.namespace or target.repository.namespace)
+    def _connection(self, repository: Repository) -> Connection:
+        return self._connect().within(self._namespace or repository.namespace)
 
-    def _brief(self, event: Event, target: Target, session: Session) -> Json | None:
-        budget = hook_settings(target.repository).budget
-        connection = self._connection(target)  # opened even for no briefing, so that the first edit need not wait
+    def _brief(self, event: Event, repository: Repository, session: Session) -> Json | None:
+        budget = hook_settings(repository).budget
+        connection = self._connection(repository)  # opened even for no briefing, so that the first edit need not wait
         if not budget or session.knows("briefing"):
             return None
-        text = briefing(connection, target.repository, budget)
+        text = briefing(connection, repository, budget)
         session.learn("briefing")
         return event.informing(text) if text else None
 
-    def _check(self, event: Event, target: Target, session: Session) -> Json | None:
-        repository = target.repository
+    def _check(self, event: Event, repository: Repository, session: Session) -> Json | None:
         blocks = event.kind.moment == "before" and (self._block or hook_settings(repository).block)
         if not (blocks or event.kind.informs or event.kind.dialect == "gemini"):
             return None
@@ -109,7 +106,7 @@ class Adviser:
         if not (files or event.command.strip()):
             return None
         action = event.command.replace("\0", " ")[: limits.SCENARIO]
-        answer = ask_check(self._connection(target), repository, files, action, lines[:_MOST_LINES])
+        answer = ask_check(self._connection(repository), repository, files, action, lines[:_MOST_LINES])
         answer = without_own_namespace(answer, repository.also)
         against = objections(answer)
         if blocks and (rejected := [row for row in against if row["kind"] == "rejected"]):

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from difflib import unified_diff
 from pathlib import Path
 
-from ....repository.config import WrongCall
+from ..config import WrongCall
 from .edits import Edit, Kept
 
 _BOM = "\ufeff"

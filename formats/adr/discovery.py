@@ -1,39 +1,72 @@
-"""Finding the folders in which a repository keeps its ADRs."""
+"""Finding the folders and files in which a repository keeps its decisions."""
 
 import os
 import re
-from collections.abc import Iterator
-from pathlib import Path
+import subprocess
+from collections import defaultdict
+from collections.abc import Iterable
+from contextlib import suppress
+from pathlib import Path, PurePosixPath
 
 from .. import suffixes
 
 _FOLDER_NAME = re.compile(
-    r"(.*[ _.-])?m?adrs?|((architectur(e|al)|arch|design|tech(nical)?)[ _-]?)?decisions?([ _-]?(records?|logs?))?", re.I
+    r"(.*[ _.-])?m?adrs?|\.?((architectur(e|al)|arch|design|tech(nical)?)[ _-]?)?decisions?([ _-]?(records?|logs?))?",
+    re.I,
 )
-# These hold other projects' files, or copies of this one's.
-_FOREIGN = re.compile(r"\..*|node_modules|vendor|third.party|site-packages|venv|_?build|dist|target|_site")
-_SAMPLES = re.compile(r"tests?|testdata|fixtures|templates")
+_LOG_NAME = re.compile(
+    r"[\d_. -]*(\w+[ _.-])?(decisions|adrs|decision[ _-]?(log|record|register|journal)s?|adr[ _-]log)([ _-]log)?|adr",
+    re.I,
+)
+# These hold other projects' files, copies of this one's, or samples.
+_FOREIGN = re.compile(r"\.git|node_modules|vendor|third.party|site-packages|\.?venv|_?build|dist|target|_site")
+_SAMPLES = re.compile(r"_*(tests?|testdata|fixtures|templates?|examples?|samples?|skills)_*")
 
 
-def walk(root: Path) -> Iterator[tuple[Path, list[str], list[str]]]:
-    """As `os.walk`, through the repository's own files."""
+def repository_paths(root: Path) -> list[str]:
+    """The files that Git tracks or would add. Outside a Git checkout, those that look like the folder's own."""
+    with suppress(OSError, subprocess.CalledProcessError):
+        if (root / ".git").exists():
+            listing = ["git", "ls-files", "-z", "--cached", "--others", "--exclude-standard", "--deduplicate"]
+            return os.fsdecode(subprocess.run(listing, cwd=root, capture_output=True, check=True).stdout).split("\0")[
+                :-1
+            ]
+    found: list[str] = []
     for place, folders, files in os.walk(root):
         here = Path(place)
-        folders[:] = [
-            name for name in folders if not (_FOREIGN.fullmatch(name) or os.path.lexists(here / name / ".git"))
-        ]
-        yield here, folders, files
+        folders[:] = [it for it in folders if not (_FOREIGN.fullmatch(it) or os.path.lexists(here / it / ".git"))]
+        found += [(here / name).relative_to(root).as_posix() for name in files]
+    return found
+
+
+def is_log_name(path: str) -> bool:
+    """Whether the file is named like a log of many decisions, as DECISIONS.md is."""
+    return bool(_LOG_NAME.fullmatch(PurePosixPath(path).stem))
+
+
+def candidate_places(paths: Iterable[str], named: str = "") -> list[str]:
+    """Folders and logs that are named like decisions, or whose files are. None is inside another.
+
+    `named` is the folder that adr-tools points to in .adr-dir.
+    """
+    names: defaultdict[PurePosixPath, list[str]] = defaultdict(list)
+    for file in (PurePosixPath(path) for path in paths if path.lower().endswith(suffixes.ADR)):
+        if not any(_FOREIGN.fullmatch(part) or _SAMPLES.fullmatch(part) for part in file.parent.parts):
+            names[file.parent].append(file.name)
+
+    def holds_adrs(folder: PurePosixPath) -> bool:
+        numbered = [bool(re.match(r"(?i)adr[ _-]?\d", name)) for name in names.get(folder, ())]
+        is_named = folder == PurePosixPath(named) or _FOLDER_NAME.fullmatch(folder.name)
+        return bool(folder.name and (is_named or 2 * sum(numbered) > len(numbered)))
+
+    found: set[PurePosixPath] = set()
+    for folder, files in names.items():
+        outermost = next(filter(holds_adrs, [*reversed(folder.parents), folder]), None)
+        found.update([outermost] if outermost else (folder / name for name in files if is_log_name(name)))
+    return sorted(map(str, found))
 
 
 def candidate_folders(root: Path) -> list[Path]:
-    """Folders that adr-tools points to, or that are named like ADRs, or whose files are. None is inside another."""
     pointer = root / ".adr-dir"
-    named = root / pointer.read_text(encoding="utf-8-sig", errors="replace").strip() if pointer.is_file() else None
-    found: list[Path] = []
-    for here, folders, files in walk(root):
-        texts = [bool(re.match(r"(?i)adr[ _-]?\d", name)) for name in files if name.lower().endswith(suffixes.ADR)]
-        folders[:] = [name for name in folders if not _SAMPLES.fullmatch(name)]
-        if here != root and (here == named or _FOLDER_NAME.fullmatch(here.name) or 2 * sum(texts) > len(texts)):
-            found.append(here)
-            folders.clear()
-    return sorted(found)
+    named = pointer.read_text(encoding="utf-8-sig", errors="replace").strip() if pointer.is_file() else ""
+    return [root / place for place in candidate_places(repository_paths(root), named)]

@@ -39,11 +39,17 @@ class Draft:
     labels: tuple[str, ...] = ()
     dates: list[list[str]] = field(default_factory=list[list[str]])  # texts that may date it, the likeliest first
     files: list[str] = field(default_factory=list[str])  # apart from the record, since they can change alone
+    rules: list[dict[str, Any]] = field(default_factory=list[dict[str, Any]])  # as are these
+    anchor: str = ""  # in a log of many decisions, what names this one; `path` then ends in "#" and the anchor
     # Only files that Decisis exported have the rest.
     links: list[tuple[str, str]] = field(default_factory=list[tuple[str, str]])
     subject: str = ""
     realized: dict[str, Any] = field(default_factory=dict[str, Any])
     retired_reason: str | None = None
+
+    @property
+    def file(self) -> str:
+        return self.path.removesuffix(f"#{self.anchor}") if self.anchor else self.path
 
 
 def key_for(repo: str, path: str) -> str:

@@ -1,10 +1,11 @@
-"""Reading a folder of ADRs from disk."""
+"""Reading the decisions in a set of files: a folder on disk, or the same files at a Git commit."""
 
 import os
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterator
-from functools import cache
+from collections.abc import Callable, Generator, Iterable, Mapping
+from contextlib import contextmanager
+from functools import partial
 from pathlib import Path, PurePosixPath
 from typing import Any
 
@@ -13,111 +14,106 @@ from .. import suffixes
 from ..dates import Order, orders_shown
 from ..errors import UnreadableFile
 from ..markup.asciidoc import as_markdown
+from ..markup.document import Document
 from ..markup.front_matter import read_yaml, split_front_matter
 from ..markup.markdown import read_markdown
 from ..markup.restructured import read_restructured
 from ..vocabulary import USUAL, Vocabulary
 from .content import decision_parts
+from .discovery import repository_paths
+from .disk import PICTURE, DiskFiles, as_text, read_bytes
 from .draft import Draft, draft_of, is_template_name, own_name, reason_to_leave_out, settle_date
 from .exported import BLOCK, read_exported
-from .fields import texts_of
-from .governed import RepositoryFiles
+from .governed import RepositoryFiles, stated_files, stated_rules
 from .model import AdrFolder
-from .outline import outline
+from .outline import Outline, outline
 from .plan import check_draft, planned
 
-PICTURE = re.compile(r"data:[\w.+-]+/[\w.+-]+;base64,[\w+/=]*")
-_MAX_FILE_BYTES, _MAX_TEXT = 64 << 20, 4 << 20
 _MAX_BODY = 500_000  # Far more than the texts of one record can hold, so not worth parsing.
+_YAML = (".yaml", ".yml")
 
 
 def read_text(file: Path) -> str:
-    try:
-        text = file.read_text(encoding="utf-8-sig") if file.stat().st_size <= _MAX_FILE_BYTES else None
-    except UnicodeDecodeError as error:
-        raise UnreadableFile(f"it is not UTF-8 (at byte {error.start}); save it as UTF-8") from error
-    except OSError as error:
-        raise UnreadableFile(f"it cannot be read ({error.strerror})") from error
-    if text is None or len(PICTURE.sub("", text)) > _MAX_TEXT:
-        raise UnreadableFile("it is larger than 4 MiB, or 64 MiB with its pictures; move attachments out of it")
-    if "\0" in text:
-        raise UnreadableFile("it holds NUL characters; save it as UTF-8 text")
-    return text
-
-
-def _yaml_files(folder: Path) -> list[Path]:
-    return [it for it in sorted(folder.iterdir()) if it.suffix.lower() in (".yaml", ".yml") and not it.is_symlink()]
-
-
-def _fields_beside(file: Path, yaml_files: list[Path]) -> dict[str, Any]:
-    """Those of a YAML file with a status that has the ADR's name, or that shares the ADR's own folder."""
-    has_own_folder = own_name(file.as_posix()) != file.stem
-    for beside in sorted(yaml_files, key=lambda beside: beside.stem != file.stem):
-        if (has_own_folder or beside.stem == file.stem) and beside.is_file() and beside.stat().st_size < _MAX_BODY:
-            fields = read_yaml(read_text(beside))
-            if any(name.lower() == "status" and isinstance(value, str) for name, value in fields.items()):
-                return fields
-    return {}
+    return as_text(read_bytes(file))
 
 
 class _Reader:
-    def __init__(self, root: Path, repo: str, known: Vocabulary) -> None:
-        self.root, self.repo, self.known = root, repo, known
+    def __init__(self, files: Mapping[str, bytes], tree: RepositoryFiles, repo: str, known: Vocabulary) -> None:
+        self.files, self.tree, self.repo, self.known = files, tree, repo, known
         self.folder = AdrFolder()
-        self._yaml_files = cache(_yaml_files)
-        self._repository = RepositoryFiles(root)
+        self.drafts: dict[str, Draft] = {}
+        self._yaml_in: defaultdict[PurePosixPath, list[PurePosixPath]] = defaultdict(list)
+        for file in (PurePosixPath(path) for path in sorted(files) if path.lower().endswith(_YAML)):
+            self._yaml_in[file.parent].append(file)
 
-    def shown(self, file: Path) -> str:
-        return file.relative_to(self.root).as_posix()
-
-    def files(self, start: Path) -> Iterator[Path]:
-        pending = [start]
-        while pending:
-            entry = pending.pop()
-            if entry != start and entry.name.startswith("."):
-                self.folder.left_out.append((self.shown(entry), "hidden"))
-            elif entry.is_symlink():
-                # A link in a cloned repository could point at any file of the machine.
-                self.folder.left_out.append((self.shown(entry), "a symbolic link"))
-            elif entry.is_dir():
-                try:
-                    pending += sorted(entry.iterdir(), reverse=True)
-                except OSError as error:
-                    self.folder.problems.append(f"{self.shown(entry)}: it cannot be listed ({error.strerror})")
-            elif entry.is_file() and entry.suffix.lower() in suffixes.ADR:
-                yield entry
-            elif entry.suffix.lower() in (".yaml", ".yml"):
-                self.folder.left_out.append((self.shown(entry), "YAML, which is read only for an ADR beside it"))
+    def read_all(self) -> None:
+        paths = sorted(self.files, key=PurePosixPath)
+        texts = [path for path in paths if path.lower().endswith(suffixes.ADR)]
+        files_in = Counter(parent for path in texts for parent in PurePosixPath(path).parents)
+        for path in paths:
+            if path.lower().endswith(_YAML):
+                self.folder.left_out.append((path, "YAML, which is read only for an ADR beside it"))
+            elif not path.lower().endswith(suffixes.ADR):
+                self.folder.left_out.append((path, "not Markdown, reStructuredText or AsciiDoc"))
             else:
-                self.folder.left_out.append((self.shown(entry), "not Markdown, reStructuredText or AsciiDoc"))
+                with self._noting_problems(path):
+                    if reason := self._read(path, has_siblings=files_in[PurePosixPath(path).parent] > 1):
+                        self.folder.left_out.append((path, reason))
 
-    def read(self, file: Path, *, has_siblings: bool) -> Draft | str:
-        """The file's decision, or the reason to leave the file out."""
-        path, suffix = self.shown(file), file.suffix.lower()
+    @contextmanager
+    def _noting_problems(self, path: str) -> Generator[None]:
+        try:
+            yield
+        except UnreadableFile as error:
+            self.folder.refuse(path, str(error))
+        except RecursionError:
+            self.folder.refuse(path, "it is nested too deeply; flatten its lists or quotes")
+
+    def _read(self, path: str, *, has_siblings: bool) -> str | None:
+        """Adds the file's decisions, or returns the reason to leave the file out."""
+        suffix = PurePosixPath(path).suffix.lower()
         if re.search("[\udc80-\udcff]", path):
             raise UnreadableFile("its name is not UTF-8; rename it")
         if is_template_name(path):
             return "a template"
-        text = read_text(file)
+        text = as_text(self.files[path])
         front_matter, body = split_front_matter(text)
         if BLOCK in front_matter:
-            return read_exported(front_matter, body, path)
+            draft = read_exported(front_matter, body, path)
+            draft.rules = stated_rules(front_matter)
+            return self._add(draft)
         if len(body := PICTURE.sub("", body).replace("\xa0", " ")) > _MAX_BODY:
             raise UnreadableFile(f"it has more than {_MAX_BODY:,} characters; split it or move attachments out")
         attributes, body = as_markdown(body) if suffix in suffixes.ASCIIDOC else ({}, body)
-        front_matter = _fields_beside(file, self._yaml_files(file.parent)) | attributes | front_matter
+        front_matter = self._fields_beside(PurePosixPath(path)) | attributes | front_matter
         document = (read_restructured if suffix in (".rst", ".rest") else read_markdown)(front_matter, body)
         parsed = outline(document, self.known)
         if reason := reason_to_leave_out(path, parsed, has_siblings=has_siblings):
             return reason
         draft = draft_of(parsed, path, self.repo, body, document.labels)
-        stated = [
-            it.strip() for said in texts_of(front_matter.get("files", [])) for it in re.split(r",(?![^{]*\})", said)
-        ]
-        named = self._repository.named_in("\n\n".join(part.text for part in decision_parts(parsed)), path)
-        draft.files = list(dict.fromkeys([*filter(None, stated), *named[: limits.LIST // 2]]))
-        self.folder.texts[draft.key] = PICTURE.sub("", text)
-        return draft
+        return self._add_written(draft, document, parsed, PICTURE.sub("", text))
+
+    def _add_written(self, draft: Draft, document: Document, parsed: Outline, text: str) -> None:
+        named = self.tree.named_in("\n\n".join(part.text for part in decision_parts(parsed)), draft.file)
+        draft.files = list(dict.fromkeys([*stated_files(document.front_matter), *named[: limits.LIST // 2]]))
+        draft.rules = stated_rules(document.front_matter)
+        self._add(draft)
+        self.folder.texts[draft.key] = text
+
+    def _add(self, draft: Draft) -> None:
+        check_draft(draft)
+        if (first := self.drafts.setdefault(draft.key, draft)) is not draft:
+            raise UnreadableFile(f"it has the same key as {first.path}; give it its own or remove it")
+
+    def _fields_beside(self, file: PurePosixPath) -> dict[str, Any]:
+        """Those of a YAML file with a status that has the ADR's name, or that shares the ADR's own folder."""
+        has_own_folder = own_name(str(file)) != file.stem
+        for beside in sorted(self._yaml_in[file.parent], key=lambda beside: beside.stem != file.stem):
+            if (has_own_folder or beside.stem == file.stem) and len(content := self.files[str(beside)]) < _MAX_BODY:
+                fields = read_yaml(as_text(content))
+                if any(name.lower() == "status" and isinstance(value, str) for name, value in fields.items()):
+                    return fields
+        return {}
 
 
 def _settle_dates(drafts: list[Draft], order: Order | None) -> None:
@@ -132,34 +128,39 @@ def _settle_dates(drafts: list[Draft], order: Order | None) -> None:
         settle_date(draft, order or (min(nearest) if len(nearest) == 1 else None))
 
 
-def read_adrs(path: Path, *, root: Path, repo: str, known: Vocabulary = USUAL, order: Order | None = None) -> AdrFolder:
-    """Read the ADRs at `path`, a file or a folder at any depth, in the repository at `root`.
+def read_drafts(
+    files: Mapping[str, bytes],
+    all_paths: Callable[[], Iterable[str]],
+    *,
+    repo: str,
+    known: Vocabulary = USUAL,
+    order: Order | None = None,
+) -> tuple[list[Draft], AdrFolder]:
+    """The decisions in `files`, by paths from the repository's root, and what was left out or could not be read.
 
-    Nothing is raised for bad input. A bad file is named in `problems`, and the steps leave it out.
+    `all_paths` lists the whole repository, for the paths that a decision names. Nothing is raised for bad input.
     """
+    reader = _Reader(files, RepositoryFiles(all_paths), repo, known)
+    if isinstance(files, DiskFiles):
+        reader.folder.left_out.extend(files.left_out)
+        for path, cause in files.unlisted.items():
+            reader.folder.refuse(path, cause)
+    reader.read_all()
+    reader.folder.left_out.sort(key=lambda it: PurePosixPath(it[0]))
+    _settle_dates(drafts := list(reader.drafts.values()), order)
+    return drafts, reader.folder
+
+
+def read_adrs(path: Path, *, root: Path, repo: str, known: Vocabulary = USUAL, order: Order | None = None) -> AdrFolder:
+    """Read the ADRs at `path`, a file or a folder at any depth, in the repository at `root`."""
     start, root = Path(os.path.realpath(path)), Path(os.path.realpath(root))
     if not start.exists():
         return AdrFolder(problems=[f"{path}: there is no such file or folder"])
     if not start.is_relative_to(root):
         return AdrFolder(problems=[f"{path}: it is outside {root}; import it from its own repository"])
-
-    reader = _Reader(root, repo, known)
-    folder, files = reader.folder, list(reader.files(start))
-    files_in = Counter(parent for file in files for parent in file.parents)
-    by_key: dict[str, Draft] = {}
-    for file in files:
-        try:
-            draft = reader.read(file, has_siblings=files_in[file.parent] > 1)
-            if isinstance(draft, str):
-                folder.left_out.append((reader.shown(file), draft))
-                continue
-            check_draft(draft)
-            if (first := by_key.setdefault(draft.key, draft)) is not draft:
-                raise UnreadableFile(f"it has the same key as {first.path}; give it its own or remove it")
-        except UnreadableFile as error:
-            folder.problems.append(f"{reader.shown(file)}: {error}")
-        except RecursionError:
-            folder.problems.append(f"{reader.shown(file)}: it is nested too deeply; flatten its lists or quotes")
-
-    _settle_dates(list(by_key.values()), order)
-    return planned(list(by_key.values()), repo, folder)
+    beside = [it for it in start.parent.iterdir() if it.suffix.lower() in _YAML] if start.is_file() else []
+    files = DiskFiles(
+        root, [start, *(it for it in beside if it.stem == start.stem or own_name(str(start)) != start.stem)]
+    )
+    drafts, folder = read_drafts(files, partial(repository_paths, root), repo=repo, known=known, order=order)
+    return planned(drafts, repo, folder)

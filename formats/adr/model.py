@@ -59,3 +59,8 @@ class AdrFolder:
     relations: list[Relation] = field(default_factory=list[Relation])
     # By key, the text of each file that people wrote.
     texts: dict[str, str] = field(default_factory=dict[str, str], compare=False)
+    unreadable: list[str] = field(default_factory=list[str])  # the files, folders and log entries in `problems`
+
+    def refuse(self, path: str, cause: str) -> None:
+        self.problems.append(f"{path}: {cause}")
+        self.unreadable.append(path)

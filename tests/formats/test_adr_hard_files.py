@@ -287,9 +287,10 @@ def test_an_adr_governs_the_paths_that_it_states_or_names(read):
 
 
 def test_finding_a_repositorys_folders(tmp_path):
-    found = ["docs/adr", "docs/records", "notes", "web/architecture-decisions"]
+    found = [".archgate/adrs", "docs/adr", "docs/records", "notes", "web/architecture-decisions"]
     for folder in (*found, "docs/adr/decisions", "node_modules/x/adr", "tests/adr", "src", "sub/.git", "sub/adr"):
         (tmp_path / folder).mkdir(parents=True)
-    (tmp_path / "notes/ADR-1-queue.md").touch()
+        (tmp_path / folder / ("ADR-1-queue.md" if folder == "notes" else "queue.md")).touch()
+    (tmp_path / "web/DECISIONS.md").touch()
     (tmp_path / ".adr-dir").write_text("docs/records\n")
-    assert candidate_folders(tmp_path) == [tmp_path / folder for folder in found]
+    assert candidate_folders(tmp_path) == [tmp_path / place for place in sorted([*found, "web/DECISIONS.md"])]

@@ -32,6 +32,10 @@ hypothesis.settings.register_profile("untimed", deadline=None, suppress_health_c
 hypothesis.settings.load_profile("untimed")
 
 
+def pytest_configure(config):
+    config.addinivalue_line("markers", "conflict_model: the fixtures `api` and `own` judge with the real model")
+
+
 class Api:
     """Calls operations over HTTP, in one namespace."""
 
@@ -132,17 +136,35 @@ def interruptible():
         signal.signal(number, handler)
 
 
-@pytest.fixture(scope="session")
-def new_settings(postgres, databases, tmp_path_factory):
-    """Makes the settings of an empty ledger."""
+def _create_database(postgres, template="template1"):
+    name = "test_" + uuid4().hex
+    with psycopg.connect(postgres.url, autocommit=True) as admin:
+        admin.execute(f"CREATE DATABASE {name} TEMPLATE {template}")
+    return name
 
-    def make(**more):
-        name = "test_" + uuid4().hex
-        with psycopg.connect(postgres.url, autocommit=True) as admin:
-            admin.execute(f"CREATE DATABASE {name}")
+
+@pytest.fixture(scope="session")
+def template(postgres, tmp_path_factory):
+    """The name of a database that is migrated and has its views. Copying it is much quicker than making another."""
+    name = _create_database(postgres)
+    with open_ledger(LedgerSettings(make_conninfo(postgres.url, dbname=name), tmp_path_factory.mktemp("data"))):
+        pass
+    return name
+
+
+@pytest.fixture(scope="session")
+def new_settings(postgres, template, databases, tmp_path_factory):
+    """Makes the settings of an empty ledger.
+
+    `migrated=False` gives a database that Decisis has never opened. `conflict_model=None` turns the real model on.
+    """
+
+    def make(migrated=True, conflict_model="off", **more):
+        # The template's vectors belong to the default model, so naming another would begin a rebuild.
+        name = _create_database(postgres, template if migrated and "embedding_model" not in more else "template1")
         databases.append((postgres.url, name))
-        url = make_conninfo(postgres.url, dbname=name)
-        return LedgerSettings(database_url=url, data_dir=tmp_path_factory.mktemp("data"), **more)
+        url, data_dir = make_conninfo(postgres.url, dbname=name), tmp_path_factory.mktemp("data")
+        return LedgerSettings(database_url=url, data_dir=data_dir, conflict_model=conflict_model, **more)
 
     return make
 
@@ -150,19 +172,31 @@ def new_settings(postgres, databases, tmp_path_factory):
 @pytest.fixture(scope="session")
 def shared(new_settings):
     """A single-user server for every test that needs only a namespace. Make no token on it."""
-    with running(new_settings()) as (ledger, api):
-        yield ledger, api
-
-
-@pytest.fixture
-def api(shared):
-    return shared[1].within(namespace="n" + uuid4().hex[:12])
-
-
-@pytest.fixture
-def own(new_settings):
-    """A ledger and an Api on a database of their own, for tests that make tokens or do damage."""
     with running(new_settings()) as pair:
+        yield pair
+
+
+@pytest.fixture(scope="session")
+def judging(new_settings, databases):
+    """Like `shared`, with the conflict model on."""
+    settings = new_settings(conflict_model=None)
+    databases.pop()  # a test may be the first to ask for this fixture, and must not drop it
+    with running(settings) as pair:
+        yield pair
+
+
+@pytest.fixture
+def api(request, shared):
+    _, api = request.getfixturevalue("judging") if request.node.get_closest_marker("conflict_model") else shared
+    return api.within(namespace="n" + uuid4().hex[:12])
+
+
+@pytest.fixture
+def own(request, new_settings):
+    """A ledger and an Api on a database of their own, for tests that make tokens or do damage."""
+    with running(
+        new_settings(conflict_model=None if request.node.get_closest_marker("conflict_model") else "off")
+    ) as pair:
         yield pair
 
 

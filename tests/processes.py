@@ -17,9 +17,12 @@ DECISIS = [sys.executable, "-m", "decisis.api.cli.main"]
 
 
 def environment(**variables):
-    """Without the developer's own DECISIS_ settings, and with reads that wait as long as those of `running` do."""
+    """Without the developer's own DECISIS_ settings, and with reads that wait as long as those of `running` do.
+
+    The conflict model is off. `DECISIS_CONFLICT_MODEL=""` turns the real one on.
+    """
     inherited = {name: value for name, value in os.environ.items() if not name.startswith("DECISIS_")}
-    return inherited | {"DECISIS_READ_WAIT": str(READ_TIMEOUT)} | variables
+    return inherited | {"DECISIS_READ_WAIT": str(READ_TIMEOUT), "DECISIS_CONFLICT_MODEL": "off"} | variables
 
 
 def flags_of(settings):

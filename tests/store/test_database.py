@@ -166,7 +166,7 @@ def test_a_full_disk_is_named_in_the_answer_and_in_the_log(own, caplog):
 
 
 def test_pgvector_may_be_in_a_schema_off_the_search_path(new_settings):
-    settings = new_settings()
+    settings = new_settings(migrated=False)
     with psycopg.connect(settings.database_url, autocommit=True) as admin:
         admin.execute('CREATE SCHEMA "Extensions"; CREATE EXTENSION vector SCHEMA "Extensions"')
     with running(settings) as (_, api):

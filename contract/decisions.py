@@ -21,6 +21,7 @@ from .fields import (
     KeysOrBlanks,
     Name,
     Position,
+    Rules,
     Sentences,
     Text,
     Texts,
@@ -78,7 +79,10 @@ class DecisionWrite(KeyedWrite[A], WithProvenance):
     supersedes: Annotated[Keys, about("Other decisions that it replaces.")] = EMPTY
     subject: Annotated[Key | None, about("The existing key that it is about.")] = None
     tags: Words = EMPTY
-    files: Annotated[FilePaths, about("The paths, file names, folders or globs that it governs.")] = EMPTY
+    files: Annotated[
+        FilePaths | None, about("The paths, file names, folders or globs that it governs. Left out, they stay.")
+    ] = None
+    rules: Annotated[Rules | None, about("What a change must not add. Left out, they stay.")] = None
     repo: Annotated[Word, about("The repository that the files are in; empty is any.")] = ""
     valid_at: Annotated[Instant | None, about("When it took effect; defaults to now.")] = None
     review_by: Annotated[Instant | None, about("When its outcome should be known.")] = None
@@ -222,12 +226,13 @@ class AmendAnswer(WriteAnswer):
 
 
 class AmendRequest(KeyedWrite[AmendAnswer]):
-    """Replace a decision's files, alternatives, tags or review date. Its outcomes stay, and no doubt arises."""
+    """Replace a decision's files, rules, alternatives, tags or review date. Its outcomes stay; no doubt arises."""
 
     op = "decision.amend"
 
     memory_key: Key
     files: FilePaths | None = None
+    rules: Rules | None = None
     alternatives: Texts | None = None
     tags: Words | None = None
     review_by: Annotated[Literal[""] | Instant | None, about("Empty removes the date.")] = None
@@ -241,6 +246,6 @@ class AmendRequest(KeyedWrite[AmendAnswer]):
 
     @model_validator(mode="after")
     def _changes_something(self) -> Self:
-        if (self.files, self.alternatives, self.tags, self.review_by) == (None,) * 4:
-            raise ValueError("give at least one of files, alternatives, tags and review_by")
+        if (self.files, self.rules, self.alternatives, self.tags, self.review_by) == (None,) * 5:
+            raise ValueError("give at least one of files, rules, alternatives, tags and review_by")
         return self

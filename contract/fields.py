@@ -7,6 +7,7 @@ from typing import Annotated, Any, cast
 from pydantic import AfterValidator, BeforeValidator, Field, StringConstraints, WithJsonSchema
 
 from ..domain.keys import DECISION_PREFIX
+from ..domain.rules import Rule
 from ..domain.values import Scalar, holds_credentials
 from . import limits
 
@@ -103,6 +104,7 @@ Keys = Annotated[list[Key], _Short]
 Words = Annotated[list[Word], _Short]
 Texts = Annotated[list[Text], _Short]
 FilePaths = Annotated[list[FilePath], _Short]
+Rules = Annotated[list[Rule], Field(max_length=100)]
 KeysOrBlanks = Annotated[list[KeyOrEmpty], _Short]
 
 AttributeName = Annotated[str, StringConstraints(max_length=limits.ATTRIBUTE_NAME), _Filled]

@@ -5,6 +5,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import Field
 
+from ..domain.rules import Rule
 from ..domain.values import Grade, Producer, Scalar, SourceClass, Stage, Status
 from .base import Model
 from .fields import EMPTY, EMPTY_MAP, about
@@ -46,6 +47,7 @@ class DecisionFields(Graded):
     supersedes: list[str]
     tags: list[str]
     files: list[str]
+    rules: list[Rule] = EMPTY
     repo: str
     subject: str
     source_class: SourceClass | None
@@ -117,7 +119,9 @@ class OutcomeRow(Model):
 
 
 class AmendmentRow(Model):
-    changes: Annotated[dict[str, list[str] | datetime | None], about("Each amended field, with its new value.")]
+    changes: Annotated[
+        dict[str, list[str] | list[Rule] | datetime | None], about("Each amended field, with its new value.")
+    ]
     agent: str
     at: datetime
     position: int

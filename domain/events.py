@@ -9,6 +9,7 @@ from typing import Any, ClassVar
 from pydantic import Field
 
 from . import keys
+from .rules import Rule
 from .values import (
     NOBODY,
     REDACTABLE,
@@ -102,6 +103,7 @@ class DecisionContent(Provenance):
     decision_maker: Redactable[str] = ""
     tags: Redactable[tuple[str, ...]] = ()
     files: Redactable[tuple[str, ...]] = ()
+    rules: Redactable[tuple[Rule, ...]] = ()
     repo: str = ""
     source_class: SourceClass | None = None
     source_resource_id: Redactable[str] = ""
@@ -185,6 +187,7 @@ class Amended(Event):
 
     changed: tuple[str, ...]
     files: Redactable[tuple[str, ...]] = ()
+    rules: Redactable[tuple[Rule, ...]] = ()
     alternatives: Redactable[tuple[str, ...]] = ()
     tags: Redactable[tuple[str, ...]] = ()
     review_by: datetime | None = None

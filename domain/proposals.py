@@ -1,7 +1,7 @@
 """Proposals. One lies in its key's stream, and changes nothing until it is accepted."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TypedDict
 
 from . import keys
@@ -12,7 +12,7 @@ from .references import SkippedLink, keys_named, resolve
 from .repeats import says_the_same
 from .rights import guard_claims, wrote
 from .streams import ProposalState, StreamState
-from .succession import RecordResult, write_record
+from .succession import RecordResult, with_kept, write_record
 from .values import ProposalStatus
 
 
@@ -32,12 +32,16 @@ class Propose(Command):
     key: str
     content: DecisionContent
     expected_record_id: str | None = None
+    left_out: tuple[str, ...] = ()
 
     def keys_read(self) -> Sequence[str]:
         return keys_named(self.key, self.content)
 
     def decide(self, context: CommandContext) -> ProposeResult:
         stream = context.key(self.key)
+        return replace(self, content=with_kept(self.content, stream, self.left_out))._decide(context, stream)
+
+    def _decide(self, context: CommandContext, stream: StreamState) -> ProposeResult:
         guard_claims(context.author, self.content)
         guard_write(stream, self.expected_record_id)
         if same := self._repeated(stream):

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from . import keys
 from .commands import Command, CommandContext, guard_new_text, guard_write
@@ -13,7 +13,7 @@ from .references import keys_named, resolve
 from .repeats import decides_the_same
 from .rights import guard_claims, may_change
 from .streams import StreamState
-from .succession import RecordResult, is_anothers, standing_for, warn_of_retiring, write_record
+from .succession import RecordResult, is_anothers, standing_for, warn_of_retiring, with_kept, write_record
 from .values import NOBODY
 
 
@@ -25,12 +25,17 @@ class RecordDecision(Command):
     problems: tuple[Problem, ...] = ()  # found already, to be reported with those of its references
     may_propose: bool = True  # false where the answer has no place for a proposal
     corrects: bool = False  # the key's latest record was a misreading of this same decision
+    left_out: tuple[str, ...] = ()
 
     def keys_read(self) -> Sequence[str]:
         return keys_named(self.key, self.content)
 
     def decide(self, context: CommandContext) -> RecordResult:
         stream = context.key(self.key)
+        content = with_kept(self.content, stream, self.left_out)
+        return (self if content is self.content else replace(self, content=content))._decide(context, stream)
+
+    def _decide(self, context: CommandContext, stream: StreamState) -> RecordResult:
         prior = stream.decision
         guard_claims(context.author, self.content)
         if not self.problems:
@@ -121,10 +126,6 @@ class RecordDecision(Command):
                 "older_replaces_newer",
                 f"a record in effect from {said.valid_at:%Y-%m-%d} has replaced one of {replaced.valid_at:%Y-%m-%d} "
                 f"under {self.key}; if the later one should stand, use decision.revert",
-            )
-        if replaced and replaced.files and not said.files:
-            context.warn(
-                "files_dropped", f"{self.key} governed files, and this record names none; decision.amend sets them"
             )
         if abs(len(said.reasoning) - len(said.outcome)) <= 20 and _words(said.reasoning) == _words(said.outcome):
             context.warn("reasoning_repeats_outcome", "the reasoning only repeats the outcome; say why")

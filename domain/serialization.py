@@ -24,6 +24,8 @@ def serialize(event: Event, salt: str) -> bytes:
     text = {name: structure.pop(name) for name in event.text_fields if name in structure and name not in signed}
     if not text:
         return _line(structure)
+    if "rules" in text:
+        text["rules"] = [rule.model_dump(mode="json") for rule in text["rules"]]
     salted = _canonical(text | {"salt": salt})
     structure["text_digest"] = text_digest(salted)
     return _line(structure) + SEPARATOR + salted

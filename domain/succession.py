@@ -6,10 +6,12 @@ from typing import Any, NotRequired, TypedDict
 
 from .commands import Command, CommandContext, Quotation, guard_write
 from .errors import PreconditionFailed, Problem, ValidationFailed
-from .events import DecisionRecorded, Superseded
+from .events import DecisionContent, DecisionRecorded, Superseded
 from .references import References, SkippedLink, superseded_streams
 from .rights import guard_change
 from .streams import StreamState
+
+KEPT_WHEN_LEFT_OUT = ("files", "rules")  # so that deciding again does not switch off the checks by accident
 
 
 class Replaced(TypedDict):
@@ -58,6 +60,14 @@ def write_record(
             context.quotation = Quotation(replaced.record_id, {"replaced": dict(shown)})
             shown.update(decision_maker=replaced.decision_maker, outcome=replaced.outcome)
     return record, result
+
+
+def with_kept(content: DecisionContent, stream: StreamState, left_out: Sequence[str]) -> DecisionContent:
+    """The content, with the fields that its request left out taken from the key's latest record."""
+    if not left_out or stream.decision is None or stream.redacted:
+        return content
+    latest = stream.amended(stream.decision)
+    return content.model_copy(update={name: getattr(latest, name) for name in left_out})
 
 
 def standing_for(stream: StreamState, earlier: DecisionRecorded) -> dict[str, Any]:

@@ -1,6 +1,7 @@
 """A command's flags, made from its operation's request class so that the two cannot drift apart."""
 
 import inspect
+import json
 from collections.abc import Callable
 from functools import wraps
 from typing import Any
@@ -16,6 +17,7 @@ _SINGULARS = {
     "premises": "premise",
     "tags": "tag",
     "files": "file",
+    "rules": "rule",
     "attributes": "attribute",
     "metrics": "metric",
 }
@@ -37,7 +39,7 @@ def with_request(request_type: type[Request[Any]], *positional: str) -> Decorato
         def run(target: Any, **arguments: Any) -> Any:
             values = {name: arguments.pop(name) for name in names}
             given = {name: value for name, value in values.items() if value not in (None, ())}
-            given |= {name: list(given[name]) for name in given if properties[name].get("type") == "array"}
+            given |= {name: list(given[name]) for name in given if type(given[name]) is tuple}
             return command(target, given, **arguments)
 
         decorated = with_target(run)
@@ -69,6 +71,9 @@ def _flag(name: str, field: dict[str, Any], required: bool, has_variable: bool) 
         settings["metavar"] = "CONDITION" if compares else "NAME=VALUE"
         notes = ["On an attribute: tier=gold, 'amount>=300' or 'tier in gold,silver'."] if compares else notes
         notes.append("May be repeated, or be a JSON object.")
+    elif name == "rules":
+        settings = {"multiple": True, "callback": _read_rules, "metavar": "JSON"}
+        notes.append("""Such as '{"package": "moment"}'. May be repeated; '[]' is none.""")
     elif kind == "array":
         settings = {"multiple": True}
         notes.append("May be repeated.")
@@ -82,6 +87,17 @@ def _flag(name: str, field: dict[str, Any], required: bool, has_variable: bool) 
     if has_variable:
         settings |= {"envvar": "DECISIS_AGENT", "show_envvar": True}
     return click.option(*flags, name, help=" ".join(notes).strip(), **settings)
+
+
+def _read_rules(_: click.Context, __: click.Parameter, given: tuple[str, ...]) -> list[Any] | None:
+    rules: list[Any] = []
+    for text in filter(str.strip, given):
+        try:
+            parsed: Any = json.loads(text)
+        except ValueError as error:
+            raise click.BadParameter(f"{text!r} is not JSON: {error}") from None
+        rules += parsed if text.lstrip().startswith("[") else [parsed]
+    return rules if given else None
 
 
 all_pages = click.option("--all", "every", is_flag=True, help="Go on through every page.")

@@ -30,7 +30,8 @@ from ...domain.outcomes import Reaffirm, RealizeOutcome
 from ...domain.patterns import check_braces
 from ...domain.recording import RecordDecision
 from ...domain.revisions import Amend, Revert
-from ...domain.succession import SupersedeDecisions
+from ...domain.rules import Rule
+from ...domain.succession import KEPT_WHEN_LEFT_OUT, SupersedeDecisions
 from ...domain.tags import own_tags
 from ...domain.values import NOBODY, Author, SeenReason
 from ...projections.engine.read_context import ReadContext
@@ -46,13 +47,23 @@ def unique(items: Iterable[str]) -> tuple[str, ...]:
     return tuple(dict.fromkeys(filter(str.strip, items)))
 
 
+def checked_rules(rules: Iterable[Rule]) -> tuple[Rule, ...]:
+    for rule in rules:
+        check_braces((*rule.files, *rule.except_))
+    return tuple(dict.fromkeys(rules))
+
+
+def left_out(request: DecisionWrite[Any]) -> tuple[str, ...]:
+    return tuple(name for name in KEPT_WHEN_LEFT_OUT if getattr(request, name) is None)
+
+
 def decision_of(request: DecisionWrite[Any], author: Author) -> tuple[str, DecisionContent]:
     """The key that a request means, and what it says."""
     if request.memory_key:
         key = decision_key(request.memory_key)
     else:
         key = decision_key(f"case-{uuid4().hex}") if request.one_off else derive_key(request.category, request.scenario)
-    check_braces(request.files)
+    check_braces(request.files or ())
     tidied = {
         "confidence": request.confidence or None,
         "decision_maker": request.decision_maker if request.decision_maker.strip() else author.agent,
@@ -64,7 +75,8 @@ def decision_of(request: DecisionWrite[Any], author: Author) -> tuple[str, Decis
         "caused_by": tuple(filter(str.strip, request.caused_by)),
         "influenced_by": tuple(filter(str.strip, request.influenced_by)),
         "alternatives": unique(request.alternatives),
-        "files": unique(request.files),
+        "files": unique(request.files or ()),
+        "rules": checked_rules(request.rules or ()),
     }
     return key, DecisionContent.model_validate(vars(request) | tidied, extra="ignore")
 
@@ -83,7 +95,10 @@ def add_goes_against(request: DecisionWrite[Any], answer: Checked, context: Requ
 
 
 def record_command(request: RecordRequest, author: Author) -> RecordDecision:
-    return RecordDecision(*decision_of(request, author), request.expected_record_id, corrects=request.corrects)
+    key, content = decision_of(request, author)
+    return RecordDecision(
+        key, content, request.expected_record_id, corrects=request.corrects, left_out=left_out(request)
+    )
 
 
 record = write(RecordRequest, then=add_goes_against, when=wants_check)(record_command)
@@ -144,6 +159,8 @@ def amend(request: AmendRequest, _: Author) -> Amend:
     check_braces(request.files or ())
     lists = {"files": request.files, "alternatives": request.alternatives, "tags": request.tags}
     changes: dict[str, Any] = {name: unique(items) for name, items in lists.items() if items is not None}
+    if request.rules is not None:
+        changes["rules"] = checked_rules(request.rules)
     if request.review_by is not None:
         changes["review_by"] = request.review_by or None
     return Amend(decision_key(request.memory_key), changes, request.expected_record_id)

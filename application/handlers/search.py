@@ -12,7 +12,7 @@ from ...contract.lookups import (
     PrecedentsAnswer,
     PrecedentsRequest,
 )
-from ...contract.review import CalibrationAnswer, CalibrationRequest
+from ...contract.calibration import CalibrationAnswer, CalibrationRequest
 from ...projections import listing
 from ...projections.engine.read_context import ReadContext
 from ...projections.graph import records

@@ -42,7 +42,7 @@ def as_of_field(name: str, record: str = "r") -> str:
 def _column(name: str) -> str:
     """An empty text, list or map is stored as null, and shown as empty."""
     value = as_of_field(name) if name in AMENDABLE else f"r.{name}"
-    empty = _EMPTY.get(type(_DEFAULTS.get(name, 0)))
+    empty = "jsonb_build_array()" if name == "rules" else _EMPTY.get(type(_DEFAULTS.get(name, 0)))
     return f"coalesce({value}, {empty}) AS {name}" if empty else f"{value} AS {name}"
 
 

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator
 
 from ...domain import events, keys
 from ...domain.relations import in_chain
+from ...domain.rules import Rule
 from ...domain.values import NOBODY
 from ...store.database import Row
 from ..lifecycle import record_position
@@ -16,7 +17,7 @@ _NO_COLUMN = {
 }
 _RECORD_TYPES = [kind for kind in events.EVENT_TYPES.values() if issubclass(kind, events.Record)]
 TEXT_COLUMNS = sorted({name for kind in _RECORD_TYPES for name in kind.text_fields} - _NO_COLUMN - events.IDENTITY)
-AMENDABLE = ("alternatives", "files", "review_by", "tags")
+AMENDABLE = ("alternatives", "files", "review_by", "rules", "tags")
 
 
 def rows_of(event: events.Event) -> Iterator[tuple[str, Row]]:
@@ -54,6 +55,7 @@ def rows_of(event: events.Event) -> Iterator[tuple[str, Row]]:
                 | changes
                 | _anchors(event, event.files)
                 | _folded(event.tags)
+                | _rules(event.rules)
                 | {"changed": event.changed},
             )
         case events.Proposed():
@@ -82,11 +84,15 @@ def _record(event: events.Record) -> Row:
     for column in TEXT_COLUMNS:
         if not row.get(column):
             row.pop(column, None)
-    return row | _anchors(event, row.get("files", ())) | _folded(row.get("tags", ()))
+    return row | _anchors(event, row.get("files", ())) | _folded(row.get("tags", ())) | _rules(row.get("rules", ()))
 
 
 def _folded(tags: tuple[str, ...]) -> Row:
     return {"folded_tags": [tag.casefold() for tag in tags]} if tags else {}
+
+
+def _rules(rules: tuple[Rule, ...]) -> Row:
+    return {"rules": [rule.model_dump() for rule in rules]} if rules else {}
 
 
 def _anchors(event: events.Event, files: tuple[str, ...]) -> Row:

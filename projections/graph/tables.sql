@@ -11,7 +11,7 @@ CREATE TABLE records (
     deleted_at bigint,
     outcome_at bigint, -- its first outcome
     restated_at bigint, -- a later record stands for it, and has copies of its remarks
-    amended_at bigint, -- its last amendment; files, alternatives, tags and review_by hold what that left
+    amended_at bigint, -- its last amendment; files, rules, alternatives, tags and review_by hold what that left
     origin bigint NOT NULL, -- its own position, or that of the first record that it stands for
     review_by timestamptz,
     confidence double precision,
@@ -56,6 +56,7 @@ CREATE TABLE records (
     folded_tags text[],
     files text[],
     file_anchors uuid[], -- of all the files that it ever had
+    rules jsonb,
     source text,
     why text,
     source_resource_id text,
@@ -82,6 +83,7 @@ CREATE INDEX ON records (to_key) WHERE kind = 'link';
 CREATE INDEX ON records (space, user_id, position) WHERE user_id IS NOT NULL;
 CREATE INDEX ON records (space, trace_id, position) WHERE trace_id IS NOT NULL;
 CREATE INDEX ON records (space, outcome_at) WHERE outcome_at IS NOT NULL;
+CREATE INDEX ON records (space, position) WHERE rules IS NOT NULL;
 CREATE INDEX ON records (space, amended_at) WHERE amended_at IS NOT NULL;
 CREATE INDEX ON records USING gin (attributes jsonb_path_ops) WHERE attributes IS NOT NULL;
 CREATE INDEX ON records USING gin (folded_tags) WHERE folded_tags IS NOT NULL;
@@ -100,6 +102,7 @@ CREATE TABLE revisions (
     folded_tags text[],
     files text[],
     file_anchors uuid[],
+    rules jsonb,
     alternatives text[],
     PRIMARY KEY (space, position)
 );

@@ -64,7 +64,8 @@ WHERE {places("records")}
 """
 _REDACT_REMARKS = f"UPDATE remarks SET text = NULL, trace_id = NULL, metrics = NULL WHERE {places('remarks')}"
 _REDACT_REVISIONS = f"""
-UPDATE revisions SET tags = NULL, folded_tags = NULL, files = NULL, file_anchors = NULL, alternatives = NULL
+UPDATE revisions SET tags = NULL, folded_tags = NULL, files = NULL, file_anchors = NULL, alternatives = NULL,
+    rules = NULL
 WHERE {places("revisions")}
 RETURNING space, record AS position
 """
@@ -76,7 +77,7 @@ _REDACT_CLOSINGS = f"UPDATE proposals SET reason = NULL WHERE {places('proposals
 
 class GraphView(View):
     name = "graph"
-    version = 2
+    version = 3
     tables = Path(__file__).with_name("tables.sql").read_text("utf-8")
     published = Path(__file__).with_name("published.sql").read_text("utf-8")
     namespaces_apart = True

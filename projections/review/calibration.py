@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 
-from ...contract.review import CalibrationAnswer, CalibrationGroup, CalibrationRequest, ConfidenceBin
+from ...contract.calibration import CalibrationAnswer, CalibrationGroup, CalibrationRequest, ConfidenceBin
 from ...store.database import Row
 from ..engine.read_context import ReadContext
 from ..filters import matching

@@ -100,11 +100,12 @@ def test_the_chain_follows_a_relation_however_it_is_spelt(sdk, relation, directi
     assert [node["direction"] for node in nodes] == ([direction] if direction else [])
 
 
-def test_a_blank_cause_is_skipped_and_dropped_files_are_named(sdk):
+def test_a_blank_cause_is_skipped_and_files_that_are_left_out_stay(sdk):
     sdk.record("a")
     assert sdk.record("b", caused_by=["", "a", " "], files=["x.py"])["edges_written"] == 1
     assert names(sdk("decision.chain", memory_key="b")["nodes"]) == ["a"]
-    assert codes(sdk.record("b", outcome="No")) == ["files_dropped"]
+    assert codes(sdk.record("b", outcome="No")) == []
+    assert sdk("decision.get", memory_key="b")["decision"]["files"] == ["x.py"]
 
 
 def test_a_chain_warns_of_an_unknown_key(sdk):

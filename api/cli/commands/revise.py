@@ -24,7 +24,7 @@ def revert(target: Target, fields: Json) -> None:
 @click.command()
 @with_request(AmendRequest, "memory_key")
 def amend(target: Target, fields: Json) -> None:
-    """Replace a decision's files, alternatives, tags or review date.
+    """Replace a decision's files, rules, alternatives, tags or review date.
 
     A list is replaced whole, so repeat its flag for each item that stays. An empty text clears it.
     """

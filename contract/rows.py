@@ -134,10 +134,24 @@ class ReaffirmationRow(Model):
     position: int
 
 
+class SettlementRow(Model):
+    """What someone said of a conflict between this record and another."""
+
+    other_key: str
+    other_record_id: Annotated[str, about("The other decision's record, or the id of a rejected proposal.")]
+    confirmed: Annotated[bool, about("True if the two go against each other; false if it was dismissed.")]
+    reason: str
+    agent: str
+    token: Annotated[str, about("The name of the token that was used.")]
+    at: datetime
+    position: int
+
+
 class RecordRow(DecisionRow):
     links: list[LinkRow]
     outcomes: Annotated[list[OutcomeRow], about("Oldest first.")]
     reaffirmations: list[ReaffirmationRow]
+    settled_conflicts: Annotated[list[SettlementRow], about("Oldest first.")] = EMPTY
     amendments: Annotated[list[AmendmentRow], about("Oldest first.")] = EMPTY
     revert_reason: Annotated[str, about("Why an earlier record was brought back.")] = ""
 

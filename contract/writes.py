@@ -3,12 +3,12 @@
 from typing import Any
 
 from ..domain.errors import Problem, ValidationFailed
-from . import decisions, memories, proposals
+from . import decisions, memories, proposals, review
 from .base import Request, Write
 
 WRITES: dict[str, type[Request[Any]]] = {
     kind.op: kind
-    for module in (decisions, proposals, memories)
+    for module in (decisions, proposals, memories, review)
     for kind in vars(module).values()
     if hasattr(kind, "op") and Write in kind.__mro__
 }

@@ -68,6 +68,7 @@ class CommandContext:
     def emit(self, event_type: type[E], fields: dict[str, Any]) -> E:
         self.position += 1
         stamp = {"position": self.position, "at": self.at, "receipt": "" if self.events else self.receipt}
+        stamp["by_proposer"] = self.author.is_proposer
         event = event_type.model_validate(dict(zip(_SIGNATURE, self.author, strict=False)) | fields | stamp)
         self.events.append(event)
         return event

@@ -46,6 +46,7 @@ class Event(Value):
     session_id: Redactable[str] = NOBODY
     token_id: str = ""
     token_name: str = ""
+    by_proposer: bool = False  # its author had only the role proposer, so it settles nothing for a person
     memory_key: str = ""
     record_id: str = ""
     receipt: Redactable[str] = ""  # of the imported line that caused it, so that a restored ledger knows the line
@@ -178,6 +179,18 @@ class Reaffirmed(Event):
     note: Redactable[str] = ""
     seen: int | None = None  # what arose after this position is not cleared
     reasons: tuple[SeenReason, ...] | None = None  # given, only these are cleared
+
+
+class ConflictSettled(Event):
+    """Someone said whether this record goes against another. Each of the two decisions gets one, naming the other."""
+
+    topic = "ConflictSettled"
+
+    other_key: str
+    other_record_id: str  # of a decision, or of a rejected proposal
+    other_origin: int  # the verdict also holds for a record that restores or corrects the other
+    confirmed: bool
+    reason: Redactable[str] = ""
 
 
 class Amended(Event):

@@ -5,6 +5,7 @@ from typing import Any
 
 from .events import (
     Amended,
+    ConflictSettled,
     DecisionRecorded,
     Deleted,
     Event,
@@ -53,6 +54,7 @@ class StreamState:
         self.retired_by: Event | None = None
         self.moved_at = 0  # the position at which it last got a record or was retired
         self.superseded_by: set[str] = set()
+        self.settled_at: dict[str, int] = {}  # another key → the last verdict on a conflict with it
         self.records: dict[str, RecordState] = {}
         self.without_outcome: set[str] = set()
         self.proposals: dict[str, ProposalState] = {}
@@ -121,6 +123,8 @@ class StreamState:
                 self.completed = event
             case Redacted():
                 self._redact(event)
+            case ConflictSettled():
+                self.settled_at[event.other_key] = event.position
             case Reaffirmed():
                 pass
             case _:

@@ -2,6 +2,7 @@
 
 from functools import partial
 
+from ...contract.calibration import CalibrationAnswer, CalibrationRequest
 from ...contract.lookups import (
     FindAnswer,
     FindRequest,
@@ -12,7 +13,6 @@ from ...contract.lookups import (
     PrecedentsAnswer,
     PrecedentsRequest,
 )
-from ...contract.calibration import CalibrationAnswer, CalibrationRequest
 from ...projections import listing
 from ...projections.engine.read_context import ReadContext
 from ...projections.graph import records

@@ -106,11 +106,12 @@ def _own_links(context: ReadContext, positions: Sequence[int]) -> dict[int, list
 
 
 def _remarks(context: ReadContext, record: Row, budget: Budget) -> dict[str, list[Row]]:
-    found: dict[str, list[Row]] = {"outcomes": [], "reaffirmations": []}
+    found: dict[str, list[Row]] = {"outcomes": [], "reaffirmations": [], "settled_conflicts": []}
     after = 0
     while True:
         page = context.rows(
             "SELECT position, at, type, agent, success, coalesce(text, '') AS text, "
+            "confirmed, other_key, other_record_id, token_name, "
             "coalesce(trace_id, '') AS trace_id, coalesce(metrics, jsonb_build_object()) AS metrics "
             "FROM {graph}.remarks "
             "WHERE space = %(space)s AND record = %(record)s AND type <> 'Deleted' "
@@ -123,6 +124,8 @@ def _remarks(context: ReadContext, record: Row, budget: Budget) -> dict[str, lis
                 return found
             if remark["type"] == "OutcomeRealized":
                 found["outcomes"].append(remark | {"realized_outcome": remark["text"]})
+            elif remark["type"] == "ConflictSettled":
+                found["settled_conflicts"].append(remark | {"reason": remark["text"], "token": remark["token_name"]})
             else:
                 found["reaffirmations"].append(remark | {"note": remark["text"]})
         if len(page) < _REMARKS_A_FETCH:

@@ -45,6 +45,10 @@ def rows_of(event: events.Event) -> Iterator[tuple[str, Row]]:
         case events.Reaffirmed():
             reasons = None if event.reasons is None else [reason.model_dump() for reason in event.reasons]
             yield "remarks", _remark(event, event.note) | {"seen": event.seen, "reasons": reasons}
+        case events.ConflictSettled():
+            other = {name: getattr(event, name) for name in ("other_key", "other_record_id", "other_origin")}
+            settled = {"other_id": keys.key_id(event.space, event.other_key), "confirmed": event.confirmed}
+            yield "remarks", _remark(event, event.reason) | other | settled | {"token_name": event.token_name}
         case events.Deleted():
             yield "remarks", _remark(event, event.reason)
         case events.Amended():
@@ -147,4 +151,4 @@ def _about_record(event: events.Event) -> Row:
 
 
 def _remark(event: events.Event, text: str) -> Row:
-    return _about_record(event) | {"type": event.topic, "text": text or None}
+    return _about_record(event) | {"type": event.topic, "text": text or None, "by_proposer": event.by_proposer}

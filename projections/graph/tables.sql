@@ -18,6 +18,7 @@ CREATE TABLE records (
     version integer NOT NULL,
     overturned boolean,
     one_off boolean,
+    by_proposer boolean NOT NULL,
     redacted boolean NOT NULL,
     subject_id uuid,
     kind text NOT NULL,
@@ -129,7 +130,7 @@ CREATE INDEX ON links (down_id, position, ordinal);
 -- Where most links share one end, the true count would have the planner scan them all for each key of a walk.
 ALTER TABLE links ALTER up_id SET (n_distinct = -0.5), ALTER down_id SET (n_distinct = -0.5);
 
--- What was said of the record at `record` afterwards: its outcomes, reaffirmations and deletion.
+-- What was said of the record at `record` afterwards: its outcomes, reaffirmations, settled conflicts and deletion.
 CREATE TABLE remarks (
     space uuid NOT NULL,
     position bigint NOT NULL,
@@ -139,6 +140,14 @@ CREATE TABLE remarks (
     verdict boolean,
     seen bigint, -- a reaffirmation clears nothing that arose after this
     reasons jsonb, -- given, it clears only these: [{code, premise}]
+    by_proposer boolean NOT NULL,
+    -- A settled conflict: the verdict, and its other side.
+    confirmed boolean,
+    other_id uuid,
+    other_origin bigint,
+    other_key text,
+    other_record_id text,
+    token_name text,
     type text NOT NULL,
     agent text NOT NULL,
     text text,
@@ -148,6 +157,7 @@ CREATE TABLE remarks (
 );
 CREATE INDEX ON remarks (space, record, type, position);
 CREATE INDEX ON remarks (space, record) WHERE NOT verdict;
+CREATE INDEX ON remarks (space, record) WHERE confirmed IS NOT NULL;
 
 -- Between two keys. A key's own earlier record shows in replaced_at.
 CREATE TABLE supersessions (

@@ -16,7 +16,7 @@ from .words import LENGTH, RECORDS, indexed_term_ids, name_ids
 # Each kind of event is in one of these. A revert is a new record, and a proposal is not searched until it is accepted.
 _HANDLED = (kinds.DecisionRecorded, kinds.MemorySet, Amended, kinds.Superseded, kinds.Deleted, Redacted)
 _OF_NO_CONCERN = (
-    *(kinds.Proposed, kinds.ProposalClosed, kinds.OutcomeRealized, kinds.Reaffirmed),
+    *(kinds.Proposed, kinds.ProposalClosed, kinds.OutcomeRealized, kinds.Reaffirmed, kinds.ConflictSettled),
     *(kinds.Linked, kinds.LinkCut, kinds.RunBegun, kinds.RunCompleted),
 )
 

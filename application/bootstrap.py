@@ -16,8 +16,8 @@ from ..store.database import Database
 from ..store.log import Log
 from ..store.migrate import migrate
 from ..store.tokens import Tokens
+from .authentication import Authenticator
 from .embedded import embedded_postgres
-from .identity import Authenticator
 from .ledger import Ledger
 from .settings import LedgerSettings
 from .webhooks.worker import WebhookWorker

@@ -11,7 +11,8 @@ import orjson
 
 from ..contract import limits
 from ..contract.base import Answer, Notice, Request
-from ..contract.parsing import parse, screen, unknown_fields
+from ..contract.parsing import parse, screen
+from ..contract.unknown_fields import ignored_fields
 from ..domain import keys
 from ..domain.commands import Command, Result
 from ..domain.errors import LedgerError, PayloadTooLarge, Problem, ValidationFailed
@@ -65,7 +66,7 @@ async def result_async(future: Future[T]) -> T:
 def start(ledger: Services, operation: Operation, body: dict[str, Any], caller: Caller, size: int | None) -> Pending:
     request, context = admit(ledger, operation, body, caller)
     size = size_of(operation, body) if size is None else size
-    notes = unknown_fields(operation.request_type, body)
+    notes = ignored_fields(operation.request_type, body)
 
     def reply(answer: Answer) -> Reply:
         return Reply(answer.model_copy(update=notes) if notes else answer, context.replayed)

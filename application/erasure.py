@@ -10,8 +10,9 @@ import orjson
 
 from ..contract.redaction import EraseAnswer, ErasedRow, EraseRequest, RemainingRow
 from ..domain.errors import LedgerError
-from ..domain.events import Event, Redacted
-from ..domain.redaction import Erase, belongs_to
+from ..domain.events import DecisionRecorded, Event, Redacted
+from ..domain.ownership import belongs_to
+from ..domain.redaction import Erase
 from ..domain.values import NOBODY, Value
 from ..store.mapper import Entry, to_event
 from ..store.submissions import CommandEnvelope, Submission
@@ -19,7 +20,7 @@ from .registry import RequestContext
 
 _PAGE = 500
 _COMMAND_BYTES = 1_000
-_NOT_OF_A_PERSON = {"org", "namespace", "at", "position", "record_id", "previous_record_id"}
+_NOT_OF_A_PERSON = {"org", "namespace", "at", "position", "record_id", "previous_record_id", "signed"}
 
 
 class Erasure:
@@ -31,6 +32,7 @@ class Erasure:
         self._mention = re.compile("|".join([whole_id, *(re.escape(it.casefold()) for it in request.mentioning)]))
         self._clues = [_as_stored(it) for it in (self._identifier, *request.mentioning)]
         self._going: set[int] = set()  # positions that lose their text, and that the scan has yet to pass
+        self._case_streams: set[str] = set()
         self._erased: dict[tuple[str, str], list[int]] = defaultdict(list)
         self._removable: list[RemainingRow] = []
         self._signed: list[RemainingRow] = []
@@ -47,9 +49,10 @@ class Erasure:
 
     def run(self) -> EraseAnswer:
         for page in self._pages():
-            events = [to_event(entry) for entry in page if self._may_matter(entry)]
-            self._erase([it for it in events if belongs_to(it, self._request.of_user_id, self._subject)])
-            for event in events:
+            matter = map(to_event, filter(self._may_matter, page))
+            events = [(event, self._is_theirs(event)) for event in matter]
+            self._erase([event for event, is_theirs in events if is_theirs])
+            for event, _ in events:
                 self._note_what_remains(event)
             self._going = {position for position in self._going if position > page[-1].position}
         answer = self._answer
@@ -66,7 +69,20 @@ class Erasure:
             yield page
             after = page[-1].position
 
+    def _is_theirs(self, event: Event) -> bool:
+        """Earlier releases stored an override or a correction of a person's case with no user_id."""
+        is_theirs = belongs_to(event, self._request.of_user_id, self._subject)
+        if isinstance(event, DecisionRecorded):
+            is_theirs |= event.user_id == NOBODY and event.stream_id in self._case_streams
+            if is_theirs and event.one_off:
+                self._case_streams.add(event.stream_id)
+            elif not is_theirs:
+                self._case_streams.discard(event.stream_id)
+        return is_theirs
+
     def _may_matter(self, entry: Entry) -> bool:
+        if entry.originator_id in self._case_streams:
+            return True
         stored = entry.state.decode().casefold()
         return any(clue in stored for clue in self._clues)
 
@@ -108,7 +124,7 @@ class Erasure:
         if not (removable or signed):
             return
         self._answer.remaining += 1
-        self._answer.signed_identity += event.signed_identity and "user_id" in signed
+        self._answer.signed_identity += "user_id" in event.signed and "user_id" in signed
         rows = self._removable if removable else self._signed
         if len(rows) < self._request.limit:
             own = {"type": event.topic, "text_fields": removable, "signed_fields": signed}

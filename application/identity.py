@@ -1,17 +1,15 @@
 """Who is calling, and what that lets them do. The rules are the same on every way in."""
 
 import re
-import time
 from dataclasses import dataclass, replace
 from typing import Any
 
 from ..contract.base import Request
-from ..domain.errors import AuthInsufficient, AuthInvalid, IdentityIncomplete
+from ..domain.errors import AuthInsufficient, IdentityIncomplete
 from ..domain.values import NOBODY, ROLES, Author, Role
-from ..store.tokens import Token, Tokens
+from ..store.tokens import Token
 
 DEFAULT_ORG, DEFAULT_NAMESPACE = "dev", "local"
-RECHECK_SECONDS = 1.0  # how long a revoked token may go on working
 _UNNAMED = ("", NOBODY, "*")
 # W3C Trace Context. A version after 00 may add fields, and ff, like an id of zeros, is invalid.
 _TRACEPARENT = re.compile(
@@ -38,36 +36,6 @@ class Caller:
 
 
 OWNER = Caller(owns_database=True)
-
-
-class Authenticator:
-    def __init__(self, tokens: Tokens, *, single_user_allowed: bool) -> None:
-        self._tokens = tokens
-        self._single_user_allowed = single_user_allowed
-        self._admitted: dict[str | None, tuple[float, Caller]] = {}
-
-    def recall(self, secret: str | None) -> Caller | None:
-        """A caller admitted a moment ago. It never waits for the database."""
-        until, caller = self._admitted.get(secret, (0, None))
-        return caller if time.monotonic() < until else None
-
-    def admit(self, secret: str | None) -> Caller:
-        if caller := self.recall(secret):
-            return caller
-        token = self._tokens.find(secret) if secret else None
-        # Clients of other systems may always send a token. A single user's server has none to compare.
-        if token is None and not self.is_single_user():
-            if secret:
-                raise AuthInvalid("the token is unknown, expired or revoked; ask for a new one")
-            raise AuthInvalid("send `Authorization: Bearer <token>`; `decisis token create` makes one")
-        if len(self._admitted) > 10_000:
-            self._admitted.clear()
-        caller = Caller(token)
-        self._admitted[secret] = (time.monotonic() + RECHECK_SECONDS, caller)
-        return caller
-
-    def is_single_user(self) -> bool:
-        return self._single_user_allowed and not self._tokens.required()
 
 
 def bearer(authorization: str | None) -> str | None:
@@ -121,6 +89,7 @@ def identify(caller: Caller, request: Request[Any]) -> Author:
         caller.trace_id,
         is_proposer,
         agent_is_bound=bool(token.agent),
+        user_is_bound=bool(token.user_id),
     )
 
 

@@ -58,9 +58,9 @@ class Ledger(Services):
     def send(self, request: Request[A], caller: Caller = OWNER) -> A:
         return cast(A, self.call(request.op, request.model_dump(mode="json", exclude_unset=True), caller))
 
-    async def admit(self, secret: str | None) -> Caller:
-        return self.authenticator.recall(secret) or await dispatch.result_async(
-            self._admission_threads.submit(self.authenticator.admit, secret)
+    async def admit(self, secret: str | None, *, own_user: bool) -> Caller:
+        return self.authenticator.recall(secret, own_user) or await dispatch.result_async(
+            self._admission_threads.submit(self.authenticator.admit, secret, own_user)
         )
 
     async def on_a_thread(self, org: str, work: Callable[[], T]) -> T:

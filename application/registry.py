@@ -41,7 +41,11 @@ class RequestContext:
         return replace(self, author=self.author._replace(namespace=allowed.namespace))
 
     def read(self, views: Sequence[str], query: Callable[[ReadContext], T], as_of: int | datetime | None = None) -> T:
-        return self.ledger.read(self.space, views, query, as_of)
+        def for_its_person(read_context: ReadContext) -> T:
+            read_context.person = self.author.user_id
+            return query(read_context)
+
+        return self.ledger.read(self.space, views, for_its_person, as_of)
 
 
 @dataclass(frozen=True, slots=True)

@@ -24,7 +24,7 @@ from ..store.log import Log
 from ..store.tokens import Tokens
 from ..store.writer import Writer
 from .allowances import Allowance
-from .identity import Authenticator
+from .authentication import Authenticator
 from .settings import LedgerSettings
 from .threads import FairThreads
 

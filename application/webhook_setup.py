@@ -6,10 +6,11 @@ from contextlib import contextmanager
 import httpx2
 
 from ..domain.errors import Problem, Unavailable, ValidationFailed
-from ..store.webhooks import Lag, Webhook, Webhooks
+from ..store.webhooks import Lag, SetAside, Webhook, Webhooks
 from .bootstrap import open_database
+from .services import Services
 from .settings import LedgerSettings
-from .webhooks.messages import KINDS, trial_message
+from .webhooks.messages import KINDS, message_for, trial_message
 from .webhooks.sending import DeliveryFailed, Sender
 
 __all__ = ["Lag", "Webhook", "add", "open_webhooks", "send_test", "shown_url"]
@@ -41,6 +42,24 @@ def send_test(webhooks: Webhooks, webhook_id: str) -> None:
     except DeliveryFailed as failure:
         raise Unavailable(str(failure)) from None
     webhooks.end_back_off(webhook_id)
+
+
+def resend(ledger: Services, webhook_id: str) -> tuple[int, list[SetAside]]:
+    """Sends what was set aside. Returns how many the receiver took, and those that it refused again."""
+    webhooks = Webhooks(ledger.database)
+    webhook, refused = webhooks.get(webhook_id), list[SetAside]()
+    waiting = [it for it in webhooks.all_set_aside() if it.webhook_id == webhook_id]
+    with Sender(webhook) as sender:
+        for it in waiting:
+            try:
+                if message := message_for(ledger, webhook, it.space, it.position, it.kind):
+                    sender.send(message)
+                webhooks.mark_resent(it)
+            except DeliveryFailed as failure:
+                if not failure.status:
+                    raise Unavailable(str(failure)) from None
+                refused.append(it._replace(error=str(failure)))
+    return len(waiting) - len(refused), refused
 
 
 def shown_url(webhook: Webhook) -> str:

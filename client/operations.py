@@ -5,6 +5,7 @@ from typing import Any, Generic, ParamSpec, Self, TypeVar, cast, overload
 
 from ..contract import audit, capabilities, decisions, ledger, lookups, memories, proposals, redaction, review
 from ..contract.base import Answer, Request
+from ..contract.calibration import CalibrationRequest
 
 P = ParamSpec("P")
 A = TypeVar("A", bound=Answer)
@@ -57,6 +58,7 @@ class Decisions(Group[C]):
     reaffirm = Method(decisions.ReaffirmRequest)
     revert = Method(decisions.RevertRequest)
     amend = Method(decisions.AmendRequest)
+    settle = Method(review.SettleRequest)
     propose = Method(proposals.ProposeRequest)
     accept = Method(proposals.AcceptRequest)
     reject = Method(proposals.RejectRequest)
@@ -66,9 +68,10 @@ class Decisions(Group[C]):
     get = Method(lookups.GetRequest)
     history = Method(lookups.HistoryRequest)
     list = Method(lookups.ListRequest)
+    conflicts = Method(review.ConflictsRequest)
     impact = Method(review.ImpactRequest)
     check = Method(review.CheckRequest)
-    calibration = Method(review.CalibrationRequest)
+    calibration = Method(CalibrationRequest)
     # Last, since they hide their modules.
     proposals = Method(proposals.ProposalsRequest)
     review = Method(review.ReviewRequest)

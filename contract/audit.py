@@ -5,7 +5,7 @@ from typing import Annotated, Self
 from pydantic import Field, model_validator
 
 from .base import Answer, Request
-from .fields import MAX_POSITION, Cursor, Position, Word, about
+from .fields import EMPTY, MAX_POSITION, Cursor, Position, Word, about
 from .filters import DecisionFilters, StatusFilter
 
 _Count = Annotated[int, Field(ge=1, le=MAX_POSITION)]
@@ -75,6 +75,7 @@ class ExportRequest(Request[ExportAnswer]):
 
 class EvidenceAnswer(Answer):
     lines: Annotated[list[str], about("As a bundle holds them. A premise may come again on a later page.")]
+    left_out: Annotated[list[int], about("The positions of related events that are another person's.")] = EMPTY
     next_cursor: str | None
     stale: Annotated[bool, about("A view had not reached `size`, so there is no line. Ask again with `next_cursor`.")]
 

@@ -61,7 +61,7 @@ class Request(Model, Generic[A]):
     org: Annotated[Word, about("Defaults to the token's.")] = ""
     namespace: Annotated[Word, about("Defaults to the token's.")] = ""
     agent: Annotated[Word, about("Who is calling.")] = ""
-    user_id: Annotated[Word, about("The person that the agent works for.")] = ""
+    user_id: Annotated[Word, about("The person that it is for. A read then shows no other person's records.")] = ""
     session_id: Annotated[Word, about("The conversation that it comes from.")] = ""
 
     @classmethod

@@ -17,12 +17,13 @@ class ConfidenceBin(Model):
 
 class CalibrationGroup(Model):
     group: str
-    count: Annotated[int, about("The records with both a confidence and a verdict.")]
+    count: Annotated[int, about("The records with both a confidence and a verdict. With none, the rates are 0.")]
     mean_confidence: float
     success_rate: float
     brier_score: Annotated[float, about("0 is perfect; always saying 0.5 gives 0.25.")]
+    overridden: Annotated[int, about("Its records that someone else then decided differently.")] = 0
     bins: Annotated[list[ConfidenceBin], about("Tenths of confidence; empty ones are left out.")]
-    redacted: Annotated[bool, about("It gathers the records whose maker's name was redacted.")] = False
+    redacted: Annotated[bool, about("It gathers the redacted records whose maker was not their agent.")] = False
 
 
 class CalibrationAnswer(ReadAnswer):

@@ -4,6 +4,7 @@ from typing import Annotated, Literal, Self, get_args
 
 from pydantic import Field, ValidationInfo, field_validator, model_validator
 
+from ..domain.doubt import ReasonCode
 from ..domain.values import SourceClass, Stage
 from . import limits
 from .base import A, AgentFilter, KeyedWrite, Model, WithProvenance, WriteAnswer
@@ -30,9 +31,10 @@ from .fields import (
     Words,
     about,
 )
-from .review import GoesAgainst, ReasonCode
+from .review import GoesAgainst
 
 Warned = Annotated[list[GoesAgainst], about("With `check`, the decisions that it goes against.")]
+RejectedBecause = Annotated[str | None, about("If it repeats a proposal that was rejected: the reason.")]
 
 
 class SkippedLink(Model):
@@ -55,6 +57,7 @@ class RecordAnswer(WriteAnswer):
     edges_written: Annotated[int, about("The caused and influenced links that it made.")]
     skipped_links: list[SkippedLink]
     proposal_id: Annotated[str | None, about("The proposal that it became, or that was accepted.")] = None
+    rejected_because: RejectedBecause = None
     goes_against: Warned = EMPTY
     next: str = "Call decision.outcome once you know how it went, and decision.precedents before the next choice."
 
@@ -130,7 +133,7 @@ class RecordRequest(DecisionWrite[RecordAnswer]):
     op = "decision.record"
 
     corrects: Annotated[
-        bool, about("It mends how the key's latest record was written down, so outcomes stay and no doubt arises.")
+        bool, about("It mends the latest record's wording, so no doubt arises. A changed outcome is a new decision.")
     ] = False
 
 
@@ -210,13 +213,14 @@ class RevertAnswer(RecordAnswer):
 
 
 class RevertRequest(KeyedWrite[RevertAnswer]):
-    """Undo a key's last change: the record before the latest stands again, or a retired key comes back."""
+    """Bring back an earlier record of a key. With no record_id, that undoes the key's last change."""
 
     op = "decision.revert"
     idempotent = False
 
     memory_key: Key
     reason: FilledText
+    record_id: Annotated[Name | None, about("The record to bring back, from decision.history.")] = None
 
 
 class AmendAnswer(WriteAnswer):

@@ -100,7 +100,7 @@ class DecisionFilters(Model):
     with_outcome_only: Annotated[bool, about("Only those whose outcome is known.")] = False
     one_off: Annotated[bool | None, about("Only single cases, or none of them.")] = None
     trace_id: Annotated[Word, about("Only those of this trace.")] = ""
-    user_id: Annotated[Word, about("Only those made for this person. With a session_id, it names the caller.")] = ""
+    user_id: Annotated[Word, about("Only those made for this person. With a session_id, everyone's too.")] = ""
     of_user_id: Annotated[Word, about("Only those made for this person, whoever is calling.")] = ""
     session_id: Annotated[Word, about("The conversation that it comes from.")] = ""
     since: Annotated[Instant | None, about("Recorded at or after this time.")] = None
@@ -114,7 +114,7 @@ class DecisionFilters(Model):
 
     @property
     def user_filter(self) -> str | None:
-        """Loom's callers send their own user_id and session_id with every read, and mean no filter by it."""
+        """Loom's callers send their own user_id and session_id with every read, and want everyone's too."""
         named = self.of_user_id or ("" if self.session_id else self.user_id)
         return None if named.strip() in _ANYONE else named
 

@@ -56,7 +56,7 @@ class EventRow(Model):
     data: dict[str, Any]
 
 
-EVENT_ENVELOPE = {"org", "namespace", "receipt", *EventRow.model_fields}  # the fields that `data` leaves out
+EVENT_ENVELOPE = {"org", "namespace", "receipt", "signed", *EventRow.model_fields}  # the fields that `data` leaves out
 
 
 class EventsAnswer(ReadAnswer):
@@ -139,6 +139,13 @@ class WorkerRow(Model):
     error: str | None
 
 
+class SetAsideRow(Model):
+    webhook_id: str
+    position: Annotated[int, about("Of the event that the message tells of.")]
+    kind: str
+    error: str
+
+
 class StatusAnswer(Answer):
     org: str
     namespace: str
@@ -147,6 +154,7 @@ class StatusAnswer(Answer):
     embedding_model: str
     pending_embeddings: int
     workers: Annotated[list[WorkerRow], about("Background work beside the views.")] = EMPTY
+    set_aside: Annotated[list[SetAsideRow], about("The first 100 webhook messages that were refused.")] = EMPTY
 
 
 class StatusRequest(Request[StatusAnswer]):

@@ -10,7 +10,6 @@ from .fields import EMPTY, Cursor, Key, Name, Query, about
 from .filters import DecisionFilters
 from .rows import ChainEdge, ChainNodeRow, DecisionRow, MemoryRow, PremiseRow, RecordRow
 
-CategoryFilter = filters.CategoryFilter
 
 
 Close = Annotated[bool, about("False for a weak match, which is shown only because nothing was nearer.")]

@@ -2,9 +2,9 @@
 
 import json
 from datetime import datetime
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, Literal
 
-from pydantic import BeforeValidator, Field, ModelWrapValidatorHandler, PrivateAttr, field_validator, model_validator
+from pydantic import BeforeValidator, Field, field_validator
 
 from ..domain.keys import DECISION_PREFIX
 from ..domain.values import RunEnding, Status
@@ -34,17 +34,6 @@ def _not_a_decision(key: str) -> str:
     return key
 
 
-# Loom's options that change what becomes of a memory. Its SDK does not read ignored_args, so each gets a warning.
-_NOT_HONOURED = {
-    "proposed": "the value stands at once, and waits for nobody",
-    "ttl_seconds": "the value will not expire",
-    "on_expire": "the value will not expire",
-    "valid_to": "the value will not expire",
-    "pinned": "a later write can replace the value",
-    "sensitivity": "every reader of the namespace can read the value",
-    "char_limit": "the value's length is not held to it",
-}
-
 MemoryValue = Annotated[
     FilledText,
     BeforeValidator(
@@ -65,24 +54,7 @@ class MemoryEntry(WithProvenance):
     confidence: Confidence | None = None
     valid_at: Instant | None = None
 
-    _notices: dict[str, str] = PrivateAttr()
     _check_key = field_validator("memory_key")(_not_a_decision)
-
-    @model_validator(mode="wrap")
-    @classmethod
-    def _notes_what_is_not_honoured(cls, fields: Any, validate: ModelWrapValidatorHandler[Self]) -> Self:
-        entry = validate(fields)
-        if entry is not fields:
-            entry._notices = {
-                f"{name}_ignored": f"{name} is not honoured here: {effect}"
-                for name, effect in _NOT_HONOURED.items()
-                if fields.get(name)
-            }
-        return entry
-
-    @property
-    def notices(self) -> dict[str, str]:
-        return self._notices
 
 
 class MemoryWritten(Model):

@@ -3,8 +3,6 @@
 import json
 import math
 import re
-from difflib import get_close_matches
-from functools import cache
 from itertools import islice
 from typing import Any, TypeVar, cast
 
@@ -15,6 +13,7 @@ from ..domain.errors import Malformed, PayloadTooLarge, Problem, ValidationFaile
 from . import limits
 from .base import Request
 from .fields import NOT_BLANK
+from .unknown_fields import refusals
 
 R = TypeVar("R", bound=Request[Any])
 
@@ -22,7 +21,6 @@ _UNSTORABLE = re.compile("[\0\ud800-\udfff]")
 # Tiny values take twenty times their size once parsed, so a large body has them counted first.
 _VALUE = re.compile(rb'"(?:[^"\\]++|\\.)*+"?|[\[{]|[^\s"\[\]{},:]++', re.DOTALL)
 _TOO_DEEP = f"nests deeper than {limits.NESTING} levels; flatten it"
-_MOST_SUGGESTIONS = 20
 
 
 def load_object(raw: bytes | str) -> dict[str, Any]:
@@ -47,6 +45,7 @@ def parse(request_type: type[R], body: dict[str, Any]) -> R:
     """Null counts as left out. Raises one ValidationFailed that holds every problem."""
     problems: list[Problem] = []
     screen(body | {request_type.screened_apart: None} if request_type.screened_apart else body, "", problems)
+    problems += (Problem(_printable(it.field), it.message) for it in refusals(request_type, body))
     try:
         request = request_type.model_validate({name: value for name, value in body.items() if value is not None})
     except ValidationError as error:
@@ -92,25 +91,3 @@ def _problem(error: ErrorDetails) -> Problem:
     elif error.get("ctx", {}).get("pattern") == NOT_BLANK:
         message = "must not be blank"
     return Problem(".".join(map(str, error["loc"])) or "body", message)
-
-
-@cache
-def _known(request_type: type[Request[Any]]) -> frozenset[str]:
-    return frozenset(request_type.model_fields) | {"run_id"}
-
-
-def unknown_fields(request_type: type[Request[Any]], body: dict[str, Any]) -> dict[str, Any]:
-    """The `ignored_args` and `did_you_mean` of an answer; empty when every field is known."""
-    ignored = sorted(body.keys() - _known(request_type))
-    if not ignored:
-        return {}
-    fields = list(request_type.model_fields)
-    guesses = {
-        name: get_close_matches(name.lower(), fields, n=1, cutoff=0.75)
-        for name in ignored[:_MOST_SUGGESTIONS]
-        if len(name) <= limits.NAME
-    }
-    return {
-        "ignored_args": ignored,
-        "did_you_mean": {name: near[0] for name, near in guesses.items() if near},
-    }

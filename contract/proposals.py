@@ -7,7 +7,7 @@ from pydantic import Field
 
 from ..domain.values import ProposalStatus
 from .base import KeyedWrite, Model, Read, ReadAnswer, Write, WriteAnswer
-from .decisions import DecisionWrite, RecordAnswer, SkippedLink, Warned
+from .decisions import DecisionWrite, RecordAnswer, RejectedBecause, SkippedLink, Warned
 from .fields import EMPTY, Cursor, FilledText, Key, Name, Position, Text, Word, about
 from .rows import DecisionFields, DecisionRow
 
@@ -21,6 +21,7 @@ class ProposalAnswer(WriteAnswer):
 class ProposeAnswer(ProposalAnswer):
     created: Annotated[bool, about("False when it only repeated an earlier proposal.")]
     skipped_links: list[SkippedLink]
+    rejected_because: RejectedBecause = None
     goes_against: Warned = EMPTY
 
 

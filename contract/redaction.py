@@ -1,6 +1,6 @@
 """Removing free text from history."""
 
-from typing import Annotated, Self
+from typing import Annotated, Literal, Self
 
 from pydantic import Field, field_validator, model_validator
 
@@ -23,6 +23,7 @@ class RedactRequest(Write[RedactAnswer]):
     reason: Annotated[FilledText, about("Kept in the log, so do not quote the text.")]
     memory_key: Annotated[Key | None, about("Everything written under this key so far.")] = None
     record_id: Annotated[Name | None, about("One record, with its outcomes and notes.")] = None
+    kind: Annotated[Literal["memory", "decision"] | None, about("Which is meant, if both have that key.")] = None
     edge_id: Name | None = None
     run_id: Name | None = None
 

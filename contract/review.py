@@ -1,15 +1,32 @@
-"""Decisions that come to you: doubt, checks before an edit, and calibration."""
+"""Decisions that come to you: doubt, conflicts, and checks before an edit."""
 
-from typing import Annotated, Literal
+from typing import Annotated, Literal, Self
 
-from pydantic import Field
+from pydantic import Field, model_validator
 
 from ..domain.doubt import ReasonCode as ReasonCode
-from .base import AgentFilter, Model, Read, ReadAnswer
-from .fields import EMPTY, Cursor, FilePath, FilePaths, Key, KeyOrEmpty, Keys, Name, Sentences, Text, Word, about
-from .filters import CategoryFilter, DecisionFilters, StatusFilter
-from .rows import DecisionRow
+from .base import AgentFilter, Model, Read, ReadAnswer, Write, WriteAnswer
+from .fields import (
+    EMPTY,
+    Cursor,
+    FilePath,
+    FilePaths,
+    FilledText,
+    Key,
+    KeyOrEmpty,
+    Keys,
+    Name,
+    Position,
+    Sentences,
+    Text,
+    Word,
+    about,
+)
+from .filters import CategoryFilter
+from .rows import DecisionRow, SettlementRow
 
+QUOTED_CHARACTERS = 2_000
+ConflictStatus = Literal["candidate", "confirmed", "dismissed"]
 MOST_TEXTS, MOST_TEXT_CHARACTERS = 2_000, 1_000
 Path = Annotated[list[str], about("The keys from the source of the doubt to this decision, both included.")]
 RepoFilter = Annotated[Word, about("The repository that the paths are in; empty is any.")]
@@ -42,6 +59,8 @@ class Reason(Model):
     path: Path
     cause: Annotated[str, about("The code for what happened at the start of the path.")] = ""
     since: Annotated[int, about("The position at which it arose.")] = 0
+    was: Annotated[str, about("If the start of the path has changed: the opening of what it said when relied on.")] = ""
+    now: Annotated[str, about("The opening of what it says now. Either is empty if it was redacted.")] = ""
 
 
 class ReviewItem(Model):
@@ -66,8 +85,76 @@ class ReviewRequest(Read[ReviewAnswer]):
     decision_maker: Word = ""
     memory_key: Annotated[Key | None, about("Only this decision.")] = None
     code: Annotated[ReasonCode | None, about("Only reasons with this code.")] = None
+    conflicts: Annotated[
+        Literal["all", "confirmed", "none"],
+        about("Which conflicts count as reasons. `confirmed` leaves out the candidates that wait for a person."),
+    ] = "all"
     limit: Annotated[int, Field(ge=1, le=1000)] = 50
     cursor: Cursor = ""
+
+
+class RejectedProposal(Model):
+    proposal_id: str
+    memory_key: str
+    scenario: str
+    outcome: str
+    reason: Annotated[str, about("Why it was rejected.")]
+
+
+class ConflictRow(Model):
+    status: ConflictStatus
+    decision: Annotated[DecisionRow, about("The later of the two decisions.")]
+    other: Annotated[DecisionRow | None, about("The earlier one, unless the other side is a rejected proposal.")]
+    rejected_proposal: Annotated[RejectedProposal | None, about("The proposal that the decision seems to repeat.")]
+    since: Annotated[int, about("The position at which it arose.")]
+    settled: Annotated[SettlementRow | None, about("The last verdict on it, with who gave it, when and why.")]
+
+
+class ConflictsAnswer(ReadAnswer):
+    conflicts: Annotated[list[ConflictRow], about("Each pair once, oldest first.")]
+    next_cursor: str | None
+
+
+class ConflictsRequest(Read[ConflictsAnswer]):
+    """List the pairs of active decisions that seem to go against each other, or that someone confirmed do."""
+
+    op = "decision.conflicts"
+
+    status: Annotated[
+        Literal["open", ConflictStatus, "any"], about("`open` is the candidates and the confirmed ones.")
+    ] = "open"
+    category: Annotated[CategoryFilter, about("Only pairs of which either side has this category.")] = ""
+    decision_maker: Annotated[Word, about("Only pairs of which either side has this maker.")] = ""
+    memory_key: Annotated[Key | None, about("Only the pairs of this decision.")] = None
+    limit: Annotated[int, Field(ge=1, le=1000)] = 50
+    cursor: Cursor = ""
+
+
+class SettleAnswer(WriteAnswer):
+    memory_key: str
+    other: Annotated[str, about("The other side's key.")]
+    verdict: Literal["confirmed", "dismissed"]
+
+
+class SettleRequest(Write[SettleAnswer]):
+    """Say whether two decisions conflict. Confirming puts both in doubt; dismissing lets both stand."""
+
+    op = "decision.settle"
+    role = "writer"
+    idempotent = False
+
+    memory_key: Key
+    other: Annotated[Key | None, about("The other decision.")] = None
+    proposal_id: Annotated[Name | None, about("In place of `other`: a rejected proposal.")] = None
+    verdict: Literal["confirmed", "dismissed"]
+    reason: Annotated[FilledText, about("Why they do, or do not, go against each other.")]
+    seen: Annotated[Position | None, about("The `position` at which you read them; a later change refuses.")] = None
+
+    @model_validator(mode="after")
+    def _names_one_other_side(self) -> Self:
+        if (self.other is None) == (self.proposal_id is None):
+            raise ValueError("give either other, a decision's key, or proposal_id, and not both")
+        return self
 
 
 class GoverningRow(DecisionRow):
@@ -163,36 +250,3 @@ class ForFileRequest(Read[ForFileAnswer]):
     repo: RepoFilter = ""
     top_k: Annotated[int, Field(ge=1, le=500)] = 8
     token_budget: Annotated[int, Field(ge=0, le=100_000)] = 300
-
-
-class ConfidenceBin(Model):
-    low: float
-    high: float
-    count: int
-    mean_confidence: float
-    success_rate: float
-
-
-class CalibrationGroup(Model):
-    group: str
-    count: Annotated[int, about("The records with both a confidence and a verdict.")]
-    mean_confidence: float
-    success_rate: float
-    brier_score: Annotated[float, about("0 is perfect; always saying 0.5 gives 0.25.")]
-    bins: Annotated[list[ConfidenceBin], about("Tenths of confidence; empty ones are left out.")]
-    redacted: Annotated[bool, about("It gathers the records whose maker's name was redacted.")] = False
-
-
-class CalibrationAnswer(ReadAnswer):
-    group_by: str
-    groups: Annotated[list[CalibrationGroup], about("The largest first.")]
-    truncated: bool
-
-
-class CalibrationRequest(DecisionFilters, Read[CalibrationAnswer]):
-    """Compare stated confidence with how decisions turned out."""
-
-    op = "decision.calibration"
-
-    group_by: Literal["decision_maker", "category"] = "decision_maker"
-    status: StatusFilter = "any"

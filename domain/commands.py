@@ -8,7 +8,8 @@ from typing import Any, ClassVar, NamedTuple, Protocol, TypeVar
 from . import keys
 from .errors import PreconditionFailed
 from .events import Event, Record
-from .repeats import check_digits
+from .ownership import guard_owner, is_out_of_reach, owner_of
+from .repeats import person_digits, text_digits
 from .streams import StreamState
 from .values import Author, Value
 
@@ -58,12 +59,17 @@ class CommandContext:
     def run(self, run_id: str) -> StreamState:
         return self.streams.stream(keys.run_stream_id(self.space, run_id))
 
-    def resolve(self, reference: str) -> StreamState:
+    def named(self, reference: str) -> StreamState:
         """The stream that a reference means, with or without its `decision:`; empty if there is none."""
         for key in keys.spellings(reference):
             if (stream := self.key(key)).latest:
                 return stream
         return StreamState()
+
+    def resolve(self, reference: str) -> StreamState:
+        """The same, for something to rest on or to link to. What the author may not reach does not exist."""
+        stream = self.named(reference)
+        return StreamState() if is_out_of_reach(self.author, owner_of(stream)) else stream
 
     def emit(self, event_type: type[E], fields: dict[str, Any]) -> E:
         self.position += 1
@@ -103,30 +109,53 @@ class Command(ABC):
         """Emit events and return the answer's fields, or raise a LedgerError."""
 
 
-def guard_write(stream: StreamState, expected_record_id: str | None) -> None:
-    latest = stream.latest.record_id if stream.latest else None
+def guard_expected(stream: StreamState, expected_record_id: str | None) -> None:
+    latest = _last_written(stream)
     if expected_record_id is not None and expected_record_id != latest:
         raise PreconditionFailed(
             f"expected_record_id is {expected_record_id}, but the key's latest record is {latest or 'none'}; "
             "read it, then write again",
             latest_record_id=latest,
         )
+
+
+def guard_write(context: CommandContext, stream: StreamState, expected_record_id: str | None) -> None:
+    """For a write that follows on the key's latest record, such as an amendment."""
+    guard_owner(context.author, stream.key, owner_of(stream), is_deliberate=expected_record_id is not None)
+    guard_expected(stream, expected_record_id)
     if stream.redacted and expected_record_id is None:
-        raise _redacted("the key's latest record was redacted", latest)
+        raise _redacted("the key's latest record was redacted", _last_written(stream))
 
 
-def guard_new_text(stream: StreamState, content: Value, expected_record_id: str | None) -> None:
-    """Where a redaction left no check digits, any new text under its key may be a replay of what it removed."""
-    if expected_record_id is not None or all(
-        it and it.check_digits not in (None, check_digits(content, it.record_id)) for it in stream.lost_records.values()
-    ):
-        return
+def guard_new_text(
+    context: CommandContext, stream: StreamState, content: Value, expected_record_id: str | None
+) -> None:
+    """A replay must not bring redacted text back. Where a redaction left no digits, any write may be one."""
+    for record_id, digits in stream.lost_records.items() if expected_record_id is None else ():
+        if digits in (None, text_digits(content, record_id), person_digits(context.author.user_id, record_id)):
+            raise _redacted("text under this key was redacted", _last_written(stream))
+
+
+def guard_seen(context: CommandContext, seen: int | None) -> None:
+    if seen is not None and seen > context.position:
+        raise PreconditionFailed(f"seen is {seen}, but the log ends at {context.position}; give a read's position")
+
+
+def guard_not_older(stream: StreamState, valid_at: datetime | None, expected_record_id: str | None) -> None:
+    newer: datetime | None = getattr(stream.latest, "valid_at", None)
+    if valid_at and newer and valid_at < newer and stream.status == "active" and expected_record_id is None:
+        raise PreconditionFailed(
+            f"this is in effect from {valid_at:%Y-%m-%d}, and would replace a record of {newer:%Y-%m-%d} under "
+            f"{stream.key}; to do that on purpose, give expected_record_id {_last_written(stream)}",
+            latest_record_id=_last_written(stream),
+        )
+
+
+def _last_written(stream: StreamState) -> str | None:
+    """The key's latest record or, where it has none, its last redacted proposal."""
     if stream.latest:
-        raise _redacted("an earlier record of this key was redacted", stream.latest.record_id)
-    raise PreconditionFailed(
-        "a proposal under this key was redacted, and a replay must not bring it back; give another memory_key",
-        redacted=True,
-    )
+        return stream.latest.record_id
+    return max(stream.lost_records, key=lambda record_id: keys.position_of(record_id) or 0, default=None)
 
 
 def _redacted(cause: str, latest: str | None) -> PreconditionFailed:

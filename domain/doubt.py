@@ -20,6 +20,7 @@ ReasonCode = Literal[
     "outcome_overdue",
     "overturned_other",
     "possible_conflict",
+    "confirmed_conflict",
 ]
 
 
@@ -27,8 +28,11 @@ class Reaffirmation(NamedTuple):
     seen: int  # the last position that its author knew of
     at: datetime
     reasons: tuple[SeenReason, ...] | None  # None is all of them
+    by_proposer: bool = False
 
     def names(self, code: ReasonCode, premise: str = "") -> bool:
+        if self.by_proposer and code == "confirmed_conflict":
+            return False
         return self.reasons is None or any(it.code == code and it.premise in ("", premise) for it in self.reasons)
 
 
@@ -58,6 +62,7 @@ class KeyState(NamedTuple):
     superseded_at: int | None
     superseded_by: frozenset[str]
     reaffirmations: tuple[Reaffirmation, ...]
+    conflicts: tuple[tuple[str, int], ...] = ()  # each key that it was confirmed to go against, and when
 
     @property
     def can_be_in_doubt(self) -> bool:
@@ -71,7 +76,9 @@ class Dependence(NamedTuple):
     premise: str
     dependant: str
     since: int
-    saw: int  # the origin of the premise's record at the time
+    saw: int  # the position of the premise's record that the decider saw
+    saw_origin: int  # and that record's origin
+    known: int  # the last position that the decider knew of; for an accepted proposal, that of the proposal
 
 
 class Trail(NamedTuple):
@@ -80,6 +87,11 @@ class Trail(NamedTuple):
     key: str
     source: str
     before: "Trail | None" = None
+
+    @classmethod
+    def between(cls, source: str, key: str) -> "Trail":
+        start = cls(source, source)
+        return start if key == source else start.to(key)
 
     def to(self, key: str) -> "Trail":
         return Trail(key, self.source, self)
@@ -100,6 +112,7 @@ class Doubt(NamedTuple):
     since: int
     cause: ReasonCode  # what happened at the trail's source
     of_a_decision: bool = True  # a memory passes doubt on, but is not reviewed
+    saw: int = 0  # the position of the source's record that was relied on
 
     @property
     def key(self) -> str:
@@ -111,12 +124,12 @@ def causes(link: Dependence, premise: KeyState) -> Iterator[tuple[ReasonCode, in
     if premise.deleted_at:
         yield "premise_deleted", premise.deleted_at
         return
-    if premise.origin != link.saw:
+    if premise.origin != link.saw_origin:
         yield "premise_changed", premise.origin if premise.origin > link.since else premise.position
     if premise.superseded_at and link.dependant not in premise.superseded_by:
         yield "premise_superseded", premise.superseded_at
     # A failure that was known already is often the very reason for the decision.
-    if premise.failed_at and premise.failed_at > link.since:
+    if premise.failed_at and premise.failed_at > link.known:
         yield "premise_failed", premise.failed_at
     if premise.grade in ("held", "refused"):
         yield "premise_held" if premise.grade == "held" else "premise_refused", premise.origin
@@ -131,13 +144,12 @@ def spread(links: Iterable[Dependence], states: Mapping[str, KeyState]) -> list[
     queue: list[tuple[int, int, Doubt]] = []
     order = count()
 
-    def raise_doubt(link: Dependence, code: ReasonCode, at: int, trail: Trail, cause: ReasonCode) -> None:
-        dependant, since = states[link.dependant], max(at, link.since)
-        decided_again = since < dependant.origin
-        if not (decided_again or is_cleared(dependant.reaffirmations, code, link.premise, since)):
-            trail = trail.to(link.dependant)
-            doubt = Doubt(dependant.position, code, link.premise, trail, since, cause, dependant.is_decision)
-            found.setdefault((link.dependant, code, link.premise), doubt)
+    def raise_doubt(code: ReasonCode, premise: str, trail: Trail, since: int, cause: ReasonCode, saw: int) -> None:
+        state = states[trail.key]
+        decided_again = since < state.origin
+        if not (decided_again or is_cleared(state.reaffirmations, code, premise, since)):
+            doubt = Doubt(state.position, code, premise, trail, since, cause, state.is_decision, saw)
+            found.setdefault((trail.key, code, premise), doubt)
             heapq.heappush(queue, (-since, next(order), doubt))
 
     onward: dict[str, list[Dependence]] = defaultdict(list)
@@ -145,7 +157,11 @@ def spread(links: Iterable[Dependence], states: Mapping[str, KeyState]) -> list[
         if states[link.dependant].can_be_in_doubt:
             onward[link.premise].append(link)
             for code, at in causes(link, states[link.premise]):
-                raise_doubt(link, code, at, Trail(link.premise, link.premise), code)
+                trail = Trail.between(link.premise, link.dependant)
+                raise_doubt(code, link.premise, trail, max(at, link.since), code, link.saw)
+    for key, state in states.items():
+        for rival, since in state.conflicts if state.can_be_in_doubt else ():
+            raise_doubt("confirmed_conflict", rival, Trail.between(rival, key), since, "confirmed_conflict", 0)
 
     spread_since: dict[str, int] = {}
     while queue:
@@ -154,5 +170,6 @@ def spread(links: Iterable[Dependence], states: Mapping[str, KeyState]) -> list[
             spread_since[doubt.key] = doubt.since
             for link in onward[doubt.key]:
                 if link.dependant != doubt.trail.source:
-                    raise_doubt(link, "upstream_in_doubt", doubt.since, doubt.trail, doubt.cause)
+                    trail, since = doubt.trail.to(link.dependant), max(doubt.since, link.since)
+                    raise_doubt("upstream_in_doubt", link.premise, trail, since, doubt.cause, doubt.saw)
     return list(found.values())

@@ -4,7 +4,7 @@ What users write is `Redactable`. Every other field is structure, which proofs c
 """
 
 from datetime import datetime
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Self
 
 from pydantic import Field
 
@@ -26,7 +26,8 @@ from .values import (
     Value,
 )
 
-IDENTITY = frozenset({"user_id", "session_id"})  # the first release signed these as structure
+ONCE_SIGNED = frozenset({"user_id", "session_id", "state"})  # earlier releases stored these as structure
+AMENDABLE = ("alternatives", "files", "review_by", "rules", "tags")
 
 EVENT_TYPES: dict[str, type["Event"]] = {}
 
@@ -51,7 +52,7 @@ class Event(Value):
     record_id: str = ""
     receipt: Redactable[str] = ""  # of the imported line that caused it, so that a restored ledger knows the line
     redacted: bool = False  # never stored: set on reading an event whose text is gone
-    signed_identity: bool = False  # never stored: set on reading an event with IDENTITY in its structure
+    signed: tuple[str, ...] = ()  # never stored: those of ONCE_SIGNED that this event has in its structure
 
     @classmethod
     def __pydantic_init_subclass__(cls, **kwargs: Any) -> None:
@@ -75,7 +76,11 @@ class Event(Value):
         """What redaction would remove."""
         fields, defaults = vars(self), self.defaults
         text = {name: fields[name] for name in self.text_fields if fields[name] != defaults[name]}
-        return {name: text[name] for name in text.keys() - IDENTITY} if self.signed_identity else text
+        return {name: text[name] for name in text.keys() - self.signed} if self.signed else text
+
+    def without_text(self) -> Self:
+        """As it is read once it has been redacted."""
+        return self.model_copy(update={name: self.defaults[name] for name in self.text} | {"redacted": True})
 
     @property
     def has_text(self) -> bool:
@@ -137,6 +142,7 @@ class DecisionRecorded(Record, DecisionContent):
 
     links: tuple[Link, ...] = ()
     overturned: bool = False  # it replaced another maker's record without naming it
+    has_other_maker: bool = False  # its decision_maker is not its agent, which stays known after an erasure
     proposal_id: str = ""
     proposed_by: str = ""
     accepted_by: str = ""
@@ -150,6 +156,14 @@ class Reverted(DecisionRecorded):
     """An earlier record stands again. It is a new record with the same content, so views need no case for it."""
 
     topic = "Reverted"
+
+    reason: Redactable[str] = ""
+
+
+class RevertExplained(Event):
+    """The reason for a revert, when it is one person's text and the restored record is not theirs."""
+
+    topic = "RevertExplained"
 
     reason: Redactable[str] = ""
 
@@ -171,6 +185,7 @@ class Superseded(Event):
 
     by_key: str
     by_record_id: str
+    overrides: bool = False  # another maker decided differently
 
 
 class Reaffirmed(Event):
@@ -214,6 +229,8 @@ class Proposed(Event, DecisionContent):
     """Its `record_id` is the proposal's id, as is that of the event that closes it."""
 
     topic = "Proposed"
+
+    keeps: tuple[str, ...] = ()  # the fields that its request left out, which stay as they are on acceptance
 
 
 class ProposalClosed(Event):
@@ -314,7 +331,9 @@ class Redacted(Event):
     run_id: str = ""
     positions: tuple[int, ...]
     reason: Redactable[str] = ""
-    check_digits: int | None = None  # of an earlier record that was redacted alone
+    # Of each record or proposal whose key stays open, by position. They tell a replay from a new write.
+    replay_digits: tuple[tuple[int, int], ...] = ()
+    check_digits: int | None = None  # the same for a single record, as earlier releases stored it
 
     @property
     def stream_id(self) -> str:

@@ -15,6 +15,7 @@ DECISION_PREFIX = "decision:"
 _RECORD_ID = re.compile(r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-([0-9a-f]{12})")
 _LEADING_MINUS = re.compile(r"(?<![^\W_])-(?=\d)")
 _BETWEEN_DIGITS = re.compile(r"(?<=\d) +(?=-?\d)")
+_SIGNS = re.compile(r"!=|(?<!\w)![\w(]|(?<![^\W\d])[.,]\d|(?<=\d)[-:/*]\d|%")
 
 
 def decision_key(key: str) -> str:
@@ -26,7 +27,8 @@ def spellings(key: str) -> tuple[str, ...]:
     return (key,) if key.startswith(DECISION_PREFIX) else (key, DECISION_PREFIX + key)
 
 
-def derive_key(category: str, scenario: str) -> str:
+def derive_key(category: str, scenario: str, *, with_signs: bool = False) -> str:
+    """`with_signs` gives the second key, for a scenario whose first is taken by one that differs in `signs`."""
     folded = [["category", fold(category)], ["scenario", fold(scenario)]]
     for field, text in folded:
         if not any(character.isalnum() for character in text):
@@ -34,8 +36,13 @@ def derive_key(category: str, scenario: str) -> str:
                 f"{field} has no letter or digit to derive a key from; reword it or give a memory_key",
                 field=field,
             )
-    identity = json.dumps(["decision", folded], separators=(",", ":"))
+    identity = json.dumps(["decision", folded, *([signs(scenario)] if with_signs else [])], separators=(",", ":"))
     return DECISION_PREFIX + blake2b(identity.encode(), digest_size=8).hexdigest()
+
+
+def signs(text: str) -> list[str]:
+    """The punctuation that `fold` drops though it changes the meaning, as in `!=`, `.5`, `1,000` and `5%`."""
+    return _SIGNS.findall(_decomposed(text).casefold())
 
 
 def fold(text: str) -> str:

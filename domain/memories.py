@@ -1,17 +1,18 @@
 """Memories, and the links between keys."""
 
 import json
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Sequence
+from dataclasses import dataclass
 from hashlib import sha256
 from typing import NotRequired, TypedDict
 
 from . import keys
-from .commands import Command, CommandContext, Quotation, guard_new_text, guard_write
+from .commands import Command, CommandContext, Quotation, guard_expected, guard_new_text, guard_not_older, guard_write
 from .errors import IdempotentConflict, NotFound, Problem, ValidationFailed
 from .events import Deleted, LinkContent, LinkCut, Linked, MemoryContent, MemorySet, Record
+from .ownership import guard_owner, guard_replacing, may_see, owner_of
 from .repeats import says_the_same
-from .rights import guard_change, guard_claims
+from .rights import guard_change, guard_claims, guard_overwrite
 from .streams import StreamState
 from .values import NOBODY, Kind
 
@@ -35,7 +36,6 @@ class SetMemory(Command):
     expected_record_id: str | None = None
     expected_digest: str | None = None
     dry_run: bool = False
-    notices: Mapping[str, str] = field(default_factory=dict[str, str])  # warnings about the request, by code
 
     def keys_read(self) -> Sequence[str]:
         return [self.key]
@@ -51,14 +51,19 @@ class SetMemory(Command):
     def decide_on(self, context: CommandContext, stream: StreamState) -> SetResult:
         guard_claims(context.author, self.content)
         _guard_kind(stream, "memory", "memory_key")
-        guard_write(stream, self.expected_record_id)
-        self._guard_digest(stream)
-        for code, message in self.notices.items():
-            context.warn(code, message)
-        same = _repeated(stream, self.content)
+        # A digest names the value that the caller means to replace, as a record's id does.
+        expected = self.expected_record_id or (self.expected_digest or None)
+        same = _repeated(context, stream, self.content)
         if not same:
-            guard_new_text(stream, self.content, self.expected_record_id)
-            _warn_of_another_user(context, stream)
+            guard_replacing(context.author, stream, expected)
+        guard_expected(stream, self.expected_record_id)
+        self._guard_digest(stream)
+        if not same:
+            guard_overwrite(context.author, stream)
+            if context.author.is_proposer and not stream.latest:  # a memory wins over a decision of the same name
+                guard_change(context.author, context.key(keys.decision_key(self.key)), "take the name of")
+            guard_not_older(stream, self.content.valid_at, expected)
+            guard_new_text(context, stream, self.content, self.expected_record_id)
         if self.dry_run:
             return {"memory_key": self.key, "memory_id": "", "version": 0, "noop": True}
         record = same or context.emit_record(MemorySet, self.key, stream, vars(self.content))
@@ -97,16 +102,6 @@ class SetMemories(Command):
         return {"written": written}
 
 
-def _warn_of_another_user(context: CommandContext, stream: StreamState) -> None:
-    record = stream.standing
-    if isinstance(record, MemorySet) and not stream.redacted and record.user_id not in (NOBODY, context.author.user_id):
-        context.warn(
-            "another_users_memory",
-            f"{record.memory_key} was written for another user_id; user_id isolates nothing, so use a key or a "
-            "namespace for each person",
-        )
-
-
 class DeleteResult(TypedDict):
     memory_key: str
     deleted: bool
@@ -125,11 +120,10 @@ class Delete(Command):
         return keys.spellings(self.key)
 
     def decide(self, context: CommandContext) -> DeleteResult:
-        stream = context.resolve(self.key)
+        stream = context.named(self.key)
         if record := stream.standing:
             guard_change(context.author, stream, "delete")
-            guard_write(stream, self.expected_record_id)
-            _warn_of_another_user(context, stream)
+            guard_write(context, stream, self.expected_record_id)
             context.emit_about(Deleted, record, reason=self.reason)
         return {
             "memory_key": record.memory_key if record else self.key,
@@ -173,14 +167,16 @@ class LinkKeys(Command):
             raise ValidationFailed.of([Problem("edge_id", f"{edge_id!r} names another link; pick a new id")])
 
         if self.tombstone:
-            _remove(context, stream, link)
+            _remove(context, stream, link, self.expected_record_id)
         else:
-            guard_write(stream, self.expected_record_id)
-            if not _repeated(stream, link):
+            guard_expected(stream, self.expected_record_id)
+            if not _repeated(context, stream, link):
+                guard_replacing(context.author, stream, self.expected_record_id)
                 guard_change(context.author, stream, "replace the link")
-                guard_new_text(stream, link, self.expected_record_id)
+                guard_new_text(context, stream, link, self.expected_record_id)
                 seen = {"from_record_id": start.record_id, "to_record_id": end.record_id}
-                context.emit_record(Linked, edge_id, stream, vars(link) | seen)
+                owner = _owner(context, context.key(start.memory_key), context.key(end.memory_key))
+                context.emit_record(Linked, edge_id, stream, vars(link) | seen | owner)
         return {
             "linked": not self.tombstone,
             "edge_id": edge_id,
@@ -200,27 +196,37 @@ class LinkKeys(Command):
         return record
 
 
-def _remove(context: CommandContext, stream: StreamState, link: LinkContent) -> None:
+def _owner(context: CommandContext, *ends: StreamState) -> dict[str, str]:
+    """A link to a person's record is that person's, unless it is written for another."""
+    named = (context.author.user_id, *map(owner_of, ends))
+    return {"user_id": next((it for it in named if it != NOBODY), NOBODY)}
+
+
+def _remove(context: CommandContext, stream: StreamState, link: LinkContent, expected_record_id: str | None) -> None:
+    author, is_deliberate = context.author, expected_record_id is not None
     if stream.standing:
-        guard_change(context.author, stream, "delete")
+        guard_change(author, stream, "delete")
+        guard_owner(author, stream.key, owner_of(stream), is_deliberate=is_deliberate)
+        guard_expected(stream, expected_record_id)
         context.emit_about(Deleted, stream.standing)
-    effect = context.key(link.to_key)
-    if effect.decision:
-        made = {(own.memory_key, own.relation) for own in effect.decision.links} - effect.cut_links
-        if (link.from_key, link.relation) in made:
-            guard_change(context.author, effect, "remove a link of")
+    effect, wanted = context.key(link.to_key), (link.from_key, link.relation)
+    if effect.decision and any((own.memory_key, own.relation) == wanted for own in effect.decision.links):
+        if wanted not in effect.cut_links:
+            guard_change(author, effect, "remove a link of")
+            guard_owner(author, effect.key, owner_of(effect), is_deliberate=is_deliberate)
             context.emit_about(LinkCut, effect.decision, from_key=link.from_key, relation=link.relation)
-    if not context.events:
-        context.warn("no_such_link", "there was no such link to remove; one made with an edge_id needs that id")
+    elif not stream.latest:
+        raise NotFound("there is no such link to remove; one that was made with an edge_id needs that id")
 
 
 def _ends(link: LinkContent) -> tuple[str, str, str]:
     return link.from_key, link.relation, link.to_key
 
 
-def _repeated(stream: StreamState, content: MemoryContent | LinkContent) -> Record | None:
+def _repeated(context: CommandContext, stream: StreamState, content: MemoryContent | LinkContent) -> Record | None:
     record = stream.standing
-    return record if record and not stream.redacted and says_the_same(content, record) else None
+    is_usable = record and not stream.redacted and may_see(context.author.user_id, record.user_id)
+    return record if record and is_usable and says_the_same(content, record) else None
 
 
 def _guard_kind(stream: StreamState, kind: Kind, field_name: str) -> None:

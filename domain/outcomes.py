@@ -4,10 +4,11 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import TypedDict
 
-from .commands import Command, CommandContext, guard_write
+from .commands import Command, CommandContext, guard_expected, guard_seen, guard_write
 from .errors import NotFound, PreconditionFailed
 from .events import DecisionRecorded, OutcomeRealized, Reaffirmed
-from .rights import guard_change
+from .ownership import guard_owner
+from .rights import guard_change, not_yours, wrote
 from .streams import StreamState
 from .values import Scalar, SeenReason
 
@@ -39,15 +40,14 @@ class RealizeOutcome(Command):
         record_id = self.record_id or _active_decision(self.key, stream).record_id
         if record_id not in stream.records or stream.status == "deleted":
             raise NotFound(f"{self.key} is deleted or has no record {record_id}; see decision.history")
-        while stream.records[record_id].restated_as:
-            record_id = stream.records[record_id].restated_as
+        record_id = stream.last_restatement(record_id)
         state = stream.records[record_id]
         if self.written_by not in (None, state.agent):
             raise NotFound(
                 f"{self.key} was not written by agent {self.written_by!r}; "
                 'leave agent out to match any, or send agent: "*" if your client fills it in'
             )
-        guard_write(stream, self.expected_record_id)
+        self._guard(context, stream, record_id)
 
         run = context.run(state.run_id).completed if state.run_id and self.success is not None else None
         credited = run.memories_used if run else ()
@@ -70,6 +70,18 @@ class RealizeOutcome(Command):
             )
         return {"memory_key": self.key, "record_id": record_id, "memories_credited": len(credited)}
 
+    def _guard(self, context: CommandContext, stream: StreamState, record_id: str) -> None:
+        author, judged_by = context.author, stream.records[record_id].judged_by
+        if record_id == stream.record_ids[-1]:
+            guard_write(context, stream, self.expected_record_id)
+        elif earlier := context.event_of(record_id):
+            guard_owner(author, self.key, earlier.user_id, is_deliberate=self.expected_record_id is not None)
+            guard_expected(stream, self.expected_record_id)
+            if record_id in stream.lost_records and self.expected_record_id is None:
+                raise PreconditionFailed("that record was redacted; to write on purpose, give expected_record_id")
+        if author.is_proposer and judged_by and not wrote(author, judged_by):
+            raise not_yours("replace the verdict on", self.key)
+
 
 class ReaffirmResult(TypedDict):
     memory_key: str
@@ -91,15 +103,14 @@ class Reaffirm(Command):
         stream = context.key(self.key)
         record = _active_decision(self.key, stream)
         guard_change(context.author, stream, "reaffirm")
-        guard_write(stream, self.expected_record_id)
+        guard_write(context, stream, self.expected_record_id)
+        guard_seen(context, self.seen)
         if self.seen is not None and record.position > self.seen:
             raise PreconditionFailed(
                 f"{self.key} has a newer record than at position {self.seen}; read it, then reaffirm",
                 latest_record_id=record.record_id,
             )
-        # A position that has not come yet would clear doubt that nobody has seen.
-        seen = None if self.seen is None else min(self.seen, context.position)
-        context.emit_about(Reaffirmed, record, note=self.note, seen=seen, reasons=self.reasons)
+        context.emit_about(Reaffirmed, record, note=self.note, seen=self.seen, reasons=self.reasons)
         return {"memory_key": self.key, "record_id": record.record_id}
 
 

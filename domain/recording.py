@@ -5,16 +5,25 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from . import keys
-from .commands import Command, CommandContext, guard_new_text, guard_write
+from .commands import Command, CommandContext, guard_expected, guard_new_text, guard_not_older
 from .errors import AuthInsufficient, Problem
 from .events import DecisionContent, DecisionRecorded
+from .ownership import following_on, guard_replacing, may_see
 from .proposals import Propose
-from .references import keys_named, resolve
-from .repeats import decides_the_same
+from .references import References, free_key, keys_named, resolve
+from .repeats import chooses_the_same, decides_the_same
 from .rights import guard_claims, may_change
 from .streams import StreamState
-from .succession import RecordResult, is_anothers, standing_for, warn_of_retiring, with_kept, write_record
-from .values import NOBODY
+from .succession import (
+    Kept,
+    RecordResult,
+    is_anothers,
+    kept_when_left_out,
+    retires_decided,
+    standing_for,
+    warn_of_overturning,
+    write_record,
+)
 
 
 @dataclass(frozen=True, slots=True)
@@ -23,51 +32,70 @@ class RecordDecision(Command):
     content: DecisionContent
     expected_record_id: str | None = None
     problems: tuple[Problem, ...] = ()  # found already, to be reported with those of its references
-    may_propose: bool = True  # false where the answer has no place for a proposal
+    for_cortexdb: bool = False  # its answer has no place for a proposal, and an id again always replaces
     corrects: bool = False  # the key's latest record was a misreading of this same decision
     left_out: tuple[str, ...] = ()
+    key_is_derived: bool = False
 
     def keys_read(self) -> Sequence[str]:
         return keys_named(self.key, self.content)
 
     def decide(self, context: CommandContext) -> RecordResult:
-        stream = context.key(self.key)
-        content = with_kept(self.content, stream, self.left_out)
-        return (self if content is self.content else replace(self, content=content))._decide(context, stream)
-
-    def _decide(self, context: CommandContext, stream: StreamState) -> RecordResult:
-        prior = stream.decision
-        guard_claims(context.author, self.content)
-        if not self.problems:
-            guard_write(stream, self.expected_record_id)
-            if prior and self._repeats(stream, prior):
-                return self._repeat(context, stream, prior)
-            guard_new_text(stream, self.content, self.expected_record_id)
-
+        if self.key_is_derived and (key := free_key(context, self.key, self.content)) != self.key:
+            return replace(self, key=key, key_is_derived=False).decide(context)
+        author, stream = context.author, context.key(self.key)
+        guard_claims(author, self.content)
+        kept = kept_when_left_out(stream, self.left_out, author.user_id)
+        if not self.problems and stream.decision and self._repeats(context, stream, stream.decision, kept):
+            guard_expected(stream, self.expected_record_id)
+            return self._repeat(context, stream, stream.decision)
         references = resolve(context, self.key, self.content, self.problems)
-        affected = [stream, *references.superseded]
-        if theirs := [it.key for it in affected if not may_change(context.author, it)]:
-            return self._propose(context, theirs[0])
+        if cause := self._why_only_proposed(context, stream, references):
+            return self._propose(context, cause)
+        guard_replacing(author, stream, self.expected_record_id)
+        guard_expected(stream, self.expected_record_id)
+        guard_new_text(context, stream, self.content, self.expected_record_id)
+        return self._write(context, stream, references, kept)
 
-        fields = dict(vars(self.content))
-        if self.corrects and prior:
-            fields |= standing_for(stream, prior)
+    def _write(self, context: CommandContext, stream: StreamState, references: References, kept: Kept) -> RecordResult:
+        affected = [stream, *references.superseded]
+        fields = vars(self.content) | following_on(context.author, self.content, affected)
+        references = references._replace(subject=references.subject or str(fields["subject"]))
+        if stream.decision and self._is_correction(context, stream, stream.decision):
+            fields |= standing_for(stream, stream.decision)
             affected.remove(stream)
         elif stream.status == "active" and self.expected_record_id is None:
+            if not self.for_cortexdb:
+                guard_not_older(stream, self.content.valid_at, None)
             fields["overturned"] = is_anothers(stream, self.content.decision_maker)
-        record, result = write_record(context, self.key, fields, references)
-        warn_of_retiring(context, affected, by=record)
-        decided_again = stream.status == "active" and not (self.corrects or stream.redacted)
-        self._warn(context, stream.amended(prior) if prior and decided_again else None)
+        record, result = write_record(context, self.key, fields, references, kept=kept)
+        warn_of_overturning(context, affected, by=record)
+        said = self.content
+        if abs(len(said.reasoning) - len(said.outcome)) <= 20 and _words(said.reasoning) == _words(said.outcome):
+            context.warn("reasoning_repeats_outcome", "the reasoning only repeats the outcome; say why")
         return result
 
-    def _repeats(self, stream: StreamState, prior: DecisionRecorded) -> bool:
-        """A replay of the first request must not undo an amendment."""
-        if stream.redacted or self.content.one_off:
+    def _follows_its_file(self, stream: StreamState) -> bool:
+        """An import that names the record which it made of the same file. The file is the authority then."""
+        sources = {it and it.source_class for it in (stream.decision, self.content)}
+        return sources == {"imported"} and self.expected_record_id is not None
+
+    def _is_correction(self, context: CommandContext, stream: StreamState, prior: DecisionRecorded) -> bool:
+        """A changed outcome is a new decision, whatever the request calls it."""
+        if not self.corrects or not may_see(context.author.user_id, prior.user_id):
             return False
-        amended = stream.amended(prior)
-        return decides_the_same(self.content, prior) or (
-            amended is not prior and decides_the_same(self.content, amended)
+        return stream.redacted or chooses_the_same(self.content, prior) or self._follows_its_file(stream)
+
+    def _repeats(self, context: CommandContext, stream: StreamState, prior: DecisionRecorded, kept: Kept) -> bool:
+        """A replay of the first request must not undo an amendment."""
+        if stream.redacted or self.content.one_off or not may_see(context.author.user_id, prior.user_id):
+            return False
+        inherited = following_on(context.author, self.content, [stream])
+        inherited.pop("user_id", None)
+        asked, amended = self.content.model_copy(update=inherited | kept.shown), stream.amended(prior)
+        return decides_the_same(asked, amended) or (
+            amended is not prior
+            and decides_the_same(asked.model_copy(update={it: getattr(prior, it) for it in kept.fields}), prior)
         )
 
     def _repeat(self, context: CommandContext, stream: StreamState, record: DecisionRecorded) -> RecordResult:
@@ -76,12 +104,6 @@ class RecordDecision(Command):
                 f"still_{stream.status}",
                 f"this repeats a record that was since {stream.status}, and it stays so; "
                 "to decide it anew, give the new reasoning",
-            )
-        if context.author.user_id not in (NOBODY, record.user_id):
-            context.warn(
-                "repeat_from_another_user",
-                "this repeats a record of another user_id, so nothing was written; if it is a case of its own, "
-                "send it with one_off: true",
             )
         linked = {link.memory_key for link in record.links}
         result = self._unwritten(record.record_id)
@@ -92,20 +114,27 @@ class RecordDecision(Command):
         ]
         return result
 
-    def _propose(self, context: CommandContext, theirs: str) -> RecordResult:
-        if not self.may_propose:
-            raise AuthInsufficient(
-                f"this would replace {theirs}, which is another's; a proposer sends that to decision.propose, "
-                "over HTTP or MCP"
-            )
-        proposal = Propose(self.key, self.content, self.expected_record_id).decide(context)
+    def _why_only_proposed(self, context: CommandContext, stream: StreamState, references: References) -> str:
+        for affected in (stream, *references.superseded):
+            if not may_change(context.author, affected):
+                return f"{affected.key} is another's"
+            if retires_decided(self.content, affected) and not self._follows_its_file(affected):
+                return f"{affected.key} is decided"
+        if context.author.is_proposer and stream.has_rejection:
+            return f"a proposal under {self.key} was rejected"
+        return ""
+
+    def _propose(self, context: CommandContext, cause: str) -> RecordResult:
+        if self.for_cortexdb:
+            raise AuthInsufficient(f"{cause}; a proposer sends this to decision.propose, over HTTP or MCP")
+        content = self.content.model_copy(update={"stage": "decided"})  # which it is, once someone accepts it
+        proposal = Propose(self.key, content, self.expected_record_id, self.left_out).decide(context)
         if proposal["status"] == "open":
-            context.warn(
-                "became_proposal",
-                f"{theirs} is another's and stays as it is; this is now a proposal, which a writer has to accept",
-            )
+            context.warn("became_proposal", f"{cause}, so this is now a proposal, which a writer has to accept")
         result = self._unwritten("")
         result["proposal_id"] = proposal["proposal_id"]
+        if "rejected_because" in proposal:
+            result["rejected_because"] = proposal["rejected_because"]
         return result
 
     def _unwritten(self, record_id: str) -> RecordResult:
@@ -118,17 +147,6 @@ class RecordDecision(Command):
             "skipped_links": [],
             "replaced": None,
         }
-
-    def _warn(self, context: CommandContext, replaced: DecisionRecorded | None) -> None:
-        said = self.content
-        if replaced and replaced.valid_at and said.valid_at and said.valid_at < replaced.valid_at:
-            context.warn(
-                "older_replaces_newer",
-                f"a record in effect from {said.valid_at:%Y-%m-%d} has replaced one of {replaced.valid_at:%Y-%m-%d} "
-                f"under {self.key}; if the later one should stand, use decision.revert",
-            )
-        if abs(len(said.reasoning) - len(said.outcome)) <= 20 and _words(said.reasoning) == _words(said.outcome):
-            context.warn("reasoning_repeats_outcome", "the reasoning only repeats the outcome; say why")
 
 
 def _words(text: str) -> list[str]:

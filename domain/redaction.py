@@ -1,15 +1,16 @@
 """Removing free text from history."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, TypedDict
 
 from . import keys
 from .commands import Command, CommandContext
-from .errors import NotFound
-from .events import DecisionContent, Event, Linked, Redacted
-from .repeats import check_digits
+from .errors import AuthInsufficient, NotFound, PreconditionFailed
+from .events import DecisionContent, Event, Redacted
+from .repeats import person_digits, text_digits
 from .streams import StreamState
+from .values import NOBODY
 
 
 class RedactResult(TypedDict):
@@ -26,6 +27,7 @@ class Redact(Command):
     record_id: str = ""
     run_id: str = ""
     edge_id: str = ""
+    kind: str = ""  # which is meant, where a memory and a decision have one name
 
     def keys_read(self) -> Sequence[str]:
         return [self.edge_id] if self.edge_id else keys.spellings(self.key)
@@ -35,8 +37,12 @@ class Redact(Command):
         positions = _about(stream, [self.record_id]) if self.record_id else list(stream.texts)
         fields: dict[str, Any] = {"run_id": self.run_id, "record_id": self.record_id, "reason": self.reason}
         # The key stays in use, so its next write must not need expected_record_id.
-        if stream.latest and stream.latest.position not in positions and (record := context.event_of(self.record_id)):
-            fields["check_digits"] = None if record.redacted else check_digits(record, self.record_id)
+        if self.record_id and not (stream.latest and stream.latest.position in positions):
+            fields["replay_digits"] = [
+                (it.position, text_digits(it, it.record_id)) for it in _made(context, stream, positions)
+            ]
+        if context.author.user_is_bound:
+            _guard_own(context, stream, positions)
         _redact(context, stream, positions, fields)
         return {"memory_key": stream.key, "redacted": len(positions)}
 
@@ -50,18 +56,13 @@ class Redact(Command):
                 return stream
             raise NotFound(f"edge_id {self.edge_id!r} is no link in this namespace")
         named = [context.run(self.run_id)] if self.run_id else map(context.key, keys.spellings(self.key))
-        if stream := next((it for it in named if it.length), None):
-            return stream
+        found = [it for it in named if it.length and self.kind in ("", _kind_of(it))]
+        if len(found) > 1:
+            both = f"{self.key!r} names both a {_kind_of(found[0])} and a decision"
+            raise PreconditionFailed(f"{both}; give kind: memory, or the key {found[1].key}")
+        if found:
+            return found[0]
         raise NotFound(f"{self.key or self.run_id!r} is not in this namespace")
-
-
-def belongs_to(event: Event, user_id: str | None, subject: str) -> bool:
-    """Whether erasing this person, or else this subject, takes the event's text."""
-    if user_id:
-        return event.user_id == user_id
-    if isinstance(event, DecisionContent) and event.subject == subject:
-        return True
-    return event.memory_key == subject or (isinstance(event, Linked) and subject in (event.from_key, event.to_key))
 
 
 class EraseResult(TypedDict):
@@ -87,8 +88,31 @@ class Erase(Command):
         records = [stream.texts[at] for at in named if keys.position_of(stream.texts[at]) == at]
         positions = sorted(named.union(_about(stream, records)))
         if not self.dry_run:
-            _redact(context, stream, positions, {"run_id": self.run_id, "reason": self.reason})
+            digits = [(it.position, _replay_digits(it)) for it in _made(context, stream, positions)]
+            _redact(context, stream, positions, {"run_id": self.run_id, "reason": self.reason, "replay_digits": digits})
         return {"positions": positions}
+
+
+def _kind_of(stream: StreamState) -> str:
+    return "decision" if stream.key.startswith(keys.DECISION_PREFIX) else "memory"
+
+
+def _replay_digits(record: Event) -> int:
+    if isinstance(record, DecisionContent) or record.user_id == NOBODY:
+        return text_digits(record, record.record_id)
+    return person_digits(record.user_id, record.record_id)
+
+
+def _made(context: CommandContext, stream: StreamState, positions: list[int]) -> Iterator[Event]:
+    """The records and proposals among these events."""
+    record_ids = (stream.texts[at] for at in positions if keys.position_of(stream.texts[at]) == at)
+    return filter(None, map(context.event_of, record_ids))
+
+
+def _guard_own(context: CommandContext, stream: StreamState, positions: list[int]) -> None:
+    owners = {it.user_id for it in [*_made(context, stream, positions), *filter(None, [stream.begun])]}
+    if owners - {context.author.user_id}:
+        raise AuthInsufficient("this token is bound to a user, so it can redact only that person's records")
 
 
 def _about(stream: StreamState, record_ids: Collection[str]) -> list[int]:

@@ -8,6 +8,7 @@ from . import keys
 from .commands import CommandContext
 from .errors import Problem, ValidationFailed
 from .events import DecisionContent
+from .ownership import guard_owner, owner_of
 from .streams import StreamState
 from .values import Link
 
@@ -27,6 +28,24 @@ class References(NamedTuple):
 def keys_named(key: str, content: DecisionContent) -> list[str]:
     references = chain(content.caused_by, content.influenced_by, content.premises, filter(None, [content.subject]))
     return [key, *content.supersedes, *chain.from_iterable(map(keys.spellings, references))]
+
+
+def free_key(context: CommandContext, key: str, content: DecisionContent) -> str:
+    """The derived key or, if that holds a scenario with other signs, as `x != y` has beside `x = y`, the second."""
+    stream = context.key(key)
+    held = stream.decision or next((it.proposed for it in stream.proposals.values()), None)
+    if held is None or held.scenario == content.scenario:
+        return key
+    second = keys.derive_key(content.category, content.scenario, with_signs=True)
+    is_another = keys.signs(held.scenario) != keys.signs(content.scenario)
+    is_taken = is_another and keys.fold(held.scenario) == keys.fold(content.scenario)
+    return second if is_taken or context.key(second).length else key
+
+
+def as_seen_at(context: CommandContext, references: References, position: int) -> References:
+    """The same links, to the records that stood at an earlier position. A key that had none then is left out."""
+    seen = ((link, context.key(link.memory_key).record_id_at(position)) for link in references.links)
+    return references._replace(links=[link.model_copy(update={"saw": saw}) for link, saw in seen if saw])
 
 
 def resolve(context: CommandContext, key: str, content: DecisionContent, found: Sequence[Problem] = ()) -> References:
@@ -53,13 +72,14 @@ def resolve(context: CommandContext, key: str, content: DecisionContent, found: 
 
 
 def superseded_streams(
-    context: CommandContext, key: str, names: tuple[str, ...], problems: list[Problem]
+    context: CommandContext, key: str, names: tuple[str, ...], problems: list[Problem], is_deliberate: bool = False
 ) -> list[StreamState]:
     streams: list[StreamState] = []
     for name in names:
         if name == key:
             problems.append(Problem("supersedes", f"{name!r} is the decision itself; leave it out"))
         elif (stream := context.key(name)).decision:
+            guard_owner(context.author, name, owner_of(stream), is_deliberate=is_deliberate)
             streams.append(stream)
         else:
             problems.append(Problem("supersedes", f"{name!r} is no known decision; name one that is recorded"))

@@ -8,6 +8,7 @@ from .values import Value
 
 _REFERENCES = ("caused_by", "influenced_by", "premises")
 _NO_DIFFERENCE = {"run_id", "trace_id", "valid_at", "valid_at_as_written"}
+_FINGERPRINTED = sorted(DecisionContent.model_fields.keys() - _NO_DIFFERENCE - {"subject"})
 
 
 def says_the_same(content: Value, record: Event, apart_from: tuple[str, ...] = ()) -> bool:
@@ -28,10 +29,27 @@ def decides_the_same(content: DecisionContent, record: DecisionRecorded) -> bool
     )
 
 
-def check_digits(content: Value, record_id: str) -> int:
+def chooses_the_same(one: DecisionContent, other: DecisionContent) -> bool:
+    """Their outcomes differ in nothing but letter case, spacing and punctuation that carries no meaning."""
+    first, second = (it.outcome or it.reasoning for it in (one, other))
+    return first == second or (keys.fold(first), keys.signs(first)) == (keys.fold(second), keys.signs(second))
+
+
+def fingerprint(content: DecisionContent) -> int:
+    """The same for any two that say the same, so that a repeat is found without comparing it with every other."""
+    fields = vars(content)
+    return hash(tuple(_unordered(fields[name]) for name in _FINGERPRINTED))
+
+
+def text_digits(content: Value, record_id: str) -> int:
     """Twelve bits of the main text: enough to tell a replay from a new text, and too few to recover one."""
     words = (getattr(content, name, "") for name in ("scenario", "reasoning", "outcome", "value", "source", "why"))
     return int(keys.digest(record_id, *words)[:3], 16)
+
+
+def person_digits(user_id: str, record_id: str) -> int:
+    """For an erased memory or link. Its short text could be guessed, and others may well write the same."""
+    return int(keys.digest(record_id, "person", user_id)[:3], 16)
 
 
 def _as_linked(references: tuple[str, ...], linked: set[str]) -> set[str]:
@@ -40,5 +58,5 @@ def _as_linked(references: tuple[str, ...], linked: set[str]) -> set[str]:
 
 def _unordered(value: Any) -> Any:
     if isinstance(value, dict):  # as text, since Python takes true for 1
-        return {name: repr(it) for name, it in cast(dict[str, Any], value).items()}
-    return set(cast(tuple[str, ...], value)) if isinstance(value, tuple) else value
+        return frozenset((name, repr(it)) for name, it in cast(dict[str, Any], value).items())
+    return frozenset(cast(tuple[str, ...], value)) if isinstance(value, tuple) else value

@@ -4,15 +4,17 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, TypedDict
 
-from .commands import Command, CommandContext, guard_write
-from .errors import PreconditionFailed
-from .events import Amended, DecisionRecorded, Reverted
+from .commands import Command, CommandContext, guard_expected, guard_write
+from .errors import NotFound, PreconditionFailed
+from .events import AMENDABLE, Amended, DecisionRecorded, Reverted, RevertExplained
 from .outcomes import known_decision
+from .ownership import guard_owner, owner_of
 from .references import References
 from .rights import guard_change, made, not_yours
 from .streams import StreamState
-from .succession import RecordResult, standing_for, write_record
+from .succession import RecordResult, kept_from, standing_for, write_record
 from .tags import own_tags
+from .values import NOBODY
 
 
 class RevertResult(RecordResult):
@@ -26,33 +28,45 @@ class Revert(Command):
     key: str
     reason: str
     expected_record_id: str | None = None
+    record_id: str | None = None  # the record to bring back
 
     def keys_read(self) -> Sequence[str]:
         return [self.key]
 
     def decide(self, context: CommandContext) -> RevertResult:
-        stream = context.key(self.key)
+        author, stream = context.author, context.key(self.key)
         latest = known_decision(self.key, stream)
-        guard_change(context.author, stream, "revert")
-        if self.expected_record_id:
-            guard_write(stream, self.expected_record_id)
-        earlier = latest if stream.status != "active" else self._before(context, latest)
+        guard_change(author, stream, "revert")
+        earlier = self._wanted(context, stream, latest)
+        for owner in (owner_of(stream), earlier.user_id):
+            guard_owner(author, self.key, owner, is_deliberate=self.expected_record_id is not None)
+        guard_expected(stream, self.expected_record_id)
         if earlier.position in stream.redactions:
             raise PreconditionFailed(f"the record {earlier.record_id} was redacted, so it cannot stand again")
-        if context.author.is_proposer and not made(context.author, earlier):
+        if author.is_proposer and not made(author, earlier):
             raise not_yours("bring back the earlier record of", self.key)
-
         cut = stream.records[earlier.record_id].cut_links
         links = [link for link in earlier.links if (link.memory_key, link.relation) not in cut]
-        kept = {name: getattr(earlier, name) for name in ("user_id", "proposal_id", "proposed_by", "accepted_by")}
-        own = {"valid_at": earlier.valid_at or earlier.at, "reason": self.reason}
-        fields = vars(stream.amended(earlier).content) | kept | own | standing_for(stream, earlier)
-        _, result = write_record(context, self.key, fields, References(links, [], earlier.subject, []), Reverted)
+        same = {name: getattr(earlier, name) for name in ("user_id", "proposal_id", "proposed_by", "accepted_by")}
+        # One person's words inside a record that is not theirs would outlive their erasure.
+        is_apart = author.user_id not in (NOBODY, earlier.user_id)
+        own = {"session_id": NOBODY} if is_apart else {"reason": self.reason}
+        dated = {"valid_at": earlier.valid_at or earlier.at}
+        fields = vars(earlier.content) | same | own | dated | standing_for(stream, earlier)
+        kept, references = kept_from(stream, earlier, AMENDABLE), References(links, [], earlier.subject, [])
+        record, result = write_record(context, self.key, fields, references, Reverted, kept)
+        if is_apart:
+            context.emit_about(RevertExplained, record, reason=self.reason)
         self._warn(context, stream, latest)
         return {**result, "restores": earlier.record_id}
 
-    def _before(self, context: CommandContext, latest: DecisionRecorded) -> DecisionRecorded:
-        earlier = context.event_of(latest.previous_record_id)
+    def _wanted(self, context: CommandContext, stream: StreamState, latest: DecisionRecorded) -> DecisionRecorded:
+        is_active = stream.status == "active"
+        if self.record_id and self.record_id not in stream.records:
+            raise NotFound(f"{self.key} has no record {self.record_id}; see decision.history")
+        if is_active and self.record_id == latest.record_id:
+            raise PreconditionFailed(f"the record {self.record_id} stands already")
+        earlier = context.event_of(self.record_id or (latest.previous_record_id if is_active else latest.record_id))
         if not isinstance(earlier, DecisionRecorded):
             raise PreconditionFailed(f"{self.key} has no earlier record to go back to; memory.delete retires it")
         return earlier
@@ -89,7 +103,7 @@ class Amend(Command):
         guard_change(context.author, stream, "amend")
         if stream.redacted or stream.status == "deleted":
             raise PreconditionFailed(f"{self.key} is {'redacted' if stream.redacted else 'deleted'}; decide it again")
-        guard_write(stream, self.expected_record_id)
+        guard_write(context, stream, self.expected_record_id)
         wanted = dict(self.changes)
         if "tags" in wanted:
             wanted["tags"] = own_tags(wanted["tags"], record.category)

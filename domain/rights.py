@@ -20,12 +20,21 @@ def made(author: Author, record: Event) -> bool:
 
 
 def may_change(author: Author, stream: StreamState) -> bool:
-    """Bringing back what another has retired is a change of their work too."""
+    """Bringing back what another has retired, or undoing their amendment, is a change of their work too."""
     if not author.is_proposer or stream.latest is None:
         return True
-    if stream.redacted:  # who decided went with the text
-        return False
-    return made(author, stream.latest) and (stream.retired_by is None or wrote(author, stream.retired_by))
+    if stream.redacted:  # who decided went with the text, and only an erasure leaves the key open
+        return stream.lost_records[stream.latest.record_id] is not None
+    amendments = [it for _, it in stream.amendments_of(stream.decision)] if stream.decision else []
+    later = filter(None, [stream.retired_by, *amendments])
+    return made(author, stream.latest) and all(wrote(author, it) for it in later)
+
+
+def guard_overwrite(author: Author, stream: StreamState) -> None:
+    """Proposers keep facts up to date among themselves, but replace nobody else's."""
+    written = [it for it in (stream.latest, stream.retired_by) if it]
+    if not all(it.by_proposer for it in written):
+        guard_change(author, stream, "overwrite")
 
 
 def guard_change(author: Author, stream: StreamState, verb: str) -> None:

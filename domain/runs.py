@@ -8,6 +8,7 @@ from typing import TypedDict
 from .commands import Command, CommandContext
 from .errors import NotFound, PreconditionFailed
 from .events import RunBegun, RunCompleted
+from .ownership import guard_owner
 from .values import RunEnding
 
 
@@ -28,7 +29,9 @@ class BeginRun(Command):
     def decide(self, context: CommandContext) -> BeginResult:
         run = context.run(self.run_id)
         if run.begun:
-            context.warn("run_exists", f"run {self.run_id} had begun already, and keeps its first goal")
+            guard_owner(context.author, f"the run {self.run_id}", run.begun.user_id)
+            if run.begun.goal != self.goal:
+                raise PreconditionFailed(f"run {self.run_id} has begun already, with another goal; give a new run_id")
         begun = run.begun or context.emit(RunBegun, {"run_id": self.run_id, "goal": self.goal})
         status = run.completed.status if run.completed else "active"
         return {"run_id": self.run_id, "status": status, "started_at": begun.at}
@@ -53,6 +56,7 @@ class CompleteRun(Command):
         run = context.run(self.run_id)
         if run.begun is None:
             raise NotFound(f"run_id {self.run_id!r} has not begun; call run.begin first")
+        guard_owner(context.author, f"the run {self.run_id}", run.begun.user_id)
         end = run.completed
         if end is None:
             fields = {"run_id": self.run_id, "status": self.status, "memories_used": self.memories_used}

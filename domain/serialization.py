@@ -10,7 +10,7 @@ from typing import Any
 import orjson
 import rfc8785
 
-from .events import IDENTITY, Event
+from .events import ONCE_SIGNED, Event
 from .upcasting import upcast
 
 SEPARATOR = b"\n"
@@ -20,7 +20,7 @@ def serialize(event: Event, salt: str) -> bytes:
     defaults = event.defaults
     structure = {name: value for name, value in vars(event).items() if value != defaults[name]}
     structure["type"], structure["v"] = event.topic, event.schema_version
-    signed = IDENTITY if structure.pop("signed_identity", False) else ()
+    signed = structure.pop("signed", ())
     text = {name: structure.pop(name) for name in event.text_fields if name in structure and name not in signed}
     if not text:
         return _line(structure)
@@ -50,8 +50,8 @@ def deserialize(stored: bytes) -> Event:
     structure, _, salted = stored.partition(SEPARATOR)
     fields = orjson.loads(structure)
     had_text = fields.pop("text_digest", None)
-    if not IDENTITY.isdisjoint(fields):
-        fields["signed_identity"] = True
+    if not ONCE_SIGNED.isdisjoint(fields):
+        fields["signed"] = sorted(ONCE_SIGNED.intersection(fields))
     if salted:
         fields.update(orjson.loads(salted))
         del fields["salt"]

@@ -1,7 +1,8 @@
 """What a stream's events add up to: the state that commands decide on."""
 
+from bisect import bisect_right
 from dataclasses import dataclass, field
-from typing import Any
+from typing import TypeVar
 
 from .events import (
     Amended,
@@ -17,12 +18,16 @@ from .events import (
     Record,
     Redacted,
     Reverted,
+    RevertExplained,
     RunBegun,
     RunCompleted,
     Superseded,
 )
 from .keys import position_of
+from .repeats import fingerprint
 from .values import ProposalStatus, Status
+
+E = TypeVar("E", bound=Event)
 
 
 @dataclass(slots=True)
@@ -33,7 +38,9 @@ class RecordState:
     run_id: str
     verdict: bool | None = None
     restated_as: str = ""  # the later record that stands for it
-    amendments: list[Amended] = field(default_factory=list[Amended])
+    judged_by: Event | None = None  # the last verdict that no proposer gave
+    # By field and user_id, oldest first. A person's last one is kept beside the others, since it may be erased.
+    amendments: dict[tuple[str, str], Amended] = field(default_factory=dict[tuple[str, str], Amended])
     cut_links: set[tuple[str, str]] = field(default_factory=set[tuple[str, str]])
 
 
@@ -41,6 +48,7 @@ class RecordState:
 class ProposalState:
     proposed: Proposed
     status: ProposalStatus = "open"
+    closed_by: ProposalClosed | None = None
 
 
 class StreamState:
@@ -53,15 +61,19 @@ class StreamState:
         self.status: Status = "active"
         self.retired_by: Event | None = None
         self.moved_at = 0  # the position at which it last got a record or was retired
+        self.amended_at = 0
+        self.record_ids: list[str] = []  # oldest first
         self.superseded_by: set[str] = set()
         self.settled_at: dict[str, int] = {}  # another key → the last verdict on a conflict with it
         self.records: dict[str, RecordState] = {}
         self.without_outcome: set[str] = set()
         self.proposals: dict[str, ProposalState] = {}
+        self.proposals_saying: dict[int, list[ProposalState]] = {}  # by fingerprint
+        self.has_rejection = False
         self.texts: dict[int, str] = {}  # position → its record, if it has text
         self.copied_from: dict[str, str] = {}  # a record → the record or proposal that first held its text
         self.redactions: set[int] = set()  # the positions whose text is gone
-        self.lost_records: dict[int, Redacted | None] = {}  # the records and proposals among those
+        self.lost_records: dict[str, int | None] = {}  # the records and proposals among those, with replay digits
         self.begun: RunBegun | None = None
         self.completed: RunCompleted | None = None
 
@@ -82,14 +94,24 @@ class StreamState:
     def cut_links(self) -> set[tuple[str, str]]:
         return self.records[self.decision.record_id].cut_links if self.decision else set()
 
+    def amendments_of(self, record: DecisionRecorded) -> list[tuple[str, Amended]]:
+        """The amendments that still count, oldest first, each with its field."""
+        return [(name, amendment) for (name, _), amendment in self.records[record.record_id].amendments.items()]
+
     def amended(self, record: DecisionRecorded) -> DecisionRecorded:
-        """The record with its amendments. A redacted amendment leaves its lists empty, as a replay finds them."""
-        changes: dict[str, Any] = {}
-        for amendment in self.records[record.record_id].amendments:
-            changes |= amendment.changes
-            if amendment.position in self.redactions:
-                changes |= {name: () for name in amendment.changed if name in amendment.text_fields}
+        changes = {name: getattr(amendment, name) for name, amendment in self.amendments_of(record)}
         return record.model_copy(update=changes) if changes else record
+
+    def last_restatement(self, record_id: str) -> str:
+        """The record that now stands for this one, and takes its outcomes."""
+        while restated_as := self.records[record_id].restated_as:
+            record_id = restated_as
+        return record_id
+
+    def record_id_at(self, position: int) -> str | None:
+        """The key's latest record at that position."""
+        count = bisect_right(self.record_ids, position, key=lambda record_id: position_of(record_id) or 0)
+        return self.record_ids[count - 1] if count else None
 
     def evolve(self, event: Event) -> None:
         self.key = event.memory_key
@@ -101,6 +123,8 @@ class StreamState:
                 self._start(event)
             case OutcomeRealized():
                 self.records[event.record_id].verdict = event.verdict
+                if event.success is not None and not event.by_proposer:
+                    self.records[event.record_id].judged_by = event.without_text()
                 self.without_outcome.discard(event.record_id)
             case Superseded():
                 if self.latest and event.record_id == self.latest.record_id:
@@ -110,11 +134,14 @@ class StreamState:
             case Deleted():
                 self._retire("deleted", event)
             case Amended():
-                self.records[event.record_id].amendments.append(event)
+                self._amend(event)
             case Proposed():
-                self.proposals[event.record_id] = ProposalState(event)
+                state = self.proposals[event.record_id] = ProposalState(event)
+                self.proposals_saying.setdefault(fingerprint(event), []).append(state)
             case ProposalClosed():
-                self.proposals[event.record_id].status = event.status
+                state = self.proposals[event.record_id]
+                state.status, state.closed_by = event.status, event
+                self.has_rejection |= event.status == "rejected"
             case LinkCut():
                 self.cut_links.add((event.from_key, event.relation))
             case RunBegun():
@@ -125,34 +152,65 @@ class StreamState:
                 self._redact(event)
             case ConflictSettled():
                 self.settled_at[event.other_key] = event.position
-            case Reaffirmed():
+            case Reaffirmed() | RevertExplained():
                 pass
             case _:
                 raise NotImplementedError(f"StreamState.evolve has no case for {event.topic}")
         if event.redacted:
             self.redactions.add(event.position)
             if isinstance(event, (Record, Proposed)):
-                self.lost_records[event.position] = None  # until the replay reaches its redaction
+                self.lost_records[event.record_id] = None  # until the replay reaches its redaction
 
     def _start(self, record: Record) -> None:
         self.latest, self.status, self.retired_by, self.moved_at = record, "active", None, record.position
         self.superseded_by.clear()
+        self.record_ids.append(record.record_id)
         if not isinstance(record, DecisionRecorded):
             return
         state = self.records[record.record_id] = RecordState(record.agent, record.run_id)
         if not record.has_outcome:
             self.without_outcome.add(record.record_id)
-        if earlier := self.records.get(record.stands_for):
-            state.agent, state.verdict, earlier.restated_as = earlier.agent, earlier.verdict, record.record_id
-            self.without_outcome.discard(record.stands_for)
+        if record.stands_for:
+            last = self.last_restatement(record.stands_for)
+            earlier = self.records[last]
+            state.agent, state.verdict, state.judged_by = earlier.agent, earlier.verdict, earlier.judged_by
+            earlier.restated_as = record.record_id
+            self.without_outcome.discard(last)
         if source := record.stands_for if isinstance(record, Reverted) else record.proposal_id:
             self.copied_from[record.record_id] = self.copied_from.get(source, source)
 
     def _retire(self, status: Status, event: Event) -> None:
-        self.status, self.retired_by, self.moved_at = status, event, event.position
+        self.status, self.retired_by, self.moved_at = status, event.without_text(), event.position
+
+    def _amend(self, amendment: Amended) -> None:
+        """A redacted amendment changes no text, so what was there before it stands."""
+        self.amended_at = amendment.position
+        kept = self.records[amendment.record_id].amendments
+        for name in amendment.changed:
+            if not (amendment.redacted and name in amendment.text_fields):
+                kept.pop((name, amendment.user_id), None)
+                kept[name, amendment.user_id] = amendment
 
     def _redact(self, redaction: Redacted) -> None:
-        self.redactions.update(redaction.positions)
-        for position in redaction.positions:
-            if position_of(self.texts.pop(position, "")) == position or position in self.lost_records:
-                self.lost_records[position] = redaction
+        """The text leaves this state too, so that it equals that of a replay."""
+        gone, digits = set(redaction.positions), dict(redaction.replay_digits)
+        self.redactions |= gone
+        for record_id in {self.texts.pop(position, "") for position in gone} | self.lost_records.keys():
+            if (position := position_of(record_id)) in gone:
+                self.lost_records[record_id] = digits.get(position, redaction.check_digits)
+            if record := self.records.get(record_id):
+                record.amendments = {
+                    (name, user_id): it.without_text() if it.position in gone else it
+                    for (name, user_id), it in record.amendments.items()
+                    if it.position not in gone or name not in it.text_fields
+                }
+            if proposal := self.proposals.get(record_id):
+                proposal.proposed = _unless_gone(proposal.proposed, gone)
+                proposal.closed_by = proposal.closed_by and _unless_gone(proposal.closed_by, gone)
+        self.latest = self.latest and _unless_gone(self.latest, gone)
+        self.begun = self.begun and _unless_gone(self.begun, gone)
+        self.completed = self.completed and _unless_gone(self.completed, gone)
+
+
+def _unless_gone(event: E, gone: set[int]) -> E:
+    return event.without_text() if event.position in gone else event

@@ -39,7 +39,7 @@ class Provenance(Value):
     grade: Grade = ""
     producer: Producer = ""
     source: Redactable[str] = ""
-    state: str = ""
+    state: Redactable[str] = ""
     why: Redactable[str] = ""
 
 
@@ -69,6 +69,7 @@ class Author(NamedTuple):
     trace_id: str = ""
     is_proposer: bool = False  # it may change only what is its own
     agent_is_bound: bool = False  # its token vouches for the agent's name
+    user_is_bound: bool = False  # its token reaches no other person's records
 
     @property
     def name(self) -> str:

@@ -6,6 +6,7 @@ from datetime import datetime, timedelta
 
 from ..contract.filters import DecisionFilters
 from ..domain.keys import spellings
+from ..domain.ownership import may_see_sql
 from ..store.database import Row, as_json
 from .engine.read_context import ReadContext
 from .filters import matching
@@ -33,8 +34,8 @@ def suggestions(context: ReadContext) -> dict[str, list[str]]:
     rows = context.rows(
         f"""SELECT field, (array_agg(value ORDER BY count DESC, value))[:{_MOST_CHOICES}] AS found FROM (
                 SELECT field, mode() WITHIN GROUP (ORDER BY value) AS value, count(*) FROM (
-                    SELECT category, decision_maker, agent, tags, attributes FROM {{graph}}.records
-                    WHERE space = %(space)s AND kind = 'decision' AND position <= %(at)s
+                    SELECT category, decision_maker, agent, tags, attributes FROM {{graph}}.records r
+                    WHERE space = %(space)s AND kind = 'decision' AND position <= %(at)s AND {may_see_sql("r")}
                     ORDER BY position DESC LIMIT {_RECENT}
                 ) r, LATERAL (
                     VALUES ('category', category), ('decision_maker', decision_maker), ('agent', agent)
@@ -57,12 +58,13 @@ def briefs(context: ReadContext, keys: Sequence[str]) -> list[Row]:
                 deleted.at AS deleted_at, left(coalesce(deleted.text, ''), 400) AS retired_reason
             FROM json_array_elements_text(%(wanted)s::json) AS wanted
             CROSS JOIN LATERAL {records.latest("wanted::uuid")} r
-            LEFT JOIN LATERAL {records.last_remark("Deleted", "agent, at, text")} deleted ON true""",
+            LEFT JOIN LATERAL {records.last_remark("Deleted", "agent, at, text")} deleted ON true
+            WHERE {may_see_sql("r")}""",
         wanted=as_json([context.key_id(key) for key in keys]),
     )
 
 
-_LINK_STANDS = f"space = %(space)s AND kind = 'link' AND {holds('r', 'retired_at')}"
+_LINK_STANDS = f"space = %(space)s AND kind = 'link' AND {holds('r', 'retired_at')} AND {may_see_sql('r')}"
 _OWN_RECORDS = "(SELECT space, position FROM {graph}.records WHERE key_id = %(id)s AND position <= %(at)s) own"
 # Each gives a sentence: a key, a relation and a key, with the link's id if it has one.
 _LINKS = (
@@ -100,7 +102,8 @@ def links(context: ReadContext, key: str, limit: int) -> list[Row]:
 def newest_facts(context: ReadContext, before: int | None, limit: int) -> list[int]:
     return context.value(
         "SELECT ARRAY(SELECT position FROM {graph}.records r WHERE space = %(space)s AND kind = 'memory' "
-        f"AND {holds('r', 'retired_at')} AND position < %(before)s ORDER BY position DESC LIMIT {limit})",
+        f"AND {holds('r', 'retired_at')} AND {may_see_sql('r')} AND position < %(before)s "
+        f"ORDER BY position DESC LIMIT {limit})",
         before=before or context.position + 1,
     )
 

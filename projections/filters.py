@@ -4,7 +4,9 @@ from datetime import timedelta
 from typing import Any
 
 from ..contract.filters import DecisionFilters
+from ..domain.ownership import may_see_sql
 from ..domain.tags import CATEGORY_TAG, DECISION_TAG, PROPOSED_TAG
+from ..domain.values import NOBODY, Kind
 from ..store.database import as_json
 from .engine.read_context import ReadContext
 from .graph import records
@@ -36,9 +38,13 @@ class Conditions:
         return " AND ".join(self._conditions)
 
 
-def matching(context: ReadContext, filters: DecisionFilters, *, every_record: bool = False) -> Conditions:
-    """The decisions that pass, at the read's position: each key's latest record, or else every record."""
-    where = Conditions("r.space = %(space)s", "r.kind = 'decision'", "r.position <= %(at)s")
+def matching(
+    context: ReadContext, filters: DecisionFilters, *, every_record: bool = False, kind: Kind = "decision"
+) -> Conditions:
+    """The records that pass, at the read's position: each key's latest record, or else every record."""
+    where = Conditions("r.space = %(space)s", f"r.kind = '{kind}'", "r.position <= %(at)s")
+    if context.person != NOBODY:
+        where.add(may_see_sql("r"))
     if not every_record:
         where.add("(r.replaced_at <= %(at)s) IS NOT TRUE")
     if filters.status != "any":

@@ -18,7 +18,7 @@ def record_position(record_id: str) -> int:
 
 
 def milestones(events: Sequence[Event]) -> dict[Place, Row]:
-    """For each record that the events touch, its first `replaced_at`, `retired_at`, `deleted_at`, `outcome_at`."""
+    """For each record that the events touch, the position at which each thing first happened to it."""
     reached: dict[Place, Row] = defaultdict(dict)
     for event in events:
         if isinstance(event, DecisionRecorded) and event.has_outcome:
@@ -27,7 +27,10 @@ def milestones(events: Sequence[Event]) -> dict[Place, Row]:
             case Record() if event.previous_record_id:
                 record_id, columns = event.previous_record_id, ("replaced_at", "retired_at")
             case Superseded():
-                record_id, columns = event.record_id, ("retired_at",)
+                record_id, columns = (
+                    event.record_id,
+                    ("retired_at", "overridden_at") if event.overrides else ("retired_at",),
+                )
             case Deleted():
                 record_id, columns = event.record_id, ("deleted_at", "retired_at")
             case OutcomeRealized():

@@ -206,6 +206,9 @@ class Database:
         if isinstance(error, errors.DiskFull):
             self._report("has a full disk", error)
             return Unavailable("the database's disk is full; free some space, then try again")
+        if isinstance(error, (errors.InternalError_, errors.IoError)) and "could not" in str(error):
+            self._report("cannot use its files", error)  # such as one at its size limit, which has no code of its own
+            return Unavailable("the database cannot write its files; its log has the cause, such as a full disk")
         # Class 54 is a limit, which waiting will not lift.
         if not isinstance(error, psycopg.OperationalError) or (error.sqlstate or "").startswith("54"):
             return None

@@ -1,5 +1,6 @@
 """What an operator asks of the database itself: its versions, its size and its standbys."""
 
+import re
 from dataclasses import dataclass
 
 from .database import Database
@@ -16,6 +17,11 @@ SELECT split_part(current_setting('server_version'), ' ', 1) AS postgres,
 """
 
 
+def version_of(text: str) -> tuple[int, ...]:
+    """A host may add to it, as in `0.8.0.google-3`."""
+    return tuple(map(int, re.findall(r"\d+", text)[:3]))
+
+
 @dataclass(frozen=True, slots=True)
 class Description:
     postgres: str
@@ -28,7 +34,7 @@ class Description:
     @property
     def warnings(self) -> list[str]:
         found: list[str] = []
-        if tuple(map(int, self.pgvector.split("."))) < FIXED_PGVECTOR:
+        if version_of(self.pgvector) < FIXED_PGVECTOR:
             fixed = ".".join(map(str, FIXED_PGVECTOR))
             found.append(f"pgvector {self.pgvector} has faults in its HNSW indexes that {fixed} mends")
         if self.standbys and not self.synchronous_standbys:

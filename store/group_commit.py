@@ -7,12 +7,13 @@ from ..domain.commands import CommandContext, Quotation, Result
 from ..domain.errors import IdempotentConflict, LedgerError
 from ..domain.events import Event, Redacted
 from ..domain.streams import StreamState
-from .database import Session
+from .connections import Session
 from .idempotency import Receipts, Replies
 from .log import CLOCK_TOLERANCE, Head, Log
 from .mapper import Entry, UnreadableEvent, to_entries, to_event
 from .stream_cache import LoadedStream, StreamCache
 from .submissions import CommandEnvelope, SubmissionSlice
+from .text_caches import forget_texts
 
 _TICK = timedelta(microseconds=1)
 _EVENTS_BETWEEN_PINGS = 500  # or Postgres would take the decoding of a long stream for a suspended process
@@ -99,6 +100,8 @@ class GroupCommit:
         for entry in self._entries:
             self._streams[str(entry.originator_id)].last = entry
         self._cache.keep(self._streams)
+        if self._redactions:
+            forget_texts()
 
     def has_landed(self, session: Session) -> bool:
         """For a commit whose answer was lost. One without events may simply be decided again."""

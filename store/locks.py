@@ -21,9 +21,11 @@ WHERE locktype = 'advisory' AND granted AND (classid::bigint << 32 | objid::bigi
 
 
 # A database that is tuned for speed must still not acknowledge a write that a crash could lose.
-DURABLY = "set_config('synchronous_commit', replace(current_setting('synchronous_commit'), 'off', 'on'), true)"
+DURABLY = (
+    "set_config('synchronous_commit', regexp_replace(current_setting('synchronous_commit'), 'off|local', 'on'), true)"
+)
 # The log refuses an append that does not say which format it writes.
-WRITING = "set_config('decisis.writes_format', '4', true)"
+WRITING = "set_config('decisis.writes_format', '6', true)"
 
 
 def lock_statement(lock: int, wait_seconds: int = STALL_SECONDS + 2, *, shared: bool = False) -> str:

@@ -8,12 +8,14 @@ from typing import Any
 
 from eventsourcing.persistence import Mapper, MapperDeserialisationError, Notification, StoredEvent, Transcoder
 
-from ..domain.events import Event
+from ..domain.events import Event, Redacted
 from ..domain.serialization import SEPARATOR, deserialize, serialize
+from .text_caches import CLEARERS, forget_texts
 
 # The writer and every projector soon read what was just written, so small events are kept by their stored form.
 _RECENT_EVENTS, _SMALL_BYTES = 3_000, 2_000
 _recent: dict[bytes, Event] = {}
+CLEARERS.append(_recent.clear)
 _SALT_BYTES = 16
 
 
@@ -89,6 +91,8 @@ def to_entry(event: Event, stream_version: int, state: bytes) -> Entry:
 
 
 def to_event(entry: Entry) -> Event:
+    if entry.topic == Redacted.topic:
+        forget_texts()
     return _recent.get(entry.state) or _READER.to_domain_event(entry)
 
 

@@ -6,6 +6,7 @@ import psycopg
 
 from ..domain.errors import PreconditionFailed
 from .database import Database, Session
+from .description import version_of
 from .locks import SCHEMA_LOCK, locked
 
 
@@ -50,10 +51,7 @@ def _prepare(session: Session) -> None:
             f"cannot set up the database: {error.diag.message_primary}. Install pgvector 0.8, run "
             "CREATE EXTENSION vector as a superuser, and grant this user CREATE on the database"
         ) from error
-    pgvector = session.value(
-        "SELECT string_to_array(extversion, '.')::int[] FROM pg_extension WHERE extname = 'vector'"
-    )
-    if pgvector < [0, 8]:
+    if version_of(session.value("SELECT extversion FROM pg_extension WHERE extname = 'vector'")) < (0, 8):
         raise PreconditionFailed("Decisis needs pgvector 0.8 or later; run ALTER EXTENSION vector UPDATE")
     session.run(
         "CREATE TABLE IF NOT EXISTS decisis.migrations "

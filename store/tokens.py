@@ -71,6 +71,11 @@ class Tokens:
             others = session.rows("SELECT DISTINCT org FROM decisis.heads WHERE org <> %s ORDER BY org", [org])
         return Minted(secret, Token(**row), [other["org"] for other in others if first])
 
+    def claim_first(self) -> bool:
+        """True for one caller only, however many servers start together."""
+        with self._database.atomic() as session:
+            return pin_setting(session, "first token", "made")
+
     def all(self) -> list[Token]:
         rows = self._database.rows(f"SELECT {_COLUMNS} FROM decisis.tokens ORDER BY created_at")
         return [Token(**row) for row in rows]

@@ -21,7 +21,7 @@ FROM decisis.webhooks w
 _BEHIND = f"""{_COVERED} LEFT JOIN decisis.webhook_positions p USING (webhook_id, space)
 WHERE h.position > coalesce(p.position, 0)
 """
-_DUE = f"{_BEHIND} AND (p.due_at > now()) IS NOT TRUE"
+_DUE = f"{_BEHIND} AND (p.due_at > now()) IS NOT TRUE AND NOT is_gone"
 _SKIP_TO_END = f"""
 INSERT INTO decisis.webhook_positions (webhook_id, space, position)
 SELECT webhook_id, space, h.position {_COVERED} WHERE webhook_id = coalesce(%s, webhook_id)
@@ -68,6 +68,14 @@ class Lag(NamedTuple):
     error: str | None = None
 
 
+class SetAside(NamedTuple):
+    webhook_id: str
+    space: str
+    position: int
+    kind: str
+    error: str
+
+
 class LeaseLost(Exception):
     """The webhook was removed, or another server has taken it over."""
 
@@ -105,6 +113,30 @@ class Webhooks:
             "UPDATE decisis.webhook_positions SET due_at = now() WHERE webhook_id = %s AND failures > 0 RETURNING true"
         )
         self._database.rows(sql, [webhook_id])
+        self.mark_gone(webhook_id, False)
+
+    def mark_gone(self, webhook_id: str, is_gone: bool) -> None:
+        sql = "UPDATE decisis.webhooks SET is_gone = %s WHERE webhook_id = %s RETURNING true"
+        self._database.rows(sql, [is_gone, webhook_id])
+
+    def set_aside(self, message: SetAside) -> None:
+        sql = "INSERT INTO decisis.webhook_set_aside VALUES (%s, %s, %s, %s, %s) ON CONFLICT DO NOTHING RETURNING true"
+        self._database.rows(sql, message)
+
+    def all_set_aside(self, space: str | None = None) -> list[SetAside]:
+        rows = self._database.rows(
+            f"SELECT {', '.join(SetAside._fields)} FROM decisis.webhook_set_aside "
+            "WHERE space = coalesce(%s::uuid, space) ORDER BY 1, 2, 3, 4",
+            [space],
+        )
+        return [SetAside(**row) for row in rows]
+
+    def mark_resent(self, message: SetAside) -> None:
+        self._database.rows(
+            "DELETE FROM decisis.webhook_set_aside "
+            "WHERE webhook_id = %s AND space = %s AND position = %s AND kind = %s RETURNING true",
+            message[:4],
+        )
 
     def lags(self, space: str | None = None) -> dict[str, Lag]:
         """Of the webhooks that are behind, in one namespace or in all."""

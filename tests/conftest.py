@@ -22,7 +22,7 @@ from decisis.api.settings import ServerSettings
 from decisis.application.bootstrap import open_ledger
 from decisis.application.settings import LedgerSettings
 from decisis.store.embedded import EmbeddedPostgres
-from tests.released import Released
+from tests.released import COMMITS, Released
 
 SHARED_DATA = Path(__file__).parents[2] / "shared" / "data"
 READ_TIMEOUT = 60  # how long reads wait for views and vectors, so that a busy machine makes no answer stale
@@ -207,6 +207,6 @@ def shared_data():
     return SHARED_DATA
 
 
-@pytest.fixture(scope="session")
-def released(tmp_path_factory):
-    return Released(tmp_path_factory.mktemp("released"))
+@pytest.fixture(scope="session", params=COMMITS)
+def released(request, tmp_path_factory):
+    return Released(request.param, tmp_path_factory.mktemp("released"))

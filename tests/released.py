@@ -1,4 +1,4 @@
-"""The first release, taken from this repository's history and installed beside today's code."""
+"""An earlier release, taken from this repository's history and installed beside today's code."""
 
 import io
 import os
@@ -12,17 +12,18 @@ from pathlib import Path
 
 import pytest
 
-COMMIT = "aa8525d"
+COMMITS = ("aa8525d", "48e0215")
 
 
 class Released:
     """`python` imports that release as `decisis`, with today's third-party packages. `source` is its checkout."""
 
-    def __init__(self, folder):
-        archive = subprocess.run(["git", "archive", COMMIT], cwd=Path(__file__).parents[1], capture_output=True)
+    def __init__(self, commit, folder):
+        self.commit = commit
+        archive = subprocess.run(["git", "archive", commit], cwd=Path(__file__).parents[1], capture_output=True)
         if archive.returncode:
             give_up = pytest.fail if os.environ.get("CI") == "true" else pytest.skip
-            give_up(f"needs commit {COMMIT} of this repository; run git fetch --unshallow")
+            give_up(f"needs commit {commit} of this repository; run git fetch --unshallow")
         self.source = folder / "source"
         with tarfile.open(fileobj=io.BytesIO(archive.stdout)) as files:
             files.extractall(self.source, filter="data")

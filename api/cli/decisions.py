@@ -24,6 +24,8 @@ def draw_record(answer: Json) -> None:
         note("It says the same as the latest record, so nothing was written.")
     elif replaced := answer["replaced"]:
         note(f"It replaces the record {replaced['record_id']}, which said: {replaced['outcome']}")
+    if answer["rejected_because"]:
+        note(f"It was rejected because: {answer['rejected_because']}")
     draw_cautions(answer)
 
 

@@ -20,7 +20,7 @@ COMMANDS = {
     "check": ("check",),
     "context": ("context",),
     "hook": ("hook",),
-    "review": ("review", "impact", "calibration"),
+    "review": ("review", "conflicts", "settle", "impact", "calibration"),
     "import_": ("import",),
     "audit": ("export", "restore", "verify", "checkpoint", "redact"),
     "erase": ("erase",),

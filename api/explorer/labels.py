@@ -9,8 +9,8 @@ from decimal import ROUND_HALF_UP, Decimal
 from typing import Any
 
 from ...contract.ledger import EventRow
-from ...contract.review import ReasonCode
 from ...contract.rows import DecisionRow
+from ...domain.doubt import ReasonCode
 from ...domain.keys import DECISION_PREFIX
 from ...domain.tags import own_tags
 from ...domain.values import NOBODY, Scalar
@@ -28,6 +28,7 @@ REASONS: dict[ReasonCode, tuple[str, str]] = {
     "outcome_overdue": ("Outcome overdue", "has passed its review date with no outcome"),
     "overturned_other": ("Overturned another", "replaced another maker's decision without naming it"),
     "possible_conflict": ("Possible conflict", "seems to say otherwise"),
+    "confirmed_conflict": ("Confirmed conflict", "says otherwise"),
 }
 
 _HEADLINE = 140
@@ -127,7 +128,6 @@ def shell_options(org: str, namespace: str) -> str:
 def as_json(event: EventRow) -> str:
     """Without its empty fields, which are most of them."""
     fields = event.model_dump(mode="json", exclude={"data", "redacted"}) | event.data
-    fields.pop("signed_identity", None)
     filled = {name: value for name, value in fields.items() if value not in (None, "", NOBODY, [], {})}
     return json.dumps(filled, indent=2, ensure_ascii=False)
 

@@ -4,6 +4,7 @@ from starlette.requests import Request
 from starlette.responses import RedirectResponse, Response
 
 from ...domain.errors import AuthInvalid
+from ..web.callers import is_own_user
 from .addresses import ROOT, address, own_page
 from .visit import Page, Visit
 
@@ -16,7 +17,7 @@ def secret_of(request: Request) -> str | None:
 
 def sign_in(visit: Visit, request: Request) -> Page | Response:
     onward = RedirectResponse(own_page(visit.param("next")), 303)
-    if visit.ledger.authenticator.is_single_user():
+    if is_own_user(request) and visit.ledger.authenticator.is_single_user():
         return onward
     if request.method != "POST":
         return Page("sign_in.html", {"problem": ""})

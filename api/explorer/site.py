@@ -14,6 +14,7 @@ from ...contract.errors import status_of
 from ...domain.errors import AuthInvalid, LedgerError, NotFound
 from ..logs import request_id
 from ..web.bodies import org_of
+from ..web.callers import admit
 from . import session, writing
 from .addresses import ROOT, address, segments_of
 from .forms import read_form
@@ -79,7 +80,7 @@ async def serve(
     try:
         if "/".join(visit.segments) not in _OPEN_TO_ALL:
             with suppress(AuthInvalid):
-                visit.caller = await ledger.admit(session.secret_of(request))
+                visit.caller = await admit(ledger, request, session.secret_of(request))
         if request.method == "POST":
             visit.form = await read_form(ledger, request, visit.caller)
         response = await to_thread.run_sync(_respond, visit, request, limiter=threads[org_of(visit.caller)])

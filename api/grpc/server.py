@@ -2,11 +2,11 @@
 
 import logging
 import time
-from collections.abc import Generator
+from collections.abc import Callable, Generator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from typing import Any
-from urllib.parse import quote
+from urllib.parse import quote, unquote
 
 import grpc
 from google.protobuf.message import DecodeError
@@ -18,6 +18,7 @@ from ...application.ledger import Ledger
 from ...contract import limits
 from ...contract.errors import status_of
 from ...domain.errors import LedgerError, Malformed, PreconditionFailed, Unavailable
+from ..local_users import is_own_user
 from ..logs import begin_request
 from ..settings import GRACE_SECONDS, ServerSettings, address
 from . import admin, decisions, tools
@@ -62,7 +63,9 @@ class GrpcServer:
         )
         for service, methods in SERVICES.items():
             handlers: dict[str, Any] = {
-                name: grpc.unary_unary_rpc_method_handler(_Handler(ledger, name, method, settings.access_log))  # pyright: ignore
+                name: grpc.unary_unary_rpc_method_handler(
+                    _Handler(ledger, name, method, settings.access_log, self._is_own_user)
+                )  # pyright: ignore
                 for name, method in methods.items()
             }
             self._server.add_generic_rpc_handlers([grpc.method_handlers_generic_handler(service, handlers)])
@@ -70,7 +73,12 @@ class GrpcServer:
         health_pb2_grpc.add_HealthServicer_to_server(self._health, self._server)  # pyright: ignore
         services = [*SERVICES, health.SERVICE_NAME, reflection.SERVICE_NAME]
         reflection.enable_server_reflection(services, self._server, POOL)
-        self.port = self._listen(address(host, settings.grpc_port), settings)
+        self._host, self.port = host, self._listen(address(host, settings.grpc_port), settings)
+
+    def _is_own_user(self, peer: str) -> bool:
+        """gRPC names a peer as `ipv4:127.0.0.1:5000` or `ipv6:%5B::1%5D:5000`."""
+        host, _, port = unquote(peer).partition(":")[2].rpartition(":")
+        return port.isdecimal() and is_own_user((host.strip("[]"), int(port)), (self._host, self.port))
 
     def _listen(self, where: str, settings: ServerSettings) -> int:
         try:
@@ -100,8 +108,11 @@ class GrpcServer:
 
 
 class _Handler:
-    def __init__(self, ledger: Ledger, name: str, method: Method, log_all: bool) -> None:
+    def __init__(
+        self, ledger: Ledger, name: str, method: Method, log_all: bool, is_own_user: Callable[[str], bool]
+    ) -> None:
         self._ledger, self._name, self._method, self._log_all = ledger, name, method, log_all
+        self._is_own_user = is_own_user
         self._request_type = message_type(name + "Request")
         self._response_type = message_type(name + "Response")
 
@@ -128,7 +139,9 @@ class _Handler:
     def _answer(
         self, raw: bytes, context: grpc.ServicerContext, metadata: dict[str, str], trailers: list[tuple[str, str]]
     ) -> bytes:
-        caller = self._ledger.authenticator.admit(bearer(metadata.get("authorization")))
+        caller = self._ledger.authenticator.admit(
+            bearer(metadata.get("authorization")), self._is_own_user(context.peer())
+        )
         try:
             message = self._request_type.FromString(raw)
         except DecodeError:

@@ -7,7 +7,8 @@ from typing import Any, NamedTuple
 from google.protobuf import json_format
 
 from ...contract.parsing import load_object
-from ...domain.errors import NotFound, ValidationFailed
+from ...contract.unknown_fields import refusals_of
+from ...domain.errors import NotFound, Problem, ValidationFailed
 from . import decisions
 from .calls import Call, Method
 from .messages import Dialect, at_in_utc_seconds
@@ -102,7 +103,11 @@ def call_tool(call: Call, message: Any) -> dict[str, Any]:
     if (tool := _TOOLS.get(message.name)) is None:
         raise NotFound(f"unknown tool {message.name[:100]!r}; Decisis has {', '.join(_TOOLS)}")
     given = load_object(message.args_json.encode() or b"{}")
-    arguments = {name: given[name] for name in tool.arguments if name in given}  # CortexDB ignores the rest too
+    arguments = {name: given.pop(name) for name in tool.arguments if name in given}
+    if problems := refusals_of(
+        given, tool.arguments, "writes" if tool.method is decisions.record_decision else "reads"
+    ):
+        raise ValidationFailed.of([Problem(ascii(it.field)[1:-1], it.message) for it in problems])
     try:
         request = json_format.ParseDict(arguments, message_type(tool.request)())
     except json_format.ParseError as error:

@@ -1,11 +1,13 @@
-"""Deadlines that only the connection can keep: for a request to arrive, and for its answer to be taken."""
+"""What only the connection can do: tell whose it is, and keep the deadlines for a request and its answer."""
 
 import asyncio
 from typing import Any, cast
 
 from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
 
+from ..local_users import is_own_user
 from ..web import bodies
+from ..web.callers import OWN_USER
 
 _CHECK_SECONDS = 1
 
@@ -15,6 +17,8 @@ class WatchedConnection(HttpToolsProtocol):
 
     def connection_made(self, transport: asyncio.Transport) -> None:  # pyright: ignore[reportIncompatibleMethodOverride]
         super().connection_made(transport)
+        client, server = transport.get_extra_info("peername"), transport.get_extra_info("sockname")
+        self.app_state = self.app_state | {OWN_USER: bool(client and server) and is_own_user(client[:2], server[:2])}
         self._receiving_since: float | None = self.loop.time()
         self._sending_since: float | None = None
         self._unsent, self._moved_at = 0, 0.0

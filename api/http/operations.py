@@ -20,15 +20,17 @@ from ...application.registry import Operation
 from ...contract import limits
 from ...contract.base import Write
 from ...contract.errors import STATUSES, ErrorBody
-from ...contract.ledger import EventsRequest
 from ...contract.parsing import load_object
-from ...domain.errors import LedgerError, Malformed
+from ...contract.unknown_fields import effect_of, refusals_of
+from ...domain.errors import LedgerError, Malformed, Problem, ValidationFailed
 from ..mcp.peer import SESSION_HEADER, Peer
 from ..web.bodies import org_of, receiving
+from ..web.callers import admit
 from ..web.responses import JSON, answer_response, error_response
 
 PREFIX = "/v1/"
 _PARSED_IN_THE_LOOP = limits.BODY // 16  # a larger body would hold up every other connection
+_CONDITIONAL_HEADERS = ("if-match", "if-none-match", "if-unmodified-since")
 
 _WRITE_HEADERS = {
     "idempotency_key": Header(
@@ -103,7 +105,7 @@ async def respond(request: Request, op: str) -> Response:
 
 async def _perform(ledger: Ledger, request: Request, op: str) -> Reply:
     headers = {name.decode("latin-1"): value.decode("latin-1") for name, value in request.headers.raw}
-    caller = await ledger.admit(bearer(headers.get("authorization")))
+    caller = await admit(ledger, request, bearer(headers.get("authorization")))
     operation = operation_named(op)
     # A browser sends this type across sites only after asking, and we never say yes.
     if headers.get("content-type", "").partition(";")[0].strip().lower() != JSON:
@@ -116,17 +118,22 @@ async def _perform(ledger: Ledger, request: Request, op: str) -> Reply:
 
         def start() -> Pending:
             body = load_object(raw or b"{}")
-            if op == EventsRequest.op and _is_first_python_client(headers):
-                body.pop("agent", None)
+            _refuse_misplaced(request, headers, operation, body)
             return ledger.start(operation, body, caller, len(raw))
 
         pending = start() if len(raw) <= _PARSED_IN_THE_LOOP else await ledger.on_a_thread(org_of(caller), start)
         return await (_while_wanted(request, pending) if operation.read_only else pending.wait_async())
 
 
-def _is_first_python_client(headers: dict[str, str]) -> bool:
-    """It names its own agent when it reads events, and means no filter by that. It alone sends a read with a key."""
-    return "idempotency-key" in headers and headers.get("user-agent", "").startswith("python-httpx2/")
+def _refuse_misplaced(request: Request, headers: dict[str, str], operation: Operation, body: dict[str, Any]) -> None:
+    """Only the body is read, so `?dry_run=true` and a conditional header are unknown fields like any other."""
+    misplaced = {name: headers[name] for name in _CONDITIONAL_HEADERS if name in headers and not operation.read_only}
+    if request.scope["query_string"]:
+        misplaced |= {name: value or "true" for name, value in request.query_params.items()}
+    kind = operation.request_type
+    if misplaced and (problems := refusals_of(misplaced, kind.model_fields, effect_of(kind, body))):
+        remedy = "is read from neither the address nor a header; send the operation's fields in the JSON body"
+        raise ValidationFailed.of([Problem(problem.field, remedy) for problem in problems])
 
 
 def _with_headers(caller: Caller, headers: dict[str, str]) -> Caller:

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple, Protocol, Self, TypeVar, cast
 
 from ...application.registry import Operation
 from ...contract import limits
-from ...domain.errors import NotFound, Problem, ValidationFailed
+from ...domain.errors import Problem, ValidationFailed
 from .peer import Peer
 from .schemas import RETRY_KEY, read_arguments
 
@@ -44,6 +44,10 @@ class ToolCall(NamedTuple):
         return self._replace(body=body)
 
 
+class UnknownTool(Exception):
+    """An error of the protocol, and no tool's result."""
+
+
 class Performed(NamedTuple):
     answer: Json
     replayed: bool
@@ -78,7 +82,7 @@ def tool_named(name: str, tools: Mapping[str, T]) -> T:
     if name not in tools:
         near = get_close_matches(name[:100], tools, n=1)
         hint = f"did you mean {near[0]}?" if near else "see tools/list"
-        raise NotFound(f"there is no tool {name[:100]!r}; {hint}")
+        raise UnknownTool(f"there is no tool {name[:100]!r}; {hint}")
     return tools[name]
 
 

@@ -15,6 +15,7 @@ from ...contract import limits
 from ...domain.errors import LedgerError
 from ..settings import ServerSettings
 from ..web.bodies import receiving
+from ..web.callers import admit
 from ..web.responses import error_response
 from .agent.profile import AgentProfile
 from .calls import Json, Performed, Profile, ToolCall
@@ -43,7 +44,7 @@ class _McpEndpoint:
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         request = Request(scope, receive)
         try:
-            request.state.caller = await self._ledger.admit(bearer(request.headers.get("authorization")))
+            request.state.caller = await admit(self._ledger, request, bearer(request.headers.get("authorization")))
             async with receiving(self._ledger, request, request.state.caller, _BODY_LIMIT) as body:
                 await self._serve(request, body, send)
         except LedgerError as error:

@@ -14,7 +14,7 @@ from starlette.types import ASGIApp, Receive, Scope, Send
 from ...contract.errors import detail_of, status_of
 from ...domain.errors import LedgerError
 from ..logs import request_id
-from .calls import Performed, Profile, ToolCall
+from .calls import Performed, Profile, ToolCall, UnknownTool
 from .peer import Peer
 
 logger = logging.getLogger(__name__)
@@ -40,6 +40,8 @@ def create_server(
 
         try:
             done = await profile.call(params.name, params.arguments or {}, peer, traced)
+        except UnknownTool as error:
+            raise MCPError(types.INVALID_PARAMS, str(error)) from None
         except LedgerError as error:
             return _refusal(profile, error)
         except Exception:

@@ -27,7 +27,7 @@ LISTED = (
 _RARE_ARGUMENTS = {
     "decision.precedents": DecisionFilters.model_fields.keys() - {"agent", "category", "with_outcome_only", "status"},
     "decision.check": {"texts", "draft"},
-    "decision.record": {"trace_id", "corrects"},
+    "decision.record": {"trace_id", "corrects", "rules"},
     "decision.outcome": {"trace_id"},
 }
 # They can take things away.

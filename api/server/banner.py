@@ -27,7 +27,14 @@ def banner(plan: Plan, access: Access) -> str:
 
 def _access(plan: Plan, access: Access) -> list[str]:
     if access.single_user:
-        return ["Single-user mode: programs on this machine need no token."]
+        return ["Single-user mode: your own programs need no token, and other users of this machine are refused."]
+    if access.token_file:
+        return [
+            "Every request needs a token, since this server cannot tell which user is calling.",
+            "It has made an admin's token for the org `dev`. To use it:",
+            f"  export DECISIS_TOKEN=$(cat {shlex.quote(str(access.token_file))})",
+            'Commands send it with --url, curl takes -H "Authorization: Bearer $DECISIS_TOKEN", and a browser asks.',
+        ]
     if access.has_tokens:
         return ["Every request needs a token."]
     create = "token create --org dev --role admin"

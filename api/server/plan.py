@@ -1,6 +1,7 @@
 """What a serving process is told, and what it tells back once it is ready."""
 
 from dataclasses import dataclass
+from pathlib import Path
 
 from ...application.settings import LedgerSettings
 from ..settings import ServerSettings
@@ -17,3 +18,4 @@ class Plan:
 class Access:
     single_user: bool
     has_tokens: bool
+    token_file: Path | None  # holds the token that a first start made

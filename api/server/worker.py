@@ -10,10 +10,12 @@ import uvicorn
 
 from ...application.bootstrap import open_ledger
 from ...application.ledger import Ledger
+from ...application.tokens import first_token
 from ..example import load_example
 from ..grpc.server import GrpcServer
 from ..http.app import create_app
 from ..http.connections import WatchedConnection
+from ..local_users import can_tell_users
 from ..logs import log_to_stderr
 from ..settings import GRACE_SECONDS
 from .plan import Access, Plan
@@ -25,11 +27,18 @@ def work(plan: Plan, listener: socket.socket, ready: Callable[[Access], None], a
     log_to_stderr()
     with ExitStack() as stack:
         ledger = stack.enter_context(
-            open_ledger(plan.ledger, serving=True, single_user_allowed=plan.server.is_private, announce=announce)
+            open_ledger(
+                plan.ledger,
+                serving=True,
+                single_user_allowed=plan.server.is_private and can_tell_users(),
+                announce=announce,
+            )
         )
         if plan.example:
             load_example(ledger)
-        access = Access(ledger.authenticator.is_single_user(), bool(ledger.tokens.all()))
+        single_user = ledger.authenticator.is_single_user()
+        token_file = None if single_user else first_token(ledger.tokens, ledger.data_dir)
+        access = Access(single_user, bool(ledger.tokens.all()), token_file)
         grpc = GrpcServer(ledger, plan.server, listener.getsockname()[0]) if plan.server.grpc_port else None
         server = _Server(ledger, plan, grpc, lambda: ready(access))
         on_stop_signals(server.handle_exit)

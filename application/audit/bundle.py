@@ -21,6 +21,7 @@ class Written(NamedTuple):
     size: int  # of the checkpoint
     decisions: int
     events: int
+    left_out: int
 
 
 def write_bundle(
@@ -52,9 +53,10 @@ def _write(call: Call, filters: dict[str, Any], out: BinaryIO, kept_sizes: Seque
         proof = call("ledger.proof", from_size=kept, size=size)["proof"]
         out.write(orjson.dumps({"from_size": kept, "proof": proof}) + b"\n")
 
-    written, roles = Positions(), Counter[str]()
-    for lines in _pages(call, filters, size):
-        for line in lines:
+    written, roles, withheld = Positions(), Counter[str](), set[int]()
+    for page in _pages(call, filters, size):
+        withheld.update(page["left_out"])
+        for line in page["lines"]:
             fields = orjson.loads(line)
             if "event" in fields:
                 if (position := fields["event"]["position"]) in written:
@@ -64,16 +66,17 @@ def _write(call: Call, filters: dict[str, Any], out: BinaryIO, kept_sizes: Seque
                 if fields["role"] == "match":
                     show(position, size)
             out.write(line.encode() + b"\n")
-    out.write(last_line(roles.total()) + b"\n")
-    return Written(signed["org"], signed["namespace"], size, roles["match"], roles.total())
+    left_out = sum(position not in written for position in withheld)
+    out.write(last_line(roles.total(), left_out) + b"\n")
+    return Written(signed["org"], signed["namespace"], size, roles["match"], roles.total(), left_out)
 
 
-def _pages(call: Call, filters: dict[str, Any], size: int) -> Iterator[list[str]]:
+def _pages(call: Call, filters: dict[str, Any], size: int) -> Iterator[dict[str, Any]]:
     cursor: str | None = ""
     while cursor is not None:
         page = call("ledger.evidence", **filters, size=size, cursor=cursor)
         if page["stale"]:
             wait_for_views(call, {}, size, "decision.list", "position", limit=1)
             wait_for_views(call, {}, size, "ledger.checkpoint", "size")
-        yield page["lines"]
+        yield page
         cursor = page["next_cursor"]

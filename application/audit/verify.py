@@ -2,6 +2,7 @@
 
 from typing import NamedTuple
 
+from ...domain.errors import PreconditionFailed
 from ...formats.audit.checker import Covered
 from ...formats.audit.trust import Trust
 from ...projections.engine.runner import Runner
@@ -35,8 +36,9 @@ def verify_database(
         covered = check_log(snapshot, trust, advance)
         for name in snapshot.instances:
             compare_view(snapshot, runner.views[name], report)
-    notes += (
-        f"The view {name} was not compared: give its file with --view, or let its rebuild finish."
-        for name in snapshot.foreign
-    )
+    if snapshot.foreign:
+        raise PreconditionFailed(
+            f"the log is sound, but these views were not compared: {', '.join(snapshot.foreign)}; "
+            "give each one's file with --view, or let its rebuild finish"
+        )
     return Verified(covered, list(snapshot.instances), notes)

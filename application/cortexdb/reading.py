@@ -83,4 +83,4 @@ def _read(
             raise Unavailable("the view is behind the log; try again shortly, or see `decisis status`")
         return query(read_context, premises.Page(request.room, request.room_for_texts))
 
-    return DecisionsAnswer(**context.ledger.read(context.space, ["graph"], if_current)._asdict())
+    return DecisionsAnswer(**context.read(["graph"], if_current)._asdict())

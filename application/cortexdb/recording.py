@@ -81,7 +81,7 @@ def _command(request: RecordDecisionRequest, author: Author) -> Command:
     defaults = _PROPOSERS_DEFAULTS if author.is_proposer else _DEFAULTS
     record = record_command(_usable_part(_body(request.decision, defaults, problems), problems), author)
     content = record.content.model_copy(update={"valid_at_as_written": request.decision["at"]})
-    return _RecordAndShow(replace(record, content=content, problems=tuple(problems), may_propose=False))
+    return _RecordAndShow(replace(record, content=content, problems=tuple(problems), for_cortexdb=True))
 
 
 RECORD = Operation(RecordDecisionRequest, command=_command)

@@ -8,7 +8,8 @@ from ...contract.audit import (
     ProofAnswer,
     ProofRequest,
 )
-from ...domain.errors import PreconditionFailed, Problem, Unavailable, ValidationFailed
+from ...domain.errors import AuthInsufficient, PreconditionFailed, Problem, Unavailable, ValidationFailed
+from ...domain.values import NOBODY
 from ...formats.audit.checkpoints import in_base64
 from ...formats.audit.export import event_line
 from ...formats.audit.leaves import leaf_of
@@ -86,6 +87,8 @@ def _prove(request: ProofRequest, read_context: ReadContext, tree: Tree) -> Proo
 
 @serve(ExportRequest)
 def export(request: ExportRequest, context: RequestContext) -> ExportAnswer:
+    if context.author.user_id != NOBODY:
+        raise AuthInsufficient("an export holds every person's records; for one person's, use ledger.evidence")
     tokens_required = context.ledger.tokens.required()
 
     def page(read_context: ReadContext) -> ExportAnswer:

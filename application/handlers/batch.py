@@ -12,8 +12,8 @@ from ...contract import limits
 from ...contract.base import Request
 from ...contract.errors import detail_of, status_of
 from ...contract.ledger import BatchAnswer, BatchRequest, Receipt
-from ...contract.parsing import unknown_fields
 from ...contract.stages import RUN, stage
+from ...contract.unknown_fields import ignored_fields
 from ...contract.writes import write_named
 from ...domain import keys
 from ...domain.commands import Result
@@ -105,7 +105,7 @@ def _step(admitted: tuple[_Asked, Request[Any], RequestContext]) -> _Step:
     envelope = CommandEnvelope(
         operation.command(request, context.author), context.author, dispatch.size_of(operation, body), receipt
     )
-    return _Step(operation, envelope, unknown_fields(operation.request_type, body), request, context)
+    return _Step(operation, envelope, ignored_fields(operation.request_type, body), request, context)
 
 
 def _receipt(given: object) -> IdempotencyKey | None:

@@ -57,6 +57,10 @@ def left_out(request: DecisionWrite[Any]) -> tuple[str, ...]:
     return tuple(name for name in KEPT_WHEN_LEFT_OUT if getattr(request, name) is None)
 
 
+def derives_key(request: DecisionWrite[Any]) -> bool:
+    return not (request.memory_key or request.one_off)
+
+
 def decision_of(request: DecisionWrite[Any], author: Author) -> tuple[str, DecisionContent]:
     """The key that a request means, and what it says."""
     if request.memory_key:
@@ -97,7 +101,12 @@ def add_goes_against(request: DecisionWrite[Any], answer: Checked, context: Requ
 def record_command(request: RecordRequest, author: Author) -> RecordDecision:
     key, content = decision_of(request, author)
     return RecordDecision(
-        key, content, request.expected_record_id, corrects=request.corrects, left_out=left_out(request)
+        key,
+        content,
+        request.expected_record_id,
+        corrects=request.corrects,
+        left_out=left_out(request),
+        key_is_derived=derives_key(request),
     )
 
 
@@ -151,7 +160,7 @@ def reaffirm(request: ReaffirmRequest, _: Author) -> Reaffirm:
 
 @write(RevertRequest)
 def revert(request: RevertRequest, _: Author) -> Revert:
-    return Revert(decision_key(request.memory_key), request.reason, request.expected_record_id)
+    return Revert(decision_key(request.memory_key), request.reason, request.expected_record_id, request.record_id)
 
 
 @write(AmendRequest)

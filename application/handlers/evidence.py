@@ -6,6 +6,7 @@ import orjson
 
 from ...contract.audit import EvidenceAnswer, EvidenceRequest
 from ...domain.errors import PreconditionFailed, Problem, ValidationFailed
+from ...domain.ownership import Party, may_see
 from ...domain.serialization import SEPARATOR
 from ...formats.audit.bundle import WITHOUT_TEXT, earlier_line, proven_line
 from ...formats.audit.merkle import consistency_path, inclusion_path
@@ -69,14 +70,28 @@ def _page(context: ReadContext, request: EvidenceRequest, first: int, skipped: i
                 planned.setdefault(item, (case.position, index))
     items = list(planned)
     events = list(_with_redactions(context, items[:_EVENTS]))
+    owners = {item: case.party for case in found for item in case.items}
+    foreign = {item for item, state in events if item in owners and _is_foreign(context, owners[item], state)}
+    left_out = {item.position for item in foreign}.union(*(case.left_out for case in found))
     given = sum(item.role != "redaction" for item, _ in events)
     if given < len(items):
         following = planned[items[given]]
     else:
         following = (found[-1].position + 1, 0) if len(found) == _CASES else None
-    lines = _proven(context, events, with_earlier=not request.cursor)
+    lines = _proven(context, [it for it in events if it[0] not in foreign], with_earlier=not request.cursor)
     cursor = following and "-".join(map(str, (context.position, *following)))
-    return EvidenceAnswer(lines=[line.decode(errors="replace") for line in lines], next_cursor=cursor, stale=False)
+    return EvidenceAnswer(
+        lines=[line.decode(errors="replace") for line in lines],
+        left_out=sorted(left_out),
+        next_cursor=cursor,
+        stale=False,
+    )
+
+
+def _is_foreign(context: ReadContext, case: Party, state: bytes) -> bool:
+    """Another person's words on a case, or on a premise of it, such as their amendment or their link."""
+    named = (orjson.loads(line).get("user_id") for line in state.split(SEPARATOR))
+    return not all(may_see(case.user_id or context.person, user_id) for user_id in named)
 
 
 def _with_redactions(context: ReadContext, items: Sequence[Item]) -> Iterator[tuple[Item, bytes]]:

@@ -18,11 +18,14 @@ from ...contract.ledger import (
 )
 from ...domain import keys
 from ...domain.events import Event
+from ...domain.ownership import may_see
+from ...domain.values import NOBODY
 from ...projections.budget import Budget
 from ...projections.cursors import bad_cursor
 from ...projections.engine.background import while_asleep
 from ...projections.engine.read_context import ReadContext
 from ...projections.graph import tally
+from ...store.connections import Session
 from ...store.mapper import Entry, UnreadableEvent, to_event
 from ..registry import RequestContext, read, serve
 
@@ -68,15 +71,24 @@ def _events(request: EventsRequest, after: int, read_context: ReadContext) -> Ev
             entries = page(answer.next_after, request.limit, stream, named)
             entries = [entry for entry in entries if entry.position <= read_context.position]
             if not entries:
-                answer.next_after = read_context.position if agent else after
+                answer.next_after = read_context.position if agent else answer.next_after
                 break
             for row in map(_event_row, entries):
-                if agent in (None, row.agent):
+                if agent in (None, row.agent) and _is_visible(read_context, session, row):
                     if not budget.admits(row.data):
                         return answer
                     answer.events.append(row)
                 answer.next_after = row.position
     return answer
+
+
+def _is_visible(context: ReadContext, session: Session, row: EventRow) -> bool:
+    """What follows on a record, such as an outcome, belongs to the person whose record it is."""
+    if context.person == NOBODY or not may_see(context.person, row.user_id):
+        return context.person == NOBODY
+    position = keys.position_of(row.data.get("record_id", ""))
+    record = position and position != row.position and context.log.entry_at(session, context.space, position)
+    return not record or may_see(context.person, _event_row(record).user_id)
 
 
 def _event_row(entry: Entry) -> EventRow:

@@ -30,7 +30,7 @@ from .decisions import unique
 def _set(entry: MemoryEntry) -> SetMemory:
     check_braces(entry.files)
     fields = vars(entry) | {"tags": unique(entry.tags), "files": unique(entry.files)}
-    return SetMemory(entry.memory_key, MemoryContent.model_validate(fields, extra="ignore"), notices=entry.notices)
+    return SetMemory(entry.memory_key, MemoryContent.model_validate(fields, extra="ignore"))
 
 
 @write(MemorySetRequest)

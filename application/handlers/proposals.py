@@ -16,12 +16,12 @@ from ...projections.engine.read_context import ReadContext
 from ...projections.graph.proposals import MOST_AFFECTED, list_proposals
 from ...projections.review.impact import impact
 from ..registry import RequestContext, read, write
-from .decisions import add_goes_against, decision_of, left_out, wants_check
+from .decisions import add_goes_against, decision_of, derives_key, left_out, wants_check
 
 
 @write(ProposeRequest, then=add_goes_against, when=wants_check)
 def propose(request: ProposeRequest, author: Author) -> Propose:
-    return Propose(*decision_of(request, author), request.expected_record_id, left_out(request))
+    return Propose(*decision_of(request, author), request.expected_record_id, left_out(request), derives_key(request))
 
 
 @read(ProposalsRequest, "graph")

@@ -2,7 +2,7 @@
 
 from ...contract.base import Notice, WriteAnswer
 from ...contract.redaction import EraseAnswer, EraseRequest, RedactAnswer, RedactRequest
-from ...domain.errors import Unavailable
+from ...domain.errors import AuthInsufficient, Unavailable
 from ...domain.redaction import Redact
 from ...projections.engine.read_context import ReadContext
 from ...projections.engine.status import wait_for_position
@@ -16,7 +16,7 @@ _WAIT_SECONDS = 30
 
 @serve(RedactRequest, long_running=True)
 def redact(request: RedactRequest, context: RequestContext) -> RedactAnswer:
-    names = (request.memory_key, request.record_id, request.run_id, request.edge_id)
+    names = (request.memory_key, request.record_id, request.run_id, request.edge_id, request.kind)
     command = Redact(request.reason, *(name or "" for name in names))
     submission = dispatch.submission_for(context, request.op, command, len(request.reason))
     answer = RedactAnswer.model_validate(dispatch.result_of(context, context.ledger.writer.submit(submission).result()))
@@ -26,12 +26,15 @@ def redact(request: RedactRequest, context: RequestContext) -> RedactAnswer:
 
 @serve(EraseRequest, long_running=True)
 def erase(request: EraseRequest, context: RequestContext) -> EraseAnswer:
+    if context.author.user_is_bound and request.of_user_id != context.author.user_id:
+        raise AuthInsufficient("this token is bound to a user, so it can erase only that person, by of_user_id")
+
     def subject_and_head(read_context: ReadContext) -> tuple[str, int]:
         if request.subject and read_context.stale:
             raise Unavailable("the views are behind, so it is not yet known which key that is; try again shortly")
         return key_meant(read_context, request.subject) if request.subject else "", read_context.head
 
-    answer = Erasure(context, request, *context.read(["graph"], subject_and_head)).run()
+    answer = Erasure(context, request, *context.ledger.read(context.space, ["graph"], subject_and_head)).run()
     if not (answer.redacted or answer.remaining):
         message = "nothing of it is in this namespace; ids are matched exactly, and each namespace is erased by itself"
         answer.warnings.append(Notice(code="nothing_to_erase", message=message))

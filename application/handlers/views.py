@@ -1,12 +1,13 @@
 """views.*: how far the views have read, and building them anew."""
 
-from ...contract.ledger import RebuildAnswer, RebuildRequest, StatusAnswer, StatusRequest, WorkerRow
+from ...contract.ledger import RebuildAnswer, RebuildRequest, SetAsideRow, StatusAnswer, StatusRequest, WorkerRow
 from ...domain.errors import AuthInsufficient, Problem, ValidationFailed
 from ...projections.engine.instances import all_instances, begin_rebuild, serving
 from ...projections.engine.read_context import ReadContext
 from ...projections.engine.status import view_rows
 from ...projections.vectors.models import ModelError, canonical_name
 from ...projections.vectors.view import VectorsView
+from ...store.webhooks import Webhooks
 from ..registry import RequestContext, serve
 
 
@@ -27,6 +28,9 @@ def status(_: StatusRequest, context: RequestContext) -> StatusAnswer:
             warnings=notices,
             embedding_model=vectors.setting,
             pending_embeddings=ledger.embedder.pending(read_context),
+            set_aside=[
+                SetAsideRow(**it._asdict()) for it in Webhooks(ledger.database).all_set_aside(context.space)[:100]
+            ],
             workers=[
                 WorkerRow(name=name, **it.backlog(context.space)._asdict()) for name, it in ledger.workers.items()
             ],

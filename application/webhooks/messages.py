@@ -37,16 +37,12 @@ class ViewBehind(Exception):
     """What a change put in doubt cannot be told until the graph has taken it."""
 
 
-def messages_for(ledger: Services, webhook: Webhook, entry: Entry) -> Iterator[Message]:
-    """`entry` may have been read a while ago, so it only decides which messages there are."""
-    for kind in _kinds_for(entry, webhook.kinds):
-        event = _event_at(ledger, entry.space, entry.position)
-        body = _doubt(ledger, event) if kind == "doubt" else _told(event, kind)
-        if body:
-            yield Message(
-                "msg_" + keys.digest(webhook.webhook_id, event.space, event.at.isoformat(), str(event.position), kind),
-                body,
-            )
+def message_for(ledger: Services, webhook: Webhook, space: str, position: int, kind: str) -> Message | None:
+    """None if there turns out to be nothing to tell."""
+    event = _event_at(ledger, space, position)
+    body = _doubt(ledger, event) if kind == "doubt" else _told(event, kind)
+    identity = keys.digest(webhook.webhook_id, event.space, event.at.isoformat(), str(event.position), kind)
+    return Message("msg_" + identity, body) if body else None
 
 
 def trial_message(webhook: Webhook) -> Message:
@@ -55,7 +51,7 @@ def trial_message(webhook: Webhook) -> Message:
     return Message("msg_" + uuid4().hex, {"type": "test", "timestamp": datetime.now(UTC), "text": text, "data": data})
 
 
-def _kinds_for(entry: Entry, wanted: Collection[str]) -> Iterator[Kind]:
+def kinds_for(entry: Entry, wanted: Collection[str]) -> Iterator[Kind]:
     if "events" in wanted:
         yield "events"
     if "proposal" in wanted and entry.topic == Proposed.topic:
@@ -70,8 +66,8 @@ def _may_raise_doubt(event: Event) -> bool:
     return isinstance(event, (Superseded, Deleted)) or (isinstance(event, OutcomeRealized) and event.success is False)
 
 
-def _told(event: Event, kind: Kind) -> dict[str, Any]:
-    data = event.model_dump(mode="json", exclude={"receipt", "signed_identity"}) | {"type": event.topic}
+def _told(event: Event, kind: str) -> dict[str, Any]:
+    data = event.model_dump(mode="json", exclude={"receipt", "signed"}) | {"type": event.topic}
     said = ""
     if isinstance(event, DecisionContent) and not event.redacted:
         said = ": " + " → ".join(map(_excerpt, filter(None, (event.question, event.outcome))))

@@ -1,6 +1,7 @@
 """One signed delivery, as the Standard Webhooks specification defines it."""
 
 import asyncio
+import email.utils
 import hmac
 import time
 from base64 import b64decode, b64encode
@@ -23,9 +24,9 @@ class Message(NamedTuple):
 class DeliveryFailed(Exception):
     """Its message goes into status, so it quotes neither the URL, which may be a secret, nor the answer."""
 
-    def __init__(self, message: str, retry_after: int = 0) -> None:
+    def __init__(self, message: str, status: int = 0, retry_after: float = 0) -> None:
         super().__init__(message)
-        self.retry_after = retry_after
+        self.status, self.retry_after = status, retry_after
 
 
 def signature(secret: str, message_id: str, timestamp: int, body: bytes) -> str:
@@ -57,10 +58,11 @@ class Sender:
         except (httpx2.HTTPError, httpx2.InvalidURL, OSError) as error:
             raise DeliveryFailed(f"the receiver cannot be reached ({_root_cause(error)})") from None
         if not response.is_success:
-            asked = response.headers.get("retry-after", "")
             redirect = ", and redirects are not followed" if 300 <= response.status_code < 400 else ""
-            seconds = int(asked) if asked.isdecimal() and len(asked) < 10 else 0
-            raise DeliveryFailed(f"the receiver answered {response.status_code}{redirect}", seconds)
+            seconds = _seconds_until(response.headers.get("retry-after", ""))
+            raise DeliveryFailed(
+                f"the receiver answered {response.status_code}{redirect}", response.status_code, seconds
+            )
 
     async def _post(self, message: Message) -> httpx2.Response:
         if self._client is None:
@@ -79,6 +81,14 @@ class Sender:
                 if response.num_bytes_downloaded > _DRAINED_BYTES:
                     break
         return response
+
+
+def _seconds_until(retry_after: str) -> float:
+    """The header holds seconds or a date."""
+    if retry_after.isdecimal():
+        return float(retry_after[:10])
+    moment = email.utils.parsedate_tz(retry_after)
+    return max(email.utils.mktime_tz(moment) - time.time(), 0) if moment else 0
 
 
 def _root_cause(error: BaseException) -> str:

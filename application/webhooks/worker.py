@@ -1,14 +1,17 @@
 """Delivering. Each webhook that has something due gets a thread, so a dead receiver delays only itself."""
 
 import logging
+import random
 import threading
+from collections import Counter
 from contextlib import suppress
+from http import HTTPStatus
 
 from ...domain.errors import Unavailable
 from ...projections.engine.background import Backlog, Worker
-from ...store.webhooks import Due, Lease, LeaseLost, Webhooks
+from ...store.webhooks import Due, Lease, LeaseLost, SetAside, Webhooks
 from ..services import Services
-from .messages import ViewBehind, messages_for
+from .messages import ViewBehind, kinds_for, message_for
 from .sending import TIMEOUT_SECONDS, DeliveryFailed, Sender
 
 logger = logging.getLogger(__name__)
@@ -41,7 +44,11 @@ class WebhookWorker(Worker):
 
     def backlog(self, space: str | None) -> Backlog:
         lags = self._webhooks.lags(space)
-        errors = "; ".join(f"{webhook_id}: {lag.error}" for webhook_id, lag in lags.items() if lag.error)
+        set_aside = Counter(it.webhook_id for it in self._webhooks.all_set_aside(space))
+        errors = "; ".join(
+            [f"{webhook_id}: {lag.error}" for webhook_id, lag in lags.items() if lag.error]
+            + [f"{it}: {count:,} set aside; run `decisis webhook resend {it}`" for it, count in set_aside.items()]
+        )
         return Backlog(sum(lag.events for lag in lags.values()), errors or None)
 
     def close(self) -> None:
@@ -69,10 +76,13 @@ class WebhookWorker(Worker):
                 if ledger.closing:
                     break
                 sent = False
-                for message in messages_for(ledger, lease.webhook, entry):
-                    lease.renew()  # it fails if another server has taken over meanwhile
-                    sender.send(message)
-                    sent = True
+                for kind in kinds_for(entry, lease.webhook.kinds):
+                    sent |= self._deliver(
+                        lease,
+                        sender,
+                        SetAside(lease.webhook.webhook_id, due.space, entry.position, kind, ""),
+                        due.failures,
+                    )
                 due = Due(due.space, entry.position, 0)
                 if sent:
                     lease.save(due)
@@ -81,6 +91,10 @@ class WebhookWorker(Worker):
         except ViewBehind:
             lease.save(due, "it waits for the view graph", FIRST_PAUSE_SECONDS)
         except DeliveryFailed as failure:
+            if failure.status == HTTPStatus.GONE:
+                self._webhooks.mark_gone(lease.webhook.webhook_id, True)
+                lease.save(due, f"{failure}, so nothing is sent until `decisis webhook test` succeeds")
+                return
             self._back_off(lease, due, str(failure), min(failure.retry_after, LONGEST_RETRY_AFTER))
         except Exception as error:
             self._back_off(
@@ -89,7 +103,30 @@ class WebhookWorker(Worker):
         else:
             lease.save(due)
 
+    def _deliver(self, lease: Lease, sender: Sender, wanted: SetAside, failures: int) -> bool:
+        """Returns whether there was a message. One that keeps being refused is set aside, so that the rest go on."""
+        message = message_for(self._ledger, lease.webhook, wanted.space, wanted.position, wanted.kind)
+        if message is None:
+            return False
+        lease.renew()  # it fails if another server has taken over meanwhile
+        try:
+            sender.send(message)
+        except DeliveryFailed as failure:
+            if failures + 1 < _tries_for(failure.status):
+                raise
+            logger.warning("webhook %s: %s; position %d is set aside", wanted.webhook_id, failure, wanted.position)
+            self._webhooks.set_aside(wanted._replace(error=str(failure)))
+        return True
+
     def _back_off(self, lease: Lease, due: Due, error: str, at_least: float = 0) -> None:
-        pause = max(min(FIRST_PAUSE_SECONDS * 2 ** min(due.failures, 20), LONGEST_PAUSE_SECONDS), at_least)
+        pause = min(FIRST_PAUSE_SECONDS * 2 ** min(due.failures, 20), LONGEST_PAUSE_SECONDS)
+        pause = max(pause * random.uniform(0.8, 1.2), at_least)  # so that retries after an outage do not come together
         logger.warning("webhook %s: %s; trying again in %.0f s", lease.webhook.webhook_id, error, pause)
         lease.save(due._replace(failures=due.failures + 1), error, pause)
+
+
+def _tries_for(status: int) -> float:
+    """A receiver that is down, overloaded or gone has refused no message, so its messages wait."""
+    if status in (0, 408, 410, 429, 502, 503, 504):
+        return float("inf")
+    return 3 if 400 <= status < 500 else 12

@@ -164,7 +164,7 @@ def check_draft(draft: Draft) -> None:
     """Raises what the ledger would refuse, so that no part of a folder is imported before that shows."""
     record = {"memory_key": draft.key, "files": draft.files} | draft.record
     try:
-        check_braces(parse(RecordRequest, record).files)
+        check_braces(parse(RecordRequest, record).files or ())
         if draft.realized:
             parse(OutcomeRequest, {"memory_key": draft.key} | draft.realized)
     except ValidationFailed as error:

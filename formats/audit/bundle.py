@@ -53,5 +53,10 @@ def proven_line(role: Role, state: bytes, proof: Sequence[bytes]) -> bytes:
     return b'{"role":"%b","event":%b%b,"proof":%b}' % (role.encode(), structure, with_text, hashes)
 
 
-def last_line(events: int) -> bytes:
-    return orjson.dumps({"events": events})
+def last_line(events: int, left_out: int) -> bytes:
+    """`left_out` counts the premises and other related events that are another person's."""
+    return orjson.dumps({"events": events} | ({"left_out": left_out} if left_out else {}))
+
+
+def left_out_note(count: int) -> str:
+    return f"Premises and other related events that are another person's are left out: {count:,}."

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple, get_args
 
 from ...domain.errors import PreconditionFailed, ValidationFailed
 from ...domain.serialization import text_digest
-from .bundle import FORMAT, VERSION, WITHOUT_TEXT, Positions, Role
+from .bundle import FORMAT, VERSION, WITHOUT_TEXT, Positions, Role, left_out_note
 from .checker import Finding
 from .checkpoints import Checkpoint, VerifierKey
 from .leaves import Fields, canonical
@@ -71,7 +71,9 @@ class BundleReader:
                 line = self._lines.next()
                 if line is None:
                     raise Finding("the bundle was cut short: its last line, which counts the events, is missing")
-                if line.keys() == {"events"}:
+                if line.keys() - {"left_out"} == {"events"}:
+                    if "left_out" in line:
+                        self.notes.append(left_out_note(typed(line, left_out=int)[0]))
                     if line["events"] != self.roles.total() or self._lines.next() is not None:
                         raise Finding("the count on the last line is not that of the events; one was dropped or added")
                     break

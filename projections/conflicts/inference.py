@@ -1,10 +1,11 @@
 """The models that a judge asks, with a memory of their last answers."""
 
 from collections.abc import Callable, Iterable
-from functools import cache, lru_cache
+from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from ...store.text_caches import text_cache
 from ..vectors.model import Model, Vector
 from ..vectors.models import Loader
 
@@ -43,12 +44,12 @@ class Inference:
         self._loader.finish_loading(seconds)
 
 
-@lru_cache(maxsize=4096)
+@text_cache(4096)
 def _contradiction(classifier: "DebertaClassifier", one: str, other: str) -> float:
     return classifier.classify(one, other)[0]
 
 
-@lru_cache(maxsize=4096)
+@text_cache(4096)
 def _kept(model: Model, text: str) -> list[Vector]:
     """A place for the text's vector, empty until it is made."""
     return []

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from ...contract.filters import DecisionFilters
+from ...domain.ownership import may_see_sql
 from ...store.database import Row, as_array
 from ..engine.read_context import ReadContext
 from ..graph import records
@@ -47,11 +48,13 @@ _DECISIONS_AND_PROPOSALS = f"""
 SELECT coalesce(json_agg(found), '[]') FROM unnest(%(places)s::bigint[]) AS place, LATERAL (
     SELECT position, memory_key, scenario, outcome, reasoning, {records.as_of_field("alternatives")} AS alternatives,
         NULL AS proposal_id, NULL AS standing
-    FROM {{graph}}.records r WHERE space = %(space)s AND position = place AND NOT redacted
+    FROM {{graph}}.records r WHERE space = %(space)s AND position = place AND NOT redacted AND {may_see_sql("r")}
     UNION ALL
     SELECT position, memory_key, content ->> 'scenario', coalesce(content ->> 'outcome', content ->> 'reasoning'),
-        reason, NULL, proposal_id, (SELECT outcome FROM {records.latest("p.key_id")} r WHERE {holds("r", "retired_at")})
-    FROM {{graph}}.proposals p WHERE space = %(space)s AND position = place AND NOT redacted
+        reason, NULL, proposal_id, (
+            SELECT outcome FROM {records.latest("p.key_id")} r WHERE {holds("r", "retired_at")} AND {may_see_sql("r")}
+        )
+    FROM {{graph}}.proposals p WHERE space = %(space)s AND position = place AND NOT redacted AND {may_see_sql("p")}
 ) found
 """
 

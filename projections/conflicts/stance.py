@@ -1,9 +1,9 @@
 """What a short text takes up and what it gives up, by its words. A sentence model rates `use X` and `drop X` alike."""
 
 import re
-from functools import lru_cache
 from typing import NamedTuple
 
+from ...store.text_caches import text_cache
 from ..precedents.words import stems
 
 CHARACTERS = 600  # of each text; a decision states its choice first, and explains it afterwards
@@ -43,7 +43,7 @@ def words_of(text: str) -> Words:
     return frozenset(stems(_SUFFIX.sub("", _PROPER_GO.sub("golang", text[:CHARACTERS])))) - _FILLERS
 
 
-@lru_cache(maxsize=4096)
+@text_cache(4096)
 def _stance(text: str) -> Stance:
     text = _REASON.sub("", _PROPER_GO.sub("golang", text).casefold())
     takes, left = set[str](), list[Words]()

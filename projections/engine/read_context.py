@@ -11,6 +11,7 @@ from typing import Any
 
 from ...contract.base import Notice
 from ...domain import keys
+from ...domain.values import NOBODY
 from ...store.database import Database, Row
 from ...store.log import Log
 from .instances import ViewInstance, serving
@@ -31,6 +32,7 @@ class ReadContext:
     in_the_past: bool = False
     warnings: list[Notice] = field(default_factory=list[Notice])
     replica: Database | None = None
+    person: str = NOBODY  # whom the read is for; it shows no other person's records
 
     @property
     def database(self) -> Database:
@@ -50,7 +52,7 @@ class ReadContext:
     def bind(self, sql: str, params: dict[str, Any]) -> tuple[str, dict[str, Any]]:
         """`{graph}` becomes that view's schema; `%(space)s` and `%(at)s` say where the read stands."""
         schemas = {name: instance.schema for name, instance in self.instances.items()}
-        return sql.format_map(schemas), {"space": self.space, "at": self.position, **params}
+        return sql.format_map(schemas), {"space": self.space, "at": self.position, "person": self.person, **params}
 
     def rows(self, sql: str, **params: Any) -> list[Row]:
         return self.database.rows(*self.bind(sql, params))

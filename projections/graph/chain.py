@@ -28,6 +28,7 @@ def _walk(direction: str) -> str:
                     SELECT l.* FROM unnest(frontier) AS reached, LATERAL (
                         SELECT * FROM {{graph}}.links l
                         WHERE {near}_id = reached AND relation <> 'premise' AND {holds("l", "ended_at")}
+                            AND {records.leads_to_visible(f"l.{far}_id")}
                         ORDER BY position, ordinal LIMIT {_LINKS_A_HOP}
                     ) l LIMIT {_LINKS_A_HOP}
                 ) met

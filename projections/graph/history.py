@@ -10,6 +10,7 @@ from ...contract.rows import PremiseRow, RecordRow
 from ...domain.errors import NotFound, Unavailable
 from ...domain.keys import decision_key
 from ...domain.memories import value_digest
+from ...domain.ownership import may_see_sql
 from ...store.database import Row, as_json
 from ..budget import Budget
 from ..cursors import next_cursor, resume
@@ -86,8 +87,8 @@ def decision_history(context: ReadContext, request: HistoryRequest) -> HistoryAn
 
 def _versions(context: ReadContext, key: str, before: int | None, limit: int) -> list[int]:
     return context.value(
-        "SELECT ARRAY(SELECT position FROM {graph}.records WHERE key_id = %(id)s AND position <= %(last)s "
-        f"ORDER BY position DESC LIMIT {limit})",
+        "SELECT ARRAY(SELECT position FROM {graph}.records r WHERE key_id = %(id)s AND position <= %(last)s "
+        f"AND {may_see_sql('r')} ORDER BY position DESC LIMIT {limit})",
         id=context.key_id(key),
         last=context.position if before is None else min(before - 1, context.position),
     )
@@ -114,9 +115,10 @@ def _remarks(context: ReadContext, record: Row, budget: Budget) -> dict[str, lis
             "confirmed, other_key, other_record_id, token_name, "
             "coalesce(trace_id, '') AS trace_id, coalesce(metrics, jsonb_build_object()) AS metrics "
             "FROM {graph}.remarks "
-            "WHERE space = %(space)s AND record = %(record)s AND type <> 'Deleted' "
-            f"AND position + 0 > %(after)s AND position + 0 <= %(at)s ORDER BY position + 0 LIMIT {_REMARKS_A_FETCH}",
-            record=record["position"],
+            "WHERE space = %(space)s AND record = %(record)s AND type NOT IN ('Deleted', 'RevertExplained') "
+            f"AND position + 0 > %(after)s AND position + 0 <= %(last)s ORDER BY position + 0 LIMIT {_REMARKS_A_FETCH}",
+            record=record["origin"],
+            last=min(context.position, record["restated_at"] or context.position),
             after=after,
         )
         for remark in page:

@@ -7,6 +7,7 @@ These read the view's present state, which is never older than the read's positi
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
+from ...domain.ownership import may_see_sql
 from ...store.database import Row, as_json
 from ..engine.read_context import ReadContext
 from .records import id_meant
@@ -24,7 +25,8 @@ def _bytes(alias: str, columns: str) -> str:
 
 # A link that was cut has ended before its record has.
 _PREMISES = f"""{{graph}}.links l, LATERAL {_latest("l.up_id")} p
-    WHERE l.space = r.space AND l.position = r.position AND l.ended_at IS NOT DISTINCT FROM r.replaced_at"""
+    WHERE l.space = r.space AND l.position = r.position AND l.ended_at IS NOT DISTINCT FROM r.replaced_at
+        AND {may_see_sql("p")}"""
 _SUPERSESSIONS = "{graph}.supersessions s WHERE s.space = r.space AND s.by_record = r.position"
 _CONTENT = "CASE p.kind WHEN 'decision' THEN p.reasoning ELSE p.value END"
 _OWN = "memory_key category decision_maker outcome subject reasoning source state why"
@@ -45,7 +47,7 @@ LATERAL (
     SELECT array_agg(s.memory_key ORDER BY s.position) AS keys,
         coalesce(sum(4 + octet_length(s.memory_key)), 0) AS size
     FROM {_SUPERSESSIONS}) replaces
-WHERE r.kind = 'decision' AND r.deleted_at IS NULL
+WHERE r.kind = 'decision' AND r.deleted_at IS NULL AND {may_see_sql("r")}
 """
 
 _FETCH = f"""
@@ -129,9 +131,9 @@ def newest_sql(*, by_category: bool, by_subject: bool) -> str:
     """Each combination has an index that returns rows in this order. A subject's id includes its namespace."""
     where = "subject_id = %(subject)s" if by_subject else "space = %(space)s AND kind = 'decision'"
     return f"""
-        SELECT memory_key FROM {{graph}}.records
+        SELECT memory_key FROM {{graph}}.records r
         WHERE {where} {"AND category = %(category)s" if by_category else ""}
-            AND replaced_at IS NULL AND deleted_at IS NULL AND memory_key <> %(exclude)s
+            AND replaced_at IS NULL AND deleted_at IS NULL AND memory_key <> %(exclude)s AND {may_see_sql("r")}
         ORDER BY valid_at DESC, memory_key DESC LIMIT %(limit)s"""
 
 

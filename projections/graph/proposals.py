@@ -5,6 +5,8 @@ from collections.abc import Callable
 from ...contract.proposals import Dependant, ProposalRow, ProposalsAnswer, ProposalsRequest
 from ...domain.events import DecisionContent
 from ...domain.keys import decision_key, position_of
+from ...domain.ownership import may_see_sql
+from ...domain.values import NOBODY
 from ...store.database import Row, as_json
 from ..budget import Budget
 from ..cursors import next_cursor, resume
@@ -19,7 +21,7 @@ _MOVED = f"""
 SELECT EXISTS (
     SELECT FROM json_array_elements_text(%(keys)s::json) AS key, LATERAL {records.latest("key::uuid")} r
     WHERE r.position > %(since)s OR r.retired_at BETWEEN %(since)s AND %(at)s
-        OR r.deleted_at BETWEEN %(since)s AND %(at)s
+        OR r.deleted_at BETWEEN %(since)s AND %(at)s OR r.amended_at > %(since)s
 )"""
 
 
@@ -41,6 +43,7 @@ def _positions(context: ReadContext, request: ProposalsRequest, after: int) -> l
     conditions = {
         is_open: request.status == "open",
         "closed_at <= %(at)s AND status = %(status)s": request.status not in ("open", "any"),
+        may_see_sql("proposals"): context.person != NOBODY,
         "agent = %(agent)s": request.proposed_by,
         "key_id = %(key)s": request.memory_key,
         "position = %(position)s AND proposal_id = %(id)s": request.proposal_id,

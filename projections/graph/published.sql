@@ -23,7 +23,8 @@ SELECT n.org, n.namespace, r.memory_key COLLATE "default" AS memory_key, r.recor
 FROM decisis_sql.namespaces n JOIN records r USING (space)
     LEFT JOIN LATERAL (
         SELECT text, verdict, metrics FROM remarks
-        WHERE r.outcome_at IS NOT NULL AND space = r.space AND record = r.position AND type = 'OutcomeRealized'
+        WHERE r.outcome_at IS NOT NULL AND space = r.space AND record = r.origin AND type = 'OutcomeRealized'
+            AND (position > r.restated_at) IS NOT TRUE
         ORDER BY position DESC LIMIT 1
     ) o ON true
 WHERE r.kind = 'decision';
@@ -33,7 +34,7 @@ CREATE OR REPLACE VIEW decisis_sql.outcomes WITH (security_barrier) AS
 SELECT n.org, n.namespace, r.memory_key COLLATE "default" AS memory_key, r.record_id, o.position,
     o.text AS realized_outcome, o.success, o.metrics, o.agent, o.trace_id, o.at AS made_at
 FROM decisis_sql.namespaces n JOIN remarks o USING (space)
-    JOIN records r ON r.space = o.space AND r.position = o.record
+    JOIN records r ON r.space = o.space AND r.origin = o.record
 WHERE o.type = 'OutcomeRealized' AND r.restated_at IS NULL;
 
 CREATE OR REPLACE VIEW decisis_sql.links WITH (security_barrier) AS

@@ -4,13 +4,14 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from ...contract.rows import DecisionRow, MemoryRow
-from ...domain.events import DecisionRecorded, MemorySet
+from ...domain.events import AMENDABLE, DecisionRecorded, MemorySet
 from ...domain.keys import spellings
+from ...domain.ownership import may_see, may_see_sql
 from ...domain.tags import automatic_tags
+from ...domain.values import NOBODY
 from ...store.database import Row, as_json
 from ..budget import Budget
 from ..engine.read_context import ReadContext
-from .rows import AMENDABLE
 
 _CHUNK = 100  # records a fetch, so that huge ones stop at the reply's limit before they fill the memory
 
@@ -24,18 +25,34 @@ def latest(key_id: str, columns: str = "*") -> str:
                 ORDER BY position DESC LIMIT 1)"""
 
 
+def leads_to_visible(key_id: str) -> str:
+    """SQL: a walk may go on to this key, since its latest record is not another person's."""
+    return f"(%(person)s::text = '{NOBODY}' OR (SELECT {may_see_sql('far')} FROM {latest(key_id)} far))"
+
+
+def remarks_on(record: str) -> str:
+    """SQL to select what had been said of a record, or of those that it stands for, at the position being read."""
+    return f"""{{graph}}.remarks WHERE space = {record}.space AND record = {record}.origin
+               AND position <= least(%(at)s, {record}.restated_at)"""
+
+
 def last_remark(kind: str, columns: str, record: str = "r") -> str:
     """SQL for the last thing of this kind that was said of a record."""
-    return f"""(SELECT {columns} FROM {{graph}}.remarks
-                WHERE space = {record}.space AND record = {record}.position AND type = '{kind}' AND position <= %(at)s
-                ORDER BY position DESC LIMIT 1)"""
+    # A deletion or a revert's reason concerns one record alone, and lies after it.
+    own = f"AND position > {record}.position" if kind in ("Deleted", "RevertExplained") else ""
+    return f"(SELECT {columns} FROM {remarks_on(record)} AND type = '{kind}' {own} ORDER BY position DESC LIMIT 1)"
+
+
+def sets(name: str) -> str:
+    """SQL: the revision gives this field its value. A redacted one leaves the text that was there before it."""
+    return f"'{name.removeprefix('folded_')}' = ANY(changed)" + ("" if name == "review_by" else " AND NOT redacted")
 
 
 def as_of_field(name: str, record: str = "r") -> str:
     """SQL for a field that can be amended, as it stood at the position being read."""
     return f"""CASE WHEN {record}.amended_at > %(at)s THEN (
         SELECT {name} FROM {{graph}}.revisions WHERE space = {record}.space AND record = {record}.position
-            AND position <= %(at)s AND '{name.removeprefix("folded_")}' = ANY(changed) ORDER BY position DESC LIMIT 1
+            AND position <= %(at)s AND {sets(name)} ORDER BY position DESC LIMIT 1
     ) ELSE {record}.{name} END"""
 
 
@@ -52,7 +69,18 @@ _EMPTY: dict[Any, str] = {str: "''", tuple: "ARRAY[]::text[]", dict: "jsonb_buil
 _DERIVED = {"scenario", "supersedes"}
 _COLUMNS = [
     *sorted(DecisionRow.model_fields.keys() & _DEFAULTS.keys() - _DERIVED - {"namespace"}),
-    *("kind", "origin", "agent", "token_name", "valid_at_as_written", "value", "from_key", "to_key", "relation"),
+    *(
+        "kind",
+        "origin",
+        "restated_at",
+        "agent",
+        "token_name",
+        "valid_at_as_written",
+        "value",
+        "from_key",
+        "to_key",
+        "relation",
+    ),
 ]
 
 
@@ -62,7 +90,9 @@ def _select(found: str) -> str:
     return f"""
 SELECT row_to_json(shown) AS record FROM json_array_elements_text(%(wanted)s::json) AS wanted,
 LATERAL {found} r, LATERAL (SELECT
-    {", ".join(map(_column, _COLUMNS))}, r.memory_type, r.at AS made_at, coalesce(r.reason, '') AS revert_reason,
+    {", ".join(map(_column, _COLUMNS))}, r.memory_type, r.at AS made_at,
+    coalesce(r.reason, CASE WHEN r.stands_for <> '' THEN {last_remark("RevertExplained", "text")} END, '')
+        AS revert_reason,
     r.amended_at IS NOT NULL AS amended, coalesce(r.scenario, r.reasoning, '') AS scenario, {STATUS} AS status,
     CASE WHEN r.outcome_at <= %(at)s THEN {outcome} END AS realized,
     coalesce(CASE WHEN r.deleted_at <= %(at)s THEN {last_remark("Deleted", "text")} END, '') AS retired_reason,
@@ -82,7 +112,7 @@ _BY_POSITION = _select("(SELECT * FROM {graph}.records WHERE space = %(space)s A
 
 
 def by_keys(context: ReadContext, keys: Sequence[str], budget: Budget | None = None) -> Iterator[Row]:
-    """The latest record of each key that has one, in order, until the budget is spent."""
+    """The latest record of each key that has one for this reader, in order, until the budget is spent."""
     return _fetch(context, _BY_KEY, [context.key_id(key) for key in keys], budget)
 
 
@@ -108,6 +138,8 @@ def id_meant(context: ReadContext, reference: str) -> str:
 def _fetch(context: ReadContext, sql: str, wanted: Sequence[Any], budget: Budget | None) -> Iterator[Row]:
     for start in range(0, len(wanted), _CHUNK):
         for row in context.rows(sql, wanted=as_json(wanted[start : start + _CHUNK])):
+            if not may_see(context.person, row["record"]["user_id"]):
+                continue
             record = _completed(row["record"])
             if budget and not budget.admits(record):
                 return

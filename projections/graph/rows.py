@@ -12,12 +12,11 @@ from .patterns import anchors_of_patterns
 
 # The fields of a record's event that get no column: they live in other tables, or only in the log.
 _NO_COLUMN = {
-    *("org", "namespace", "session_id", "token_id", "receipt", "previous_record_id", "has_outcome"),
+    *("org", "namespace", "session_id", "token_id", "receipt", "previous_record_id", "has_outcome", "signed"),
     *("links", "caused_by", "influenced_by", "premises", "supersedes", "from_record_id", "to_record_id"),
 }
 _RECORD_TYPES = [kind for kind in events.EVENT_TYPES.values() if issubclass(kind, events.Record)]
-TEXT_COLUMNS = sorted({name for kind in _RECORD_TYPES for name in kind.text_fields} - _NO_COLUMN - events.IDENTITY)
-AMENDABLE = ("alternatives", "files", "review_by", "rules", "tags")
+TEXT_COLUMNS = sorted({name for kind in _RECORD_TYPES for name in kind.text_fields} - _NO_COLUMN - {"user_id"})
 
 
 def rows_of(event: events.Event) -> Iterator[tuple[str, Row]]:
@@ -49,7 +48,7 @@ def rows_of(event: events.Event) -> Iterator[tuple[str, Row]]:
             other = {name: getattr(event, name) for name in ("other_key", "other_record_id", "other_origin")}
             settled = {"other_id": keys.key_id(event.space, event.other_key), "confirmed": event.confirmed}
             yield "remarks", _remark(event, event.reason) | other | settled | {"token_name": event.token_name}
-        case events.Deleted():
+        case events.Deleted() | events.RevertExplained():
             yield "remarks", _remark(event, event.reason)
         case events.Amended():
             changes = {name: value or None for name, value in event.changes.items()}
@@ -60,7 +59,7 @@ def rows_of(event: events.Event) -> Iterator[tuple[str, Row]]:
                 | _anchors(event, event.files)
                 | _folded(event.tags)
                 | _rules(event.rules)
-                | {"changed": event.changed},
+                | {"changed": event.changed, "redacted": event.redacted},
             )
         case events.Proposed():
             yield "proposals", _proposal(event)
@@ -76,6 +75,7 @@ def _record(event: events.Record) -> Row:
     row = {name: value for name, value in vars(event).items() if name not in _NO_COLUMN}
     row |= {
         "kind": event.kind,
+        "signed_identity": "user_id" in event.signed,
         "key_id": event.stream_id,
         "valid_at": row.get("valid_at") or event.at,
         "origin": row.get("origin") or event.position,
@@ -86,7 +86,7 @@ def _record(event: events.Record) -> Row:
         row["folded_maker"] = event.decision_maker.casefold() or None
         row["subject_id"] = keys.key_id(event.space, event.subject) if event.subject else None
     for column in TEXT_COLUMNS:
-        if not row.get(column):
+        if event.redacted or not row.get(column):
             row.pop(column, None)
     return row | _anchors(event, row.get("files", ())) | _folded(row.get("tags", ())) | _rules(row.get("rules", ()))
 
@@ -104,6 +104,7 @@ def _anchors(event: events.Event, files: tuple[str, ...]) -> Row:
 
 
 def _proposal(event: events.Proposed) -> Row:
+    gone = set(event.signed if event.redacted else ())
     return {
         "key_id": event.stream_id,
         "at": event.at,
@@ -113,7 +114,7 @@ def _proposal(event: events.Proposed) -> Row:
         "proposal_id": event.record_id,
         "agent": event.agent,
         "user_id": None if event.user_id == NOBODY else event.user_id,
-        "content": event.content.model_dump(mode="json", exclude_defaults=True),
+        "content": event.content.model_dump(mode="json", exclude_defaults=True, exclude=gone),
     }
 
 

@@ -10,13 +10,15 @@ CREATE TABLE records (
     retired_at bigint, -- it stopped being active, for any reason
     deleted_at bigint,
     outcome_at bigint, -- its first outcome
-    restated_at bigint, -- a later record stands for it, and has copies of its remarks
+    restated_at bigint, -- a later record stands for it, and takes over its remarks
+    overridden_at bigint, -- another maker decided differently
     amended_at bigint, -- its last amendment; files, rules, alternatives, tags and review_by hold what that left
     origin bigint NOT NULL, -- its own position, or that of the first record that it stands for
     review_by timestamptz,
     confidence double precision,
     version integer NOT NULL,
     overturned boolean,
+    has_other_maker boolean,
     one_off boolean,
     by_proposer boolean NOT NULL,
     redacted boolean NOT NULL,
@@ -28,7 +30,6 @@ CREATE TABLE records (
     token_name text NOT NULL,
     grade text NOT NULL,
     producer text NOT NULL,
-    state text NOT NULL,
     stage text,
     category text COLLATE "C",
     folded_category text COLLATE "C",
@@ -58,6 +59,7 @@ CREATE TABLE records (
     files text[],
     file_anchors uuid[], -- of all the files that it ever had
     rules jsonb,
+    state text,
     source text,
     why text,
     source_resource_id text,
@@ -70,6 +72,7 @@ CREATE TABLE records (
 );
 CREATE INDEX ON records (key_id, position);
 CREATE INDEX ON records (space, repo) WHERE repo <> '';
+CREATE INDEX ON records (space, origin) WHERE origin <> position AND restated_at IS NULL;
 CREATE INDEX ON records (space, folded_category, position) WHERE kind = 'decision';
 CREATE INDEX ON records (space, folded_maker, position) WHERE folded_maker IS NOT NULL;
 CREATE INDEX ON records (space, category, valid_at, memory_key) WHERE kind = 'decision' AND replaced_at IS NULL;
@@ -98,6 +101,7 @@ CREATE TABLE revisions (
     at timestamptz NOT NULL,
     review_by timestamptz,
     agent text NOT NULL,
+    redacted boolean NOT NULL,
     changed text[] NOT NULL,
     tags text[],
     folded_tags text[],
@@ -130,7 +134,7 @@ CREATE INDEX ON links (down_id, position, ordinal);
 -- Where most links share one end, the true count would have the planner scan them all for each key of a walk.
 ALTER TABLE links ALTER up_id SET (n_distinct = -0.5), ALTER down_id SET (n_distinct = -0.5);
 
--- What was said of the record at `record` afterwards: its outcomes, reaffirmations, settled conflicts and deletion.
+-- What was said afterwards of the records whose origin is `record`: outcomes, reaffirmations, verdicts and deletions.
 CREATE TABLE remarks (
     space uuid NOT NULL,
     position bigint NOT NULL,
@@ -153,7 +157,7 @@ CREATE TABLE remarks (
     text text,
     trace_id text,
     metrics jsonb,
-    PRIMARY KEY (space, position, record)
+    PRIMARY KEY (space, position)
 );
 CREATE INDEX ON remarks (space, record, type, position);
 CREATE INDEX ON remarks (space, record) WHERE NOT verdict;

@@ -3,6 +3,7 @@
 from collections import Counter
 
 from ...contract.ledger import GradeTally, TallyAnswer
+from ...domain.ownership import may_see_sql
 from ...store.database import Row
 from ..engine.read_context import ReadContext
 from ..lifecycle import holds
@@ -15,7 +16,7 @@ def counts(context: ReadContext) -> list[Row]:
     """Keys by kind, status and grade."""
     return context.rows(
         f"SELECT kind, {records.STATUS} AS status, grade, count(*) FROM {{graph}}.records r "
-        f"WHERE space = %(space)s AND {holds('r', 'replaced_at')} GROUP BY 1, 2, 3"
+        f"WHERE space = %(space)s AND {holds('r', 'replaced_at')} AND {may_see_sql('r')} GROUP BY 1, 2, 3"
     )
 
 
@@ -36,7 +37,7 @@ def tally(context: ReadContext) -> TallyAnswer:
         grades["link"][row["grade"] or "ungraded"] += row["count"]
     categories = context.rows(
         f"SELECT category, count(*) FROM {{graph}}.records r WHERE space = %(space)s AND kind = 'decision' "
-        f"AND {holds('r', 'replaced_at')} AND {holds('r', 'deleted_at')} "
+        f"AND {holds('r', 'replaced_at')} AND {holds('r', 'deleted_at')} AND {may_see_sql('r')} "
         f"GROUP BY 1 ORDER BY 2 DESC, 1 LIMIT {_MOST_CATEGORIES + 1}"
     )
     return TallyAnswer(

@@ -4,20 +4,23 @@ from collections import defaultdict
 from collections.abc import Sequence
 from pathlib import Path
 
-from ...domain.events import FREE_TEXT, Amended, DecisionRecorded, Event, LinkCut, ProposalClosed
+from ...domain.events import AMENDABLE, FREE_TEXT, Amended, DecisionRecorded, Event, LinkCut, ProposalClosed
 from ...domain.values import NOBODY
 from ...store.database import Row, as_json
 from ..lifecycle import as_rows, milestones, places, record_position, redacted_places
 from ..view import Tables, View
-from .rows import AMENDABLE, TEXT_COLUMNS, rows_of
+from .records import sets
+from .rows import TEXT_COLUMNS, rows_of
 
 _REACH_MILESTONES = """
 UPDATE records r
 SET replaced_at = coalesce(r.replaced_at, m.replaced_at), retired_at = coalesce(r.retired_at, m.retired_at),
-    deleted_at = coalesce(r.deleted_at, m.deleted_at), outcome_at = coalesce(r.outcome_at, m.outcome_at)
-FROM json_to_recordset(%s::json)
-    AS m (space uuid, position bigint, replaced_at bigint, retired_at bigint, deleted_at bigint, outcome_at bigint),
-    LATERAL (SELECT ctid FROM records WHERE space = m.space AND position = m.position OFFSET 0) found
+    deleted_at = coalesce(r.deleted_at, m.deleted_at), outcome_at = coalesce(r.outcome_at, m.outcome_at),
+    overridden_at = coalesce(r.overridden_at, m.overridden_at)
+FROM json_to_recordset(%s::json) AS m (
+        space uuid, position bigint, replaced_at bigint, retired_at bigint, deleted_at bigint, outcome_at bigint,
+        overridden_at bigint
+    ), LATERAL (SELECT ctid FROM records WHERE space = m.space AND position = m.position OFFSET 0) found
 WHERE r.ctid = found.ctid
 """
 
@@ -32,27 +35,31 @@ FROM json_to_recordset(%s::json) AS m (space uuid, position bigint, replaced_at 
 WHERE l.ctid = found.ctid AND found.ended_at IS NOT NULL
 """
 
-_INHERIT_REMARKS = """
-WITH restated AS (UPDATE records SET restated_at = %(new)s WHERE space = %(space)s AND position = %(old)s)
-INSERT INTO remarks
-SELECT (jsonb_populate_record(r, jsonb_build_object('record', %(new)s::bigint))).* FROM remarks r
-WHERE space = %(space)s AND record = %(old)s AND type <> 'Deleted' AND position < %(new)s
+_RESTATE = """
+UPDATE records SET restated_at = %(new)s WHERE ctid = ANY(ARRAY(
+    SELECT ctid FROM records WHERE space = %(space)s AND position = %(origin)s AND restated_at IS NULL
+    UNION ALL SELECT ctid FROM records
+    WHERE space = %(space)s AND origin = %(origin)s AND origin <> position AND restated_at IS NULL
+        AND position + 0 < %(new)s
+))
 """
+_ORIGIN = "(SELECT origin FROM records WHERE space = remarks.space AND position = remarks.record)"
+_FILE_UNDER_ORIGIN = f"UPDATE remarks SET record = {_ORIGIN} WHERE {places('remarks')} AND record <> {_ORIGIN}"
 
+_REVISED = ", ".join([*AMENDABLE, "file_anchors", "folded_tags"])
 _KEEP_FIRST_REVISION = f"""
-INSERT INTO revisions (space, position, record, at, agent, changed, file_anchors, folded_tags, {", ".join(AMENDABLE)})
-SELECT space, position, position, at, agent, ARRAY{list(AMENDABLE)}, file_anchors, folded_tags, {", ".join(AMENDABLE)}
+INSERT INTO revisions (space, position, record, at, agent, redacted, changed, {_REVISED})
+SELECT space, position, position, at, agent, redacted, ARRAY{list(AMENDABLE)}, {_REVISED}
 FROM records WHERE {places("records")} AND amended_at IS NULL
 """
 
 _REVISIONS = "FROM revisions v WHERE v.space = records.space AND v.record = records.position"
 _LATEST_REVISIONS = ", ".join(
-    f"{name} = (SELECT {name} {_REVISIONS} AND '{name}' = ANY(changed) ORDER BY position DESC LIMIT 1)"
-    for name in AMENDABLE
+    f"{name} = (SELECT {name} {_REVISIONS} AND {sets(name)} ORDER BY position DESC LIMIT 1)"
+    for name in (*AMENDABLE, "folded_tags")
 )
 _REVISE = f"""
 UPDATE records SET {_LATEST_REVISIONS}, amended_at = (SELECT max(position) {_REVISIONS}),
-    folded_tags = (SELECT folded_tags {_REVISIONS} AND 'tags' = ANY(changed) ORDER BY position DESC LIMIT 1),
     file_anchors = (SELECT array_agg(DISTINCT anchor) FROM (SELECT unnest(file_anchors) {_REVISIONS}) u (anchor))
 WHERE {places("records")}
 """
@@ -64,8 +71,8 @@ WHERE {places("records")}
 """
 _REDACT_REMARKS = f"UPDATE remarks SET text = NULL, trace_id = NULL, metrics = NULL WHERE {places('remarks')}"
 _REDACT_REVISIONS = f"""
-UPDATE revisions SET tags = NULL, folded_tags = NULL, files = NULL, file_anchors = NULL, alternatives = NULL,
-    rules = NULL
+UPDATE revisions SET redacted = true, tags = NULL, folded_tags = NULL, files = NULL, file_anchors = NULL,
+    alternatives = NULL, rules = NULL
 WHERE {places("revisions")}
 RETURNING space, record AS position
 """
@@ -77,7 +84,7 @@ _REDACT_CLOSINGS = f"UPDATE proposals SET reason = NULL WHERE {places('proposals
 
 class GraphView(View):
     name = "graph"
-    version = 3
+    version = 4
     tables = Path(__file__).with_name("tables.sql").read_text("utf-8")
     published = Path(__file__).with_name("published.sql").read_text("utf-8")
     namespaces_apart = True
@@ -114,6 +121,8 @@ def _add_rows(tables: Tables, events: Sequence[Event]) -> None:
             new[table].append(row)
     for table, rows in new.items():
         tables.insert_strictly(table, rows)
+    if remarks := [{"space": row["space"], "position": row["position"]} for row in new.get("remarks", ())]:
+        tables.run(_FILE_UNDER_ORIGIN, [as_json(remarks)])
     if marks:
         tables.run(_REACH_MILESTONES, [as_json(as_rows(marks))])
     if ends:
@@ -123,8 +132,7 @@ def _add_rows(tables: Tables, events: Sequence[Event]) -> None:
 def _update_rows(tables: Tables, event: Event) -> None:
     if isinstance(event, DecisionRecorded):
         if event.stands_for:
-            old = record_position(event.stands_for)
-            tables.run(_INHERIT_REMARKS, {"space": event.space, "old": old, "new": event.position})
+            tables.run(_RESTATE, {"space": event.space, "origin": event.origin, "new": event.position})
     elif isinstance(event, LinkCut):
         tables.run(
             "UPDATE links SET ended_at = least(ended_at, %s) "

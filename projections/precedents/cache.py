@@ -13,6 +13,7 @@ from datetime import datetime
 import numpy as np
 
 from ...store.database import Row
+from ...store.text_caches import forget_texts
 from ..engine.background import Loop
 from ..engine.instances import REPLACED
 from ..engine.read_context import ReadContext
@@ -174,6 +175,7 @@ class IndexCache:
     def _forget(self, cached: Cached, successor: Cached | None = None) -> None:
         """A search that has it in hand may still finish."""
         cached.refused = True
+        forget_texts()
         for key, held in list(self._held.items()):
             if held is cached and successor:
                 self._held[key] = successor

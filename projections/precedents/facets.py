@@ -44,6 +44,8 @@ class Facets:
         field, name, operand = test
         if name == "exists":
             return self._where(field, size, lambda _, values: np.ones(len(values), bool)) == operand
+        if name == "absent_or":
+            return ~self.passing(Test(field, "ne", operand), size)
         if name in _ORDERS:
             return self._where(field, size, lambda is_number, values: _ORDERS[name](values, operand) & is_number)
         listed = [_encoded(value) for value in (operand if name == "in" else [operand])]

@@ -5,6 +5,7 @@ from functools import cached_property
 from typing import Any, Literal, NamedTuple
 
 from ...contract.filters import DecisionFilters
+from ...domain.values import NOBODY
 from ..engine.read_context import ReadContext
 from ..filters import Conditions, matching
 
@@ -28,6 +29,7 @@ class Scope:
     filters: DecisionFilters = field(default_factory=DecisionFilters)
     repo: str = ""  # only the records of this repository, and those that name none
     kind: Searchable = "decision"
+    person: str = NOBODY  # no other person's records
 
     @property
     def only_active(self) -> bool:
@@ -49,12 +51,14 @@ class Scope:
             "one_off": filters.one_off,
         }
         tests += [Test(name, "eq", value) for name, value in equal.items() if value is not None]
+        if self.person != NOBODY:
+            tests.append(Test("user_id", "absent_or", self.person))
         return [*tests, Test("repo", "in", ["", self.repo])] if self.repo else tests
 
     def conditions(self, context: ReadContext) -> Conditions | None:
         """On the graph's `records r`; None when every active record passes."""
         if self.tests == []:
             return None
-        where = matching(context, self.filters)
+        where = matching(context, self.filters, kind=self.kind)
         where.add("r.repo IN ('', %(repo)s)", repo=self.repo)
         return where

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import takewhile
 
 import numpy as np
@@ -61,7 +61,7 @@ def search(
     by_authority: bool = False,
     cache: IndexCache | None = None,
 ) -> Found:
-    vector = _embedded(context, embedder, query)
+    vector, scope = _embedded(context, embedder, query), replace(scope, person=context.person)
     cached, pending = _cached(context, scope, cache), 0
     if cached is None or cached.lacks_vectors:
         pending = embedder.pending(context, scope.kind)
@@ -101,6 +101,7 @@ def nearest_positions(
     context: ReadContext, vector: Vector, scope: Scope, count: int, cache: IndexCache | None = None
 ) -> list[tuple[int, float]]:
     """The positions of the records nearest in meaning, each with its cosine, the nearest first."""
+    scope = replace(scope, person=context.person)
     cached = _cached(context, scope, cache)
     if cached and cached.lacks_vectors:
         cached = _cached(context, scope, cache, for_vectors=True)

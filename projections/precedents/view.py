@@ -17,7 +17,7 @@ from .words import LENGTH, RECORDS, indexed_term_ids, name_ids
 _HANDLED = (kinds.DecisionRecorded, kinds.MemorySet, Amended, kinds.Superseded, kinds.Deleted, Redacted)
 _OF_NO_CONCERN = (
     *(kinds.Proposed, kinds.ProposalClosed, kinds.OutcomeRealized, kinds.Reaffirmed, kinds.ConflictSettled),
-    *(kinds.Linked, kinds.LinkCut, kinds.RunBegun, kinds.RunCompleted),
+    *(kinds.Linked, kinds.LinkCut, kinds.RunBegun, kinds.RunCompleted, kinds.RevertExplained),
 )
 
 _OF_RECORD = "LATERAL (SELECT ctid FROM entries WHERE space = m.space AND record = m.position OFFSET 0) found"
@@ -38,6 +38,12 @@ _END_WORDING = """
 UPDATE entries SET amended_at = %(now)s, retired_at = coalesce(retired_at, %(now)s)
 WHERE space = %(space)s AND record = %(record)s AND amended_at IS NULL RETURNING *
 """
+_DROP_WORDING = "DELETE FROM entries WHERE space = %(space)s AND position = %(position)s RETURNING *"
+_RESUME_WORDING = """
+UPDATE entries SET amended_at = %(amended_at)s::bigint,
+    retired_at = CASE WHEN retired_at < %(position)s THEN retired_at ELSE %(retired_at)s::bigint END
+WHERE space = %(space)s AND record = %(record)s AND amended_at = %(position)s RETURNING *
+"""
 _ADD_FREQUENCIES = """
 INSERT INTO frequencies AS f SELECT %s, %s, * FROM unnest(%s::int[], %s::bigint[])
 ON CONFLICT (space, kind, term) DO UPDATE SET count = f.count + excluded.count
@@ -47,7 +53,7 @@ _DROP_UNUSED = "DELETE FROM frequencies WHERE space = %s AND kind = %s AND term 
 
 class PrecedentsView(View):
     name = "precedents"
-    version = 2
+    version = 3
     namespaces_apart = True
     tables = """
         -- A row for each wording of a record: as it was recorded, and after each amendment of its alternatives.
@@ -92,6 +98,8 @@ class PrecedentsView(View):
         if redacted := redacted_places(events):
             for entry in tables.rows(_REDACT, [as_json(redacted)]):
                 change.remove(entry)
+            for place in redacted:
+                _undo_wording(tables, place, change)
             redactions = [{"space": it.space, "position": it.position} for it in events if isinstance(it, Redacted)]
             tables.insert_strictly("redactions", redactions)
         change.save(tables)
@@ -142,6 +150,16 @@ def _replace_alternatives(tables: Tables, event: Amended, change: "_FrequencyCha
         if was_active:
             change.remove(old)
             change.add(new)
+
+
+def _undo_wording(tables: Tables, place: Row, change: "_FrequencyChange") -> None:
+    """The wording before a redacted amendment lasts for as long as the amendment's did."""
+    for gone in tables.rows(_DROP_WORDING, place):
+        if gone["retired_at"] is None:
+            change.remove(gone)
+        for earlier in tables.rows(_RESUME_WORDING, gone):
+            if earlier["retired_at"] is None:
+                change.add(earlier)
 
 
 class _FrequencyChange:

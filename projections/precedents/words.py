@@ -3,7 +3,6 @@
 import re
 import threading
 from collections.abc import Iterable, Iterator
-from functools import lru_cache
 from itertools import chain
 from typing import Any
 from zlib import crc32
@@ -11,6 +10,8 @@ from zlib import crc32
 import numpy as np
 import Stemmer
 from numpy.typing import NDArray
+
+from ...store.text_caches import text_cache
 
 MOST_TERMS = 10_000  # distinct ones, of one text; each costs the indexes a write of its own
 MOST_REPEATS = 255  # of one term; BM25 hardly tells more apart
@@ -100,7 +101,7 @@ def _hashes(token: str) -> list[int]:
     return [crc32(term.encode()) >> 1 for term in _terms_of(token)]
 
 
-_common_hashes = lru_cache(maxsize=20_000)(_hashes)
+_common_hashes = text_cache(20_000)(_hashes)
 
 
 def is_identifier(term: str) -> bool:

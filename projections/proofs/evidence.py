@@ -1,17 +1,17 @@
 """Which events make up the evidence for the decisions that pass some filters."""
 
-from collections.abc import Iterator
 from typing import NamedTuple
 
 from ...contract.filters import DecisionFilters
-from ...domain.cases import Party, continues_case, is_another_case
+from ...domain.ownership import Party, continues_case, is_anothers_premise
 from ...formats.audit.bundle import Role
 from ...store.database import Row, as_array
 from ..engine.read_context import ReadContext
 from ..filters import Conditions, matching
+from ..graph.records import remarks_on
 
-_PARTY = """r.memory_key AS key, r.kind, r.agent, coalesce(r.category, '') AS category,
-    coalesce(r.user_id, '') AS user_id, coalesce(r.subject, '') AS subject, r.one_off IS TRUE AS one_off"""
+_PARTY = """r.memory_key AS key, coalesce(r.user_id, '') AS user_id, coalesce(r.subject, '') AS subject,
+    r.one_off IS TRUE AS one_off"""
 _VERSION_AT = "(SELECT originator_version FROM decisis.events WHERE space = r.space AND position = {})"
 
 # The graph has no row for some of these. They lie in the key's stream, no later than just after its next record.
@@ -28,7 +28,7 @@ FROM {graph}.links WHERE down_id = r.key_id AND NOT by_decision AND position > r
 """
 _CASE = f"""r.position, {_PARTY},
 ARRAY(SELECT position FROM (
-    {_CHANGES} UNION SELECT position FROM {{graph}}.remarks WHERE space = r.space AND record = r.position
+    {_CHANGES} UNION SELECT position FROM {remarks_on("r")} AND (type <> 'Deleted' OR position > r.position)
     UNION SELECT position {_LINKED_LATER}
 ) later WHERE position <= %(at)s ORDER BY position) AS later,
 ARRAY(SELECT saw_position FROM {{graph}}.links WHERE space = r.space AND position = r.position
@@ -39,8 +39,7 @@ ARRAY(SELECT by_record FROM {{graph}}.supersessions WHERE space = r.space AND re
 _NEIGHBOUR = f"""r.position, {_PARTY},
 ARRAY(SELECT position FROM {{graph}}.revisions WHERE space = r.space AND record = r.position AND position > r.position
       ORDER BY position) AS amendments,
-(SELECT true FROM {{graph}}.records WHERE space = r.space AND user_id = r.user_id AND one_off LIMIT 1) IS TRUE
-    AS user_has_cases
+EXISTS (SELECT FROM {{graph}}.records WHERE subject_id = r.key_id) AND r.kind = 'memory' AS is_a_subject
 """
 
 
@@ -52,6 +51,8 @@ class Item(NamedTuple):
 class Case(NamedTuple):
     position: int  # of its record
     items: list[Item]
+    party: Party
+    left_out: list[int]  # its premises that are another's
 
 
 def cases(context: ReadContext, filters: DecisionFilters, first: int, limit: int) -> list[Case]:
@@ -65,7 +66,7 @@ def cases(context: ReadContext, filters: DecisionFilters, first: int, limit: int
         **where.params,
     )
     neighbours = _neighbours(context, where, {at for row in rows for at in (*row["premises"], *row["successors"])})
-    return [Case(row["position"], list(_items(row, neighbours))) for row in rows]
+    return [_case(row, neighbours) for row in rows]
 
 
 def _neighbours(context: ReadContext, where: Conditions, positions: set[int]) -> dict[int, Row]:
@@ -79,18 +80,19 @@ def _neighbours(context: ReadContext, where: Conditions, positions: set[int]) ->
     return {row["position"]: row for row in rows}
 
 
-def _items(row: Row, neighbours: dict[int, Row]) -> Iterator[Item]:
-    case = _party(row)
+def _case(row: Row, neighbours: dict[int, Row]) -> Case:
+    case = Case(row["position"], [], _party(row), [])
     for premise in filter(None, map(neighbours.get, row["premises"])):
-        if not is_another_case(_party(premise), case, user_has_cases=premise["user_has_cases"]):
-            as_it_stood = [premise["position"], *(at for at in premise["amendments"] if at < row["position"])]
-            yield from (Item(at, "premise") for at in as_it_stood)
-    yield Item(row["position"], "match")
-    yield from (Item(at, "later") for at in row["later"])
-    for successor in filter(None, map(neighbours.get, row["successors"])):
-        if continues_case(_party(successor), case):
-            yield Item(successor["position"], "successor")
+        if is_anothers_premise(_party(premise), case.party):
+            case.left_out.append(premise["position"])
+        else:
+            as_it_stood = [premise["position"], *(at for at in premise["amendments"] if at < case.position)]
+            case.items.extend(Item(at, "premise") for at in as_it_stood)
+    case.items.extend([Item(case.position, "match"), *(Item(at, "later") for at in row["later"])])
+    successors = filter(None, map(neighbours.get, row["successors"]))
+    case.items.extend(Item(it["position"], "successor") for it in successors if continues_case(_party(it), case.party))
+    return case
 
 
 def _party(row: Row) -> Party:
-    return Party(*(row[name] for name in Party._fields))
+    return Party(row["key"], row["user_id"], row["key"] if row.get("is_a_subject") else row["subject"], row["one_off"])

@@ -14,7 +14,7 @@ from ..precedents.scope import Scope
 from .files import matches
 from .standing import STANDING_VIEWS, add_standing
 
-VIEWS = tuple(dict.fromkeys([*search.VIEWS, *STANDING_VIEWS]))
+VIEWS = tuple(dict.fromkeys([*search.VIEWS, *STANDING_VIEWS, "conflicts"]))
 SIMILAR = 0.5  # the search score from which a decision is worth showing unasked
 _MOST_GOVERNING, _MOST_SIMILAR, _NEAREST = 500, 5, 10
 

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from ...contract.review import FileHit, ForFileAnswer, ForFileRequest
+from ...domain.ownership import may_see_sql
 from ...domain.patterns import coverage
 from ..budget import Budget
 from ..engine.read_context import ReadContext
@@ -31,7 +32,8 @@ def matches(context: ReadContext, paths: Sequence[str], repo: str, *, decisions_
     rows = context.rows(
         f"""SELECT position, {records.as_of_field("files")} AS files FROM {{graph}}.records r
             WHERE file_anchors && %(anchors)s::uuid[] AND (space = %(space)s AND {holds("r", "retired_at")}) IS TRUE
-                AND (%(repo)s = '' OR repo IN ('', %(repo)s)) AND (kind = 'decision' OR NOT %(decisions_only)s)""",
+                AND (%(repo)s = '' OR repo IN ('', %(repo)s)) AND (kind = 'decision' OR NOT %(decisions_only)s)
+                AND {may_see_sql("r")}""",
         anchors=anchors_of_paths(context.space, paths),
         repo=repo,
         decisions_only=decisions_only,

@@ -2,6 +2,7 @@
 
 from ...contract.review import Affected, ImpactAnswer, ImpactRequest
 from ...domain.doubt import Trail
+from ...domain.ownership import may_see_sql
 from ...store.database import as_json
 from ..budget import Budget
 from ..engine.read_context import ReadContext
@@ -15,7 +16,7 @@ SELECT l.up_key, l.down_key, d.kind FROM json_array_elements_text(%(keys)s::json
         SELECT * FROM {{graph}}.links l WHERE up_id = wanted::uuid AND {CARRIES_DOUBT} ORDER BY position, ordinal
     ) l,
     LATERAL {records.latest("l.down_id")} d
-WHERE {holds("d", "retired_at")} LIMIT %(most)s
+WHERE {holds("d", "retired_at")} AND {may_see_sql("d")} LIMIT %(most)s
 """
 
 

@@ -72,15 +72,15 @@ def _download(name: str) -> Path:
     """The model's folder in the Hugging Face cache. Once it is there, nothing is asked of the network."""
     if (tokenizer := cached(name, _TOKENIZER)) and any(cached(name, file) for file in _WEIGHTS):
         return Path(tokenizer).parent
-    from huggingface_hub.errors import EntryNotFoundError
+    from huggingface_hub.errors import RemoteEntryNotFoundError
 
     def fetched(file: str) -> bool:
         try:
             return bool(download(name, file))
-        except EntryNotFoundError:
+        except RemoteEntryNotFoundError:  # the hub said so; one that cannot be reached raises another
             return False
 
     folder = Path(download(name, _TOKENIZER)).parent
-    fetched(_POOLING)
+    fetched(_POOLING)  # before the weights, which mark the download as whole
     next(filter(fetched, _WEIGHTS), None)
     return folder

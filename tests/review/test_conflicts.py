@@ -2,6 +2,8 @@ import pytest
 
 from tests.conftest import eventually
 
+pytestmark = pytest.mark.conflict_model
+
 
 def in_conflict(api, **filters):
     def settled():

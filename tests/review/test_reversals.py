@@ -6,6 +6,8 @@ import pytest
 
 from tests.conftest import running
 
+pytestmark = pytest.mark.conflict_model
+
 
 def against(answer):
     return [(row["memory_key"].removeprefix("decision:"), row["kind"], row["words"]) for row in answer["goes_against"]]
@@ -17,8 +19,8 @@ def record_retries(api, key="retries", **more):
 
 
 @pytest.fixture(scope="module")
-def shop(shared):
-    api = shared[1].within(namespace="reversals")
+def shop(judging):
+    api = judging[1].within(namespace="reversals")
     record_retries(api)
     api.record("http", scenario="HTTP client library", outcome="httpx", alternatives=["requests", "aiohttp"])
     api.record("exports", scenario="Timeout for report exports", outcome="No timeout", alternatives=["A 30 s timeout"])

@@ -10,6 +10,7 @@ from tests.review import test_doubt
 from tests.review.test_doubt import queue
 
 row = test_doubt.row
+VERDICTS = ("confirmed", "confirmed", "dismissed")
 
 
 def space_of(api):
@@ -89,13 +90,14 @@ def test_the_queue_is_the_same_with_sweeps_and_without(shared, api, seed):
     said, past = {"category": "c", "scenario": "s", "outcome": "o", "agent": "tester"}, {}
     for key in keys:
         api("decision.record", memory_key=key, reasoning="r", **said)
-    for step in range(30):
+    for step in range(40):
         key, other = rng.sample(keys, 2)
         op, fields = rng.choice(
             [
                 *[("decision.record", said | {"reasoning": str(step), "premises": [other]})] * 4,
                 ("decision.outcome", {"realized_outcome": str(step), "success": rng.random() < 0.3}),
                 ("decision.reaffirm", {}),
+                *[("decision.settle", {"other": other, "verdict": it, "reason": "r"}) for it in VERDICTS],
                 ("decision.revert", {"reason": "Undone"}),
                 ("memory.delete", {}),
             ]
@@ -109,3 +111,17 @@ def test_the_queue_is_the_same_with_sweeps_and_without(shared, api, seed):
     assert any(past.values())
     for position in rng.sample(sorted(past), 6):
         assert reviewed(as_of=position) == past[position]
+
+
+def test_a_changed_premise_is_quoted_as_it_was_and_as_it_is(row):
+    row("memory.set", memory_key="fact", value="Traffic has tripled")
+    quoted = {(it["was"], it["now"]) for item in row("decision.review")["items"] for it in item["reasons"]}
+    assert quoted == {("Traffic is low", "Traffic has tripled")}
+
+
+def test_an_accepted_proposal_is_in_doubt_if_its_premise_failed_while_it_waited(row):
+    said = {"category": "c", "scenario": "s", "reasoning": "r", "outcome": "o", "premises": ["c"]}
+    proposal = row("decision.propose", memory_key="d", **said)["proposal_id"]
+    row("decision.outcome", memory_key="c", realized_outcome="Broke", success=False)
+    row("decision.accept", proposal_id=proposal)
+    assert queue(row) == {"d": {("premise_failed", "c→d")}}

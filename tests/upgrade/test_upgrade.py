@@ -1,4 +1,4 @@
-"""The first release itself makes a ledger and serves it, and today's code takes over."""
+"""Each earlier release itself makes a ledger and serves it, and today's code takes over."""
 
 import re
 import shutil
@@ -24,6 +24,7 @@ READS = [
     ("decision.get", {"memory_key": "queue", "as_of": 2}),
     ("decision.history", {"memory_key": "queue"}),
     ("decision.chain", {"memory_key": "retries"}),
+    ("decision.history", {"memory_key": "retries"}),
     ("decision.list", {}),
     ("memory.get", {"memory_key": "load"}),
     ("ledger.events", {}),
@@ -47,10 +48,22 @@ def stored_log(url):
 def as_far_as(earlier, later):
     """The later answer without the fields that the earlier one did not have."""
     if isinstance(earlier, dict) and isinstance(later, dict):
+        later = {"signed_identity": earlier.get("signed_identity")} | later  # a flag that was never stored
         return {name: as_far_as(earlier[name], later[name]) for name in earlier if name in later}
     if isinstance(earlier, list) and isinstance(later, list) and len(earlier) == len(later):
         return list(map(as_far_as, earlier, later))
     return later
+
+
+def write_what_the_second_release_added(api):
+    api.record("case", one_off=True, user_id="ann", outcome="Refund ANN", state="open", attributes={"amount": 3})
+    api.record("case", outcome="No refund for ANN", agent="lead")
+    api("decision.amend", memory_key="retries", files=["jobs/retry.py"])
+    api("decision.outcome", memory_key="retries", realized_outcome="Too few", success=False, agent="*")
+    api.record("retries", outcome="Five times")
+    api("decision.revert", memory_key="retries", reason="It was a slip")
+    proposal = api("decision.propose", **REPLACEMENT | {"memory_key": "new", "premises": ["load"]})
+    api("decision.accept", proposal_id=proposal["proposal_id"])
 
 
 @pytest.fixture(scope="module")
@@ -64,6 +77,8 @@ def old(released, tmp_path_factory):
         api.record("leak", outcome="hunter2", user_id="ada", session_id="s1")
         replaced = api("decision.record", headers=RETRY, **REPLACEMENT)
         api.within(org="other", namespace="elsewhere").record("theirs")
+        if released.commit != "aa8525d":
+            write_what_the_second_release_added(api.within(agent="tester"))
         answers = [api(op, **body) for op, body in READS]
         checkpoint = api("ledger.checkpoint")
         printed(released.decisis("export", "--all", "--out", export, "--data-dir", data))
@@ -93,6 +108,14 @@ def test_its_data_directory_opens_whole_with_its_key_and_its_stored_replies(old,
         printed(decisis("verify", "--data-dir", data))
 
 
+def test_erasing_a_person_takes_the_override_that_it_stored_with_no_user_id(old, tmp_path):
+    with running(LedgerSettings(data_dir=shutil.copytree(old.data, tmp_path / "data"))) as (_, api):
+        api("ledger.erase", of_user_id="ann")
+        api("ledger.erase", of_user_id="ada")
+        assert not re.search("ANN|hunter2", str(api("ledger.events")))
+        printed(decisis("verify", "--data-dir", tmp_path / "data"))
+
+
 def test_its_export_verifies_and_restores_whole(old, new_settings):
     settings = new_settings()
     printed(decisis("verify", old.export))
@@ -109,7 +132,7 @@ def test_a_program_written_against_it_prints_the_same_with_either_client(old, re
 
 
 def test_a_view_written_against_it_goes_on_from_where_it_stood(released, new_settings, tmp_path):
-    view, settings = tmp_path / "setbacks.py", new_settings(views=(tmp_path / "setbacks.py",))
+    view, settings = tmp_path / "setbacks.py", new_settings(migrated=False, views=(tmp_path / "setbacks.py",))
     view.write_text(re.search(r"```python\n(.*?)```", (released.source / "docs/views.md").read_text(), re.S)[1])
     with released.server(*flags_of(settings), "--view", view) as server:
         server.api.record("a")
@@ -124,7 +147,7 @@ def test_a_view_written_against_it_goes_on_from_where_it_stood(released, new_set
 
 
 def test_its_server_that_runs_on_through_the_upgrade_refuses_or_is_right_and_harms_nothing(released, new_settings):
-    settings = new_settings()
+    settings = new_settings(migrated=False)
     with released.server(*flags_of(settings), env={"DECISIS_READ_WAIT": "1"}) as server:
         stayed = server.api
         stayed.record("a", outcome="hunter2")

@@ -4,6 +4,7 @@ import json
 import threading
 import time
 from contextlib import ExitStack, contextmanager
+from email.utils import formatdate
 from itertools import groupby
 from uuid import uuid4
 
@@ -268,3 +269,34 @@ def test_a_bad_address_adds_nothing(server, url):
 def test_text_for_a_chat_is_one_line_that_mentions_nobody():
     said = for_chat("<!channel> @here\r\n[pay](x) & a@b.example\x1b[0m\u2028")
     assert said == "&lt;!channel&gt; @\u200bhere [pay]\u200b(x) &amp; a@b.example [0m"
+
+
+def test_a_message_that_keeps_being_refused_is_set_aside_and_can_be_sent_again(server, api, listen):
+    too_large = {"decision:big"}
+    receiver = listen("events", respond=lambda it: 413 if it.message["data"]["memory_key"] in too_large else 200)
+    api.record("big")
+    api.record("small")
+    assert [it["data"]["memory_key"] for it in receiver.wait_for(1)] == ["decision:small"]
+    assert "1 set aside" in webhook_status(api)["error"]
+    assert [(it["position"], it["error"]) for it in api("views.status")["set_aside"]] == [
+        (1, "the receiver answered 413")
+    ]
+
+    too_large.clear()
+    assert decisis("webhook", "resend", receiver.id, "--json", on=server[0].settings)["sent"] == 1
+    assert receiver.messages[-1]["id"] == receiver.tries[0]["id"]
+    assert api("views.status")["set_aside"] == []
+
+
+def test_a_receiver_that_is_gone_hears_nothing_until_a_test_succeeds(server, api, listen):
+    receiver = listen("events", respond=lambda _: 410)
+    api.record("a")
+    eventually(lambda: "webhook test" in (webhook_status(api)["error"] or ""))
+    assert len(receiver.tries) == 1
+    receiver.respond = lambda _: 200
+    decisis("webhook", "test", receiver.id, on=server[0].settings)
+    assert receiver.wait_for(2)[1]["data"]["memory_key"] == "decision:a"
+
+
+def test_retry_after_may_be_a_date():
+    assert 3000 < sending._seconds_until(formatdate(time.time() + 3600, usegmt=True)) <= 3600

@@ -14,7 +14,7 @@ from ....application.audit.calls import current_checkpoint
 from ....application.audit.table import write_csv
 from ....application.connection import Connection
 from ....contract.audit import Selection
-from ....domain.errors import IdentityIncomplete, PreconditionFailed
+from ....domain.errors import PreconditionFailed
 from ....formats.audit import bundle
 from ....formats.audit.bundle_reader import SCOPE, BundleReader
 from ....formats.audit.checker import Covered
@@ -30,8 +30,6 @@ from ..flags import with_request
 from ..log_export import Place, every_place, write_export
 from ..progress import progress_bar, progress_bars
 from ..target import Target, setting, with_target
-
-_WHICH_LEDGER = "check that the org, the namespace and the ledger are the ones that you mean"
 
 
 def _with_trust(command: Callable[..., Any]) -> Callable[..., Any]:
@@ -63,11 +61,13 @@ def export(target: Target, filters: dict[str, Any], out: Path, everything: bool,
             raise click.UsageError(f"--format {kind} writes one namespace; leave out --all")
         if kind == "csv":
             with replacing(out) as file, target.connect() as connection:
+                _refuse_empty(connection)
                 count = write_csv(connection.call, filters | {"every_record": every_record}, file)
         else:
             from ..madr_export import export_madr
 
             with target.connect() as connection:
+                _refuse_empty(connection)
                 count = export_madr(connection, out)
         answer(target, {"out": str(out), "decisions": count}, f"Wrote {counted(count, 'decision')} to {out}.")
         return
@@ -76,10 +76,8 @@ def export(target: Target, filters: dict[str, Any], out: Path, everything: bool,
         note("warning: this writes the log as JSON Lines; for a table, add --format csv")
     with replacing(out) as file, target.connect() as connection, progress_bar("Exporting") as bar:
         written = write_export(connection, _places(connection, everything), file, bar.show)
-        if is_empty := not any(one.size for one in written):
-            _spare_earlier_export(out, file)
-    if is_empty:
-        note(f"warning: the export holds no event; {_WHICH_LEDGER}")
+        if not any(one.size for one in written):
+            raise _nothing_to("export")
     answer(
         target,
         {"out": str(out), "namespaces": [one._asdict() for one in written]},
@@ -88,23 +86,21 @@ def export(target: Target, filters: dict[str, Any], out: Path, everything: bool,
     )
 
 
-def _spare_earlier_export(out: Path, empty: BinaryIO) -> None:
-    """One mistyped name in a nightly job would otherwise wipe the backup."""
-    if out.exists() and out.stat().st_size > empty.tell():
-        raise PreconditionFailed(f"there is no event to export, so {out} stays as it is; {_WHICH_LEDGER}")
+def _nothing_to(verb: str) -> PreconditionFailed:
+    return PreconditionFailed(
+        f"there is no event to {verb}; check that the org, the namespace and the ledger are the ones that you mean"
+    )
+
+
+def _refuse_empty(connection: Connection) -> None:
+    if not connection.call("ledger.events", limit=1)["position"]:
+        raise _nothing_to("export")
 
 
 def _places(connection: Connection, everything: bool) -> list[Place]:
-    if not everything:
-        return [{}]
-    if places := every_place(connection):
+    if places := every_place(connection) if everything else [Place()]:
         return places
-    # An export always has a checkpoint, so that of an empty ledger has an empty namespace's.
-    try:
-        connection.call("ledger.events", limit=1)
-    except IdentityIncomplete:  # the token is bound to no namespace, and any will do
-        return [{"namespace": "local"}]
-    return [{}]
+    raise _nothing_to("read")
 
 
 @click.command()
@@ -145,7 +141,7 @@ def verify(
                 covered, views, notes = verify_database(ledger.runner, trust, report)
     total = sum(one.size for one in covered)
     if not total:
-        notes.append(f"There is no event here, so this shows nothing; {_WHICH_LEDGER}.")
+        raise _nothing_to("verify")
     events = counted(total, "event")
     answer(
         target,
@@ -219,17 +215,20 @@ def checkpoint(target: Target, out: Path | None) -> None:
 @with_target
 @click.argument("key", required=False)
 @click.option("--record-id", help="One record, with its outcomes and notes.")
+@click.option("--kind", type=click.Choice(["memory", "decision"]), help="Which is meant, if both have that KEY.")
 @click.option("--edge-id", help="A link.")
 @click.option("--run-id", help="A run's goal.")
 @click.option("--reason", required=True, help="Why. It stays in the log, so do not quote the text.")
 @setting("--agent", help="Who is redacting.")
-def redact(target: Target, key: str | None, reason: str, agent: str | None, **ids: str | None) -> None:
+def redact(
+    target: Target, key: str | None, reason: str, agent: str | None, kind: str | None, **ids: str | None
+) -> None:
     """Remove the free text of KEY's whole history, or of one record, link or run, for good."""
     named = {name: value for name, value in (ids | {"memory_key": key}).items() if value is not None}
     if len(named) != 1:
         raise click.UsageError("give exactly one of KEY, --record-id, --edge-id and --run-id")
     with target.connect() as connection:
-        done = connection.call("ledger.redact", reason=reason, agent=agent or "", **named)
+        done = connection.call("ledger.redact", reason=reason, agent=agent or "", kind=kind, **named)
     warn(done)
     answer(target, done, f"Removed the text of {counted(done['redacted'], 'event')}.")
 

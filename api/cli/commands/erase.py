@@ -1,22 +1,42 @@
 """erase."""
 
+from pathlib import Path
+
 import click
 
 from ....contract.redaction import EraseRequest
+from ....formats.audit.reader import ExportReader
 from ....formats.output.terminal import say
 from ..answers import Json, ask, warn_if_truncated
+from ..audit_files import EXISTING_FILE
+from ..audit_output import answer, reporting_findings
 from ..flags import with_request
 from ..target import Target
 
 
 @click.command()
 @with_request(EraseRequest)
-def erase(target: Target, fields: Json) -> None:
+@click.option("--from-export", "export", type=EXISTING_FILE, help="Repeat every erasure and redaction in this export.")
+def erase(target: Target, fields: Json, export: Path | None) -> None:
     """Redact everything of one person or one subject for good, and report what remains.
 
-    Look first with --dry-run. If it is interrupted, run it again.
+    Look first with --dry-run. If it is interrupted, run it again. After restoring a backup, give the latest export
+    with --from-export, so that nobody who was erased since the backup comes back.
     """
-    ask(target, EraseRequest.op, fields, _draw)
+    if export is None:
+        ask(target, EraseRequest.op, fields, _draw)
+        return
+    from ....application.audit.erasures import apply_erasures
+    from ....application.upkeep import catch_up
+
+    if fields.keys() - {"dry_run", "reason"}:
+        raise click.UsageError("--from-export takes only --dry-run and --reason, since the export says what goes")
+    dry_run = bool(fields.get("dry_run"))
+    with reporting_findings(target), target.ledger() as ledger, export.open("rb") as file:
+        count = apply_erasures(ledger, ExportReader(file), fields.get("reason", "erasure"), dry_run)
+        catch_up(ledger)
+    said = f"{'Would remove' if dry_run else 'Removed'} the text of {count:,} events."
+    answer(target, {"dry_run": dry_run, "redacted": count}, said)
 
 
 def _draw(answer: Json) -> None:

@@ -10,6 +10,7 @@ import click
 
 from ....application.audit.bundle import write_bundle
 from ....contract.audit import Selection
+from ....formats.audit.bundle import left_out_note
 from ....formats.audit.bundle_reader import BundleReader
 from ....formats.audit.lines import Lines
 from ....formats.audit.page import render_page
@@ -61,5 +62,6 @@ def audit(
         {"out": str(out), **written._asdict()},
         f"{written.org}/{written.namespace}: {counted(written.decisions, 'decision')}, "
         f"{counted(written.events, 'event')} in all, under the checkpoint of size {written.size:,}",
+        *([left_out_note(written.left_out)] if written.left_out else []),
         f"Wrote {' and '.join(map(str, names))}.",
     )

@@ -1,12 +1,14 @@
-"""review, impact and calibration."""
+"""review, conflicts, settle, impact and calibration."""
 
 from functools import partial
 
 import click
 
-from ....contract.review import CalibrationRequest, ImpactRequest, ReviewRequest
+from ....contract.calibration import CalibrationRequest
+from ....contract.review import ConflictsRequest, ImpactRequest, ReviewRequest, SettleRequest
 from ....domain.errors import Unavailable
-from ....formats.output.summaries import excerpt, whole
+from ....domain.values import NOBODY
+from ....formats.output.summaries import excerpt, moment, whole
 from ....formats.output.terminal import note, say
 from ..answers import Json, ask, ask_pages, warn_if_truncated
 from ..drawing import draw_table
@@ -39,8 +41,44 @@ def _draw_review(answer: Json) -> None:
         for reason in item["reasons"]:
             cause = _path(reason["path"]) if len(reason["path"]) > 1 else whole(reason["premise"])
             say(f"  {reason['code']}" + (cause and f": {cause}"))
+            if reason["was"] or reason["now"]:
+                say(f"    was: {excerpt(reason['was'])}\n    now: {excerpt(reason['now'])}")
     if not (answer["items"] or answer["next_cursor"]):
         note("Nothing needs review.")
+
+
+@click.command()
+@all_pages
+@with_request(ConflictsRequest)
+def conflicts(target: Target, fields: Json, every: bool) -> None:
+    """List the pairs of decisions that seem to go against each other."""
+    ask_pages(target, ConflictsRequest.op, fields, "conflicts", every, _draw_conflicts)
+
+
+def _draw_conflicts(answer: Json) -> None:
+    for pair in answer["conflicts"]:
+        say(pair["status"].capitalize())
+        for side in (pair["decision"], pair["other"] or pair["rejected_proposal"]):
+            name = f"rejected proposal {side['proposal_id']}" if "reason" in side else whole(side["memory_key"])
+            say(f"  {name}  {excerpt(side['scenario'])}\n    {excerpt(side['outcome'])}")
+        if settled := pair["settled"]:
+            who = settled["token"] or "someone" if settled["agent"] == NOBODY else settled["agent"]
+            say(f"  By {whole(who)}, {moment(settled['at'])}: {excerpt(settled['reason'])}")
+    if any(pair["status"] == "candidate" for pair in answer["conflicts"]):
+        note("To settle one: decisis settle KEY --other KEY --verdict confirmed|dismissed --reason TEXT")
+    elif not answer["conflicts"]:
+        note("No conflicts.")
+
+
+@click.command()
+@with_request(SettleRequest, "memory_key")
+def settle(target: Target, fields: Json) -> None:
+    """Confirm or dismiss a conflict between two decisions."""
+    ask(target, SettleRequest.op, fields, _draw_settled)
+
+
+def _draw_settled(answer: Json) -> None:
+    say(f"{answer['verdict'].capitalize()} the conflict of {whole(answer['memory_key'])} with {whole(answer['other'])}")
 
 
 @click.command()

@@ -13,7 +13,7 @@ from ..target import Target
 @click.command()
 @with_request(RevertRequest, "memory_key")
 def revert(target: Target, fields: Json) -> None:
-    """Make the record before the latest stand again, or bring back a retired key."""
+    """Bring back an earlier record of a key. With no --record-id, that undoes the key's last change."""
 
     def draw(answer: Json) -> None:
         say(f"{answer['memory_key']} stands again as it was in the record {answer['restores']}")

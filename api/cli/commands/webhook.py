@@ -1,15 +1,18 @@
 """`decisis webhook`: being told of doubt, proposals and events. These work on the database, never through a server."""
 
+from collections import Counter
 from collections.abc import Sequence
 from typing import Any
 
 import click
 
 from ....application import webhook_setup
+from ....application.bootstrap import open_ledger
 from ....application.settings import LedgerSettings
 from ....application.webhook_setup import Lag, Webhook, open_webhooks, shown_url
 from ....application.webhooks.messages import KINDS
 from ....contract import limits
+from ....domain.errors import Unavailable
 from ....formats.output.terminal import note, say, say_json
 from ..columns import aligned
 from ..target import DATABASE_FLAGS, JSON_FLAG, note_if_url_is_unused, with_flags
@@ -32,7 +35,7 @@ def _kinds(_: click.Context, __: click.Parameter, values: Sequence[str]) -> list
     return kinds
 
 
-def _row(hook: Webhook, lag: Lag | None = None) -> dict[str, Any]:
+def _row(hook: Webhook, lag: Lag | None = None, set_aside: int = 0) -> dict[str, Any]:
     events, error = lag or Lag()
     scope = {"org": hook.org, "namespace": hook.namespace}
     return {
@@ -41,13 +44,14 @@ def _row(hook: Webhook, lag: Lag | None = None) -> dict[str, Any]:
         "on": hook.kinds,
         **scope,
         "lag": events,
+        "set_aside": set_aside,
         "error": error,
     }
 
 
 @click.group()
 def webhook() -> None:
-    """Add, list, test and remove webhooks. These commands open the database themselves."""
+    """Add, list, test and remove webhooks, and resend what they refused. These commands open the database themselves."""
 
 
 @webhook.command()
@@ -76,12 +80,15 @@ def add(url: str, kinds: list[str], org: str | None, namespace: str | None, as_j
 def list_(as_json: bool, **flags: Any) -> None:
     """List the webhooks, each with how many events it is behind and why."""
     with open_webhooks(_settings(flags), note) as webhooks:
-        lags = webhooks.lags()
-        rows = [_row(hook, lags.get(hook.webhook_id)) for hook in webhooks.all()]
+        lags, set_aside = webhooks.lags(), Counter(it.webhook_id for it in webhooks.all_set_aside())
+        rows = [_row(hook, lags.get(hook.webhook_id), set_aside[hook.webhook_id]) for hook in webhooks.all()]
     if as_json:
         say_json({"webhooks": rows})
     elif rows:
-        cells = (row | {"on": ",".join(row["on"]), "lag": f"{row['lag']:,}"} for row in rows)
+        cells = (
+            row | {"on": ",".join(row["on"]), "lag": f"{row['lag']:,}", "set_aside": f"{row['set_aside']:,}"}
+            for row in rows
+        )
         say(aligned([tuple(rows[0]), *([cell or "-" for cell in row.values()] for row in cells)]))
     else:
         note("There are no webhooks. `decisis webhook add` makes one.")
@@ -111,3 +118,20 @@ def test(webhook_id: str, as_json: bool, **flags: Any) -> None:
         say_json({"webhook_id": webhook_id, "delivered": True})
     else:
         say("The receiver took the test message.")
+
+
+@webhook.command()
+@click.argument("webhook_id")
+@with_flags(*DATABASE_FLAGS, JSON_FLAG)
+def resend(webhook_id: str, as_json: bool, **flags: Any) -> None:
+    """Send the messages that were set aside again, from this machine. Exits 1 if the receiver refuses any."""
+    with open_ledger(_settings(flags), announce=note) as ledger:
+        sent, refused = webhook_setup.resend(ledger, webhook_id)
+    if as_json:
+        say_json({"webhook_id": webhook_id, "sent": sent, "set_aside": len(refused)})
+    else:
+        say(f"The receiver took {sent:,} of {sent + len(refused):,} messages.")
+    if refused:
+        raise Unavailable(
+            f"{len(refused):,} stay set aside, such as position {refused[0].position}: {refused[0].error}"
+        )

@@ -63,7 +63,7 @@ class AdrImport(StepsImport):
             return {"op": "decision.revert", "memory_key": key, "reason": "Its successor is known", "receipt": None}
         if is_same and stored["status"] != "deleted":
             return {"op": "decision.amend", "memory_key": key, "alternatives": request["alternatives"]}
-        return request | {"corrects": True}
+        return request | {"corrects": True, "expected_record_id": stored["record_id"]}
 
     def _leave(self, key: str) -> None:
         """Someone has replaced or retired the decision since, and an unchanged file does not undo that."""

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from typing import Any, BinaryIO
 
-from ....contract.parsing import unknown_fields
+from ....contract.unknown_fields import ignored_fields
 from ....contract.writes import WRITES
 from ....formats.jsonl import BadLine, Line, read_jsonl
 from ....formats.output.terminal import note
@@ -37,7 +37,7 @@ class LinesImport:
                 continue
             operation = line.operation
             if not line.unknown.keys() <= self._unknown:
-                self._name_unknown_fields(line)
+                self._name_ignored_fields(line)
             if repo and operation.get("files"):
                 operation.setdefault("repo", repo)
             space = Space(operation.pop("org", ""), operation.pop("namespace", ""))
@@ -49,11 +49,11 @@ class LinesImport:
             count, size = count + 1, size + line.size
         self._keep(waiting)
 
-    def _name_unknown_fields(self, line: Line) -> None:
+    def _name_ignored_fields(self, line: Line) -> None:
         if len(self._unknown) > _MOST_UNKNOWN_FIELDS:
             return
         warning = f"warning: {self.name}:{line.number}:"
-        notes = unknown_fields(WRITES[line.operation["op"]], line.unknown)
+        notes = ignored_fields(WRITES[line.operation["op"]], line.unknown)
         for name in sorted(line.unknown.keys() - self._unknown):
             self._unknown.add(name)
             if len(self._unknown) > _MOST_UNKNOWN_FIELDS:

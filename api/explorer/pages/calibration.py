@@ -1,6 +1,6 @@
 """Stated confidence against what happened, as a plot for each maker or category."""
 
-from ....contract.review import CalibrationRequest
+from ....contract.calibration import CalibrationRequest
 from ..visit import Page, Visit
 from . import filters
 

@@ -57,7 +57,9 @@ async def record(ask: Ask, arguments: Json) -> Json:
     fields = {"check": True} | arguments | {"category": arguments.get("category") or "general"}
     proposes = fields.pop("propose", None) in (True, "true")
     answer = await ask("decision.propose" if proposes else "decision.record", fields)
-    if answer.get("status", "open") != "open":
+    if answer["rejected_because"] is not None:
+        result = f"This was proposed before, and rejected: {answer['rejected_because']}"
+    elif answer.get("status", "open") != "open":
         result = f"This was proposed before, and {answer['status']}."
     elif answer["proposal_id"]:
         result = "Proposed. It is not in force until a person runs `decisis accept` on it; tell the user."

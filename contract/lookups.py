@@ -4,7 +4,6 @@ from typing import Annotated, Literal, Self
 
 from pydantic import Field, model_validator
 
-from . import filters
 from .base import Read, ReadAnswer
 from .fields import EMPTY, Cursor, Key, Name, Query, about
 from .filters import DecisionFilters

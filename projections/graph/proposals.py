@@ -21,7 +21,10 @@ _MOVED = f"""
 SELECT EXISTS (
     SELECT FROM json_array_elements_text(%(keys)s::json) AS key, LATERAL {records.latest("key::uuid")} r
     WHERE r.position > %(since)s OR r.retired_at BETWEEN %(since)s AND %(at)s
-        OR r.deleted_at BETWEEN %(since)s AND %(at)s OR r.amended_at > %(since)s
+        OR r.deleted_at BETWEEN %(since)s AND %(at)s OR EXISTS (
+            SELECT FROM {{graph}}.revisions
+            WHERE space = r.space AND record = r.position AND position BETWEEN %(since)s AND %(at)s
+        )
 )"""
 
 

@@ -72,13 +72,16 @@ def _download(name: str) -> Path:
     """The model's folder in the Hugging Face cache. Once it is there, nothing is asked of the network."""
     if (tokenizer := cached(name, _TOKENIZER)) and any(cached(name, file) for file in _WEIGHTS):
         return Path(tokenizer).parent
-    from huggingface_hub.errors import RemoteEntryNotFoundError
+    from huggingface_hub.errors import EntryNotFoundError, HfHubHTTPError
 
     def fetched(file: str) -> bool:
         try:
             return bool(download(name, file))
-        except RemoteEntryNotFoundError:  # the hub said so; one that cannot be reached raises another
-            return False
+        except EntryNotFoundError as error:  # also raised for a hub that cannot be reached, which must be asked again
+            answers = (it.response for it in (error, error.__cause__) if isinstance(it, HfHubHTTPError))
+            if any(answer.status_code == 404 for answer in answers):
+                return False
+            raise
 
     folder = Path(download(name, _TOKENIZER)).parent
     fetched(_POOLING)  # before the weights, which mark the download as whole

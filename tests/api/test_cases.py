@@ -21,13 +21,13 @@ def log(api):
     return json.dumps(api("ledger.events", limit=1000)["events"])
 
 
-def test_two_identical_cases_are_two_records_and_without_the_flag_the_second_is_warned(api):
+def test_two_identical_cases_are_two_records_and_without_the_flag_the_second_is_refused(api):
     cases = [api("decision.record", **REFUND, one_off=True, user_id=user) for user in ("ann", "bob")]
     assert [row_of(api, case)["user_id"] for case in cases] == ["ann", "bob"]
 
     api("decision.record", **REFUND, user_id="ann")
     assert codes(api("decision.record", **REFUND, user_id="ann")) == []
-    assert codes(api("decision.record", **REFUND, user_id="bob")) == ["repeat_from_another_user"]
+    api.refused("decision.record", 409, **REFUND, user_id="bob")
 
 
 def test_attributes_keep_their_types_and_a_change_of_type_is_no_repeat(api):

@@ -2,7 +2,7 @@
 
 from concurrent.futures import ThreadPoolExecutor
 
-from decisis.client import Client
+from mcp import Client
 
 
 def positions(answer):
@@ -20,10 +20,10 @@ def test_events_are_filtered_by_agent_page_by_page(api):
     assert api("ledger.events", agent="nobody")["next_after"] == 6
 
 
-def test_the_agent_of_a_client_filters_no_events_as_either_release_sends_it(api):
+def test_only_an_agent_that_a_call_names_filters_events(api):
     api.record("a", agent="ann")
     api.record("b", agent="bob")
-    assert positions(api("ledger.events", agent="ann", headers={"Idempotency-Key": "as the first client"})) == [1, 2]
+    assert positions(api("ledger.events", agent="ann", headers={"Idempotency-Key": "k"})) == [1]
     with Client(api.url, namespace=api.identity["namespace"], agent="ann") as client:
         assert (len(client.ledger.events().events), len(client.ledger.events(agent="bob").events)) == (2, 1)
 

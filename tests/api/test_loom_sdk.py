@@ -51,10 +51,11 @@ def test_a_stored_reply_loses_the_digest_of_a_redacted_value(sdk):
 
 
 @pytest.mark.parametrize("option", [{"proposed": True}, {"ttl_seconds": 60}, {"pinned": True}, {"sensitivity": "high"}])
-def test_an_option_that_is_not_honoured_gets_a_warning(sdk, option):
-    expected = [f"{name}_ignored" for name in option]
-    assert codes(sdk("memory.set", **entry("a", "1", **option))) == expected
-    assert codes(sdk("memory.bulk_set", entries=[entry("b", "1", **option), entry("c", "1", **option)])) == expected
+def test_an_option_that_is_not_honoured_is_refused(api, option):
+    [name] = option
+    assert name in api.refused("memory.set", 422, **entry("a", "1", **option))["message"]
+    assert name in api.refused("memory.bulk_set", 422, entries=[entry("b", "1", **option)])["message"]
+    assert api("ledger.events")["events"] == []
 
 
 def test_gathered_sets_are_written_in_order_all_or_none(sdk):
@@ -110,12 +111,6 @@ def test_a_blank_cause_is_skipped_and_files_that_are_left_out_stay(sdk):
 
 def test_a_chain_warns_of_an_unknown_key(sdk):
     assert codes(sdk("decision.chain", memory_key="nothing")) == ["unknown_key"]
-
-
-def test_writing_over_another_users_memory_gets_a_warning(sdk):
-    assert codes(sdk("memory.set", **entry("tz", "UTC"), user_id="ann")) == []
-    assert codes(sdk("memory.set", **entry("tz", "CET"), user_id="bob")) == ["another_users_memory"]
-    assert codes(sdk("memory.delete", memory_key="tz", user_id="ann")) == ["another_users_memory"]
 
 
 def test_an_outcome_leaves_the_stage_and_its_404_says_what_to_send(sdk):

@@ -5,6 +5,7 @@ from uuid import uuid4
 
 import jsonschema
 import pytest
+from mcp import MCPError
 
 from decisis.api.mcp.tools import LISTED, Toolbox, tool_name
 from tests.mcp_support import ERAS, over_http, over_stdio
@@ -147,7 +148,9 @@ def test_a_request_past_the_limit_is_refused(agent, here):
 
 
 def test_an_unknown_tool_or_argument_gets_a_hint(agent, here):
-    assert "loom_decision_record?" in agent.refused("decision.recrod", 404)["message"]
+    with pytest.raises(MCPError, match=r"loom_decision_record\?") as refused:
+        agent("decision.recrod")
+    assert refused.value.code == -32602
     answer = agent("decision.record", **QUEUE, confidnce=1, _idempotency_key=uuid4().hex, **here)
     assert (answer["ignored_args"], answer["did_you_mean"]) == (["confidnce"], {"confidnce": "confidence"})
 

@@ -175,7 +175,7 @@ def test_a_proposer_cannot_touch_what_is_anothers_and_an_accepted_decision_is(le
     bot.record("own", agent="bot")
     bot.refused("decision.supersede", 403, memory_key="own", supersedes=["db"])
     for op in ("decision.revert", "decision.amend", "decision.reaffirm", "memory.delete"):
-        bot.refused(op, 403, memory_key="db", reason="Mine", tags=["mine"])
+        bot.refused(op, 403, memory_key="db", **{"tags": ["mine"]} if op == "decision.amend" else {"reason": "Mine"})
     assert bot.record("db", agent="bot")["proposal_id"]
 
 

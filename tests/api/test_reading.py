@@ -30,7 +30,7 @@ def mixed(shared):
         fact("service", grade="verified"),
         record("a", category="Straße", agent="ann", tags=["urgent"], subject="service", grade="asserted"),
         record("b", stage="proposed", agent="bob", decision_maker="Zoë", caused_by=["a"]),
-        record("old"),
+        record("old", stage="proposed"),
         record("gone"),
         {"op": "decision.supersede", "memory_key": "b", "supersedes": ["old"]},
         {"op": "memory.delete", "memory_key": "decision:gone"},

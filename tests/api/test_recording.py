@@ -22,7 +22,7 @@ def test_the_least_record_gets_every_default(api):
     assert key == "decision:68a66299f7f545c0"
     assert "decision.outcome" in hint and "decision.precedents" in hint
     written = {"created": True, "superseded_prior": False, "replaced": None, "edges_written": 0}
-    assert (answer.pop("proposal_id"), answer.pop("goes_against")) == (None, [])
+    assert [answer.pop(name) for name in ("proposal_id", "rejected_because", "goes_against")] == [None, None, []]
     assert answer == written | {"skipped_links": [], "warnings": [], "position": 1}
 
     got = row(api, key)
@@ -47,7 +47,7 @@ def test_the_least_record_gets_every_default(api):
 
 def test_every_field_of_a_record_is_read_back_by_every_read(api):
     api("memory.set", memory_key="service", value="Checkout")
-    api.record("old")
+    api.record("old", stage="proposed")
     kept = {
         "confidence": 0.75,
         "stage": "proposed",

@@ -54,7 +54,7 @@ def test_a_late_retry_undoes_no_later_decision(api):
     "other",
     [
         fact("f", "false"),
-        {"op": "memory.delete", "memory_key": "f", "value": "true"},
+        {"op": "memory.delete", "memory_key": "f"},
         {"op": "ledger.batch", "operations": [fact("g")]},
     ],
 )

@@ -30,6 +30,8 @@ SAMPLES = {
     "decision.supersede": {"memory_key": "queue", "supersedes": ["old"]},
     "decision.reaffirm": {"memory_key": "queue"},
     "decision.revert": {"memory_key": "old", "reason": "It still holds"},
+    "decision.settle": {"memory_key": "queue", "other": "old", "verdict": "dismissed", "reason": "Two questions"},
+    "decision.conflicts": {"status": "any"},
     "decision.amend": {"memory_key": "queue", "tags": ["amended"]},
     "decision.propose": {**QUEUE, "memory_key": "old", "outcome": "SQS"},
     "decision.accept": {"proposal_id": "its own"},

@@ -92,7 +92,7 @@ def test_upcasters_run_in_a_chain_from_the_stored_version(monkeypatch):
 
 
 def test_migrations_run_once_in_order_and_a_newer_format_is_refused(new_settings):
-    settings, scripts = new_settings(), migrations()
+    settings, scripts = new_settings(migrated=False), migrations()
     applied = "SELECT array_agg(number ORDER BY number) FROM decisis.migrations"
     first = Database(settings.database_url)
     first.open()

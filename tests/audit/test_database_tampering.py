@@ -143,7 +143,7 @@ def test_what_is_kept_beside_the_log_must_agree_with_it(history, statement, prob
             "UPDATE {graph}.records SET outcome = 'No' WHERE position IN (5, 10)",
             "table records: the row (space dev/local, position 5) differs from the log in outcome",
         ),
-        ("graph", "DELETE FROM {graph}.remarks WHERE position = 6", "position 6, record 3) is missing"),
+        ("graph", "DELETE FROM {graph}.remarks WHERE position = 6", "position 6) is missing"),
         (
             "graph",
             "INSERT INTO {graph}.remarks (space, position, record, at, type, agent) "
@@ -223,7 +223,7 @@ def test_a_view_of_your_own_is_compared_even_with_no_key(new_settings, tmp_path)
         table = live_schema(ledger, "topics") + '."Seen"'
     with by_hand(settings) as owner:
         owner.execute(f"INSERT INTO {table} SELECT * FROM {table} WHERE t = 'RunBegun'")
-    assert "The view topics was not compared" in decisis("verify", on=settings)
+    assert "were not compared: topics" in decisis("verify", on=settings, status=1)
     assert "table Seen: the row (RunBegun," in decisis("verify", "--view", file, on=settings, status=1)
 
 

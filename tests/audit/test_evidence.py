@@ -33,7 +33,7 @@ def refund(call, customer, **fields):
 
 
 def write_cases(call):
-    call("memory.set", memory_key="policy", value="Refund up to 300", user_id="manager")
+    call("memory.set", memory_key="policy", value="Refund up to 300")
     bobs = refund(call, "bob", attributes={"amount": 20})
     early = call("ledger.checkpoint")
     anns = refund(
@@ -43,9 +43,9 @@ def write_cases(call):
         call("decision.outcome", memory_key=case["memory_key"], realized_outcome=result, metrics={"days": 2})
     call("memory.set", memory_key="policy", value="Refund up to 100")
     refund(call, "ann", memory_key=anns["memory_key"], outcome="Refuse", agent="supervisor")
-    # Without one_off, two customers come to share a key.
-    for customer in ("ann", "bob"):
-        refund(call, customer, memory_key="shared", one_off=False)
+    # Two customers can come to share a key, if the second write is made on purpose.
+    first = refund(call, "ann", memory_key="shared", one_off=False)
+    refund(call, "bob", memory_key="shared", one_off=False, expected_record_id=first["record_id"])
     return early
 
 
@@ -146,7 +146,7 @@ def test_a_stranger_cannot_sign_for_what_follows_a_kept_checkpoint(cases, anns):
 
 def test_an_amended_premise_and_one_linked_later_come_as_they_stood(ledger):
     call = caller(ledger, agent="bot")
-    record(call, "policy", category="refunds", user_id="manager")
+    record(call, "policy", category="refunds")
     call("decision.amend", memory_key="policy", tags=["before"])
     case = refund(call, "ann")["memory_key"]
     call("decision.amend", memory_key="policy", tags=["after"])
@@ -162,7 +162,7 @@ def test_an_amended_premise_and_one_linked_later_come_as_they_stood(ledger):
 
 def test_where_cases_are_not_marked_a_cited_decision_for_someone_else_is_left_out(ledger):
     call = caller(ledger, agent="bot")
-    record(call, "rule", agent="lead", user_id="manager")
+    record(call, "rule", agent="lead")
     record(call, "first", user_id="bob")
     record(call, "second", user_id="ann", influenced_by=["rule", "first"])
     _, events = read(bundle_of(caller(ledger, agent=""), user_id="ann"))

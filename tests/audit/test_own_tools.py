@@ -41,7 +41,7 @@ def reader(ledger):
 def test_the_views_agree_with_the_operations(ledger):
     call = caller(ledger, agent="")
     write_history(caller(ledger))
-    record(call, "store", outcome="Redis", attributes={"gb": 2}, user_id="ann")
+    record(call, "store", outcome="Redis", attributes={"gb": 2})
     call("decision.revert", memory_key="store", reason="Too soon")
     listed = call("decision.list", every_record=True)["decisions"]
     with connect(ledger) as owner:
@@ -107,7 +107,13 @@ def test_the_csv_export_is_safe_filtered_and_oldest_first(ledger, tmp_path):
     call, out = caller(ledger), tmp_path / "cases.csv"
     for number, text in enumerate(FORMULAS):
         record(call, f"k{number}", outcome=text, reasoning='Two\n"lines", é', attributes={"n": -number}, user_id="ann")
-    record(call, "k0", outcome="Overridden", user_id="bob")
+    record(
+        call,
+        "k0",
+        outcome="Overridden",
+        user_id="bob",
+        expected_record_id=call("decision.get", memory_key="k0")["decision"]["record_id"],
+    )
 
     def exported(*flags):
         decisis("export", "--format", "csv", "--out", out, *flags, on=ledger.settings)

@@ -65,21 +65,20 @@ def test_a_bad_export_restores_nothing(history, ledger, tmp_path, monkeypatch):
     assert not ledger.database.rows("SELECT 1 FROM decisis.events UNION SELECT 1 FROM decisis.heads")
 
 
-def test_an_empty_ledger_exports_and_restores(ledger, tmp_path):
-    decisis("export", "--all", "--out", tmp_path / "empty.jsonl", on=ledger.settings)
-    assert "Restored 0 events" in decisis("restore", tmp_path / "empty.jsonl", on=ledger.settings)
-    assert not ledger.tokens.required()
+def test_an_empty_ledger_neither_exports_nor_verifies(ledger, tmp_path):
+    for kind in ("jsonl", "csv", "madr"):
+        assert "no event" in decisis("export", "--format", kind, "--out", tmp_path / kind, on=ledger.settings, status=1)
+    assert "no event" in decisis("export", "--all", "--out", tmp_path / "all", on=ledger.settings, status=1)
+    assert "no event to verify" in decisis("verify", on=ledger.settings, status=1)
+    assert list(tmp_path.iterdir()) == []
 
 
 def test_an_export_of_nothing_says_so_and_spares_an_earlier_one(history, tmp_path):
-    settings, backup, empty = history[0].settings, tmp_path / "backup.jsonl", tmp_path / "empty.jsonl"
+    settings, backup = history[0].settings, tmp_path / "backup.jsonl"
     decisis("export", "--out", backup, on=settings)
     whole = backup.read_bytes()
-    assert "stays as it is" in decisis("export", "--namespace", "lcoal", "--out", backup, on=settings, status=1)
+    assert "no event to export" in decisis("export", "--namespace", "lcoal", "--out", backup, on=settings, status=1)
     assert backup.read_bytes() == whole
-    for _ in range(2):
-        assert "holds no event" in decisis("export", "--namespace", "lcoal", "--out", empty, on=settings)
-    assert "shows nothing" in decisis("verify", empty)
     assert "not standard output" in decisis("export", "--out", "-", on=settings, status=2)
 
 
@@ -87,7 +86,7 @@ def test_events_that_tokens_wrote_need_tokens_whatever_the_header_says(own, ledg
     source, api = own
     file, secret = tmp_path / "export.jsonl", source.tokens.create("acme", "writer").secret
     remote = ["--url", api.url, "--token", secret]
-    assert "holds no event" in decisis("export", "--all", "--out", file, *remote)
+    assert "no event" in decisis("export", "--all", "--out", file, *remote, status=1)
     decisis("call", "memory.set", '{"memory_key": "m", "value": "v", "agent": "a", "namespace": "n"}', *remote)
     decisis("export", "--all", "--out", file, *remote)
     file.write_bytes(file.read_bytes().replace(b'"tokens_required":true', b'"tokens_required":false'))
@@ -130,3 +129,34 @@ def test_an_export_of_an_edited_database_shows_where(ledger, tmp_path):
             owner.execute(edit)
         decisis("export", "--out", file, on=ledger.settings)
         assert decisis("verify", file, "--json", status=1)["position"] == position
+
+
+def test_a_later_export_repeats_its_erasures_on_a_restored_backup(ledger, new_settings, tmp_path):
+    call, backup, later, restored = caller(ledger), tmp_path / "backup", tmp_path / "later", new_settings()
+    for person in ("ann", "bob"):
+        record(call, person, outcome=f"Refund {person.upper()}", user_id=person, one_off=True)
+    decisis("export", "--out", backup, on=ledger.settings)
+    record(call, "after the backup", user_id="ann")
+    call("ledger.erase", of_user_id="ann")
+    decisis("export", "--out", later, on=ledger.settings)
+
+    decisis("restore", backup, on=restored)
+    decisis(
+        "record",
+        "--category",
+        "c",
+        "--scenario",
+        "s",
+        "--reasoning",
+        "r",
+        "--outcome",
+        "NEW",
+        "--agent",
+        "a",
+        on=restored,
+    )
+    assert "Would remove the text of 1 " in decisis("erase", "--from-export", later, "--dry-run", on=restored)
+    assert "Removed the text of 1 " in decisis("erase", "--from-export", later, on=restored)
+    left = str(decisis("call", "ledger.events", on=restored))
+    assert ("ANN" in left, "BOB" in left, "NEW" in left) == (False, True, True)
+    decisis("verify", on=restored)

@@ -60,7 +60,8 @@ def test_a_tombstone_removes_a_link_even_if_an_end_is_deleted():
     tombstone = link("f", "needs", "g", edge_id="e1", tombstone=True)
     assert (ledger.when(tombstone)["linked"], ledger.happened) == (False, [("Deleted", "e1")])
     ledger.when(tombstone)
-    assert (ledger.events, ledger.warnings) == ([], ["no_such_link"])
+    assert (ledger.events, ledger.warnings) == ([], [])
+    ledger.refuses(link("f", "needs", "g", tombstone=True), NotFound)
 
 
 def test_a_tombstone_cuts_a_link_that_a_decision_made():

@@ -65,8 +65,9 @@ def test_a_run_begins_once_and_ends_once():
     ledger = Given()
     ledger.refuses(CompleteRun("r"), NotFound)
     begun = ledger.when(BeginRun("r", "goal"))
-    assert (ledger.when(BeginRun("r", "another goal")), ledger.events) == (begun, [])
+    assert (ledger.when(BeginRun("r", "goal")), ledger.events) == (begun, [])
+    ledger.refuses(BeginRun("r", "another goal"), PreconditionFailed)
     ended = ledger.when(CompleteRun("r", "failed"))
-    assert ended == {"run_id": "r", "status": "failed", "duration_ms": 2000}
+    assert ended == {"run_id": "r", "status": "failed", "duration_ms": 3000}
     assert (ledger.when(CompleteRun("r", "failed")), ledger.events) == (ended, [])
     ledger.refuses(CompleteRun("r", "completed"), PreconditionFailed)

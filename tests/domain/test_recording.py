@@ -68,7 +68,6 @@ def test_a_repeat_writes_nothing(first, again):
         *({name: START - timedelta(days=1)} for name in ("valid_at", "review_by")),
         {"supersedes": ["decision:other"]},
         {"confidence": 0.5},
-        {"stage": "proposed"},
         {"grade": "verified"},
         {"producer": "human"},
         {"source_class": "derived"},
@@ -151,7 +150,6 @@ def test_the_expected_record_must_be_the_latest():
     ("command", "warnings"),
     [
         (decide("a", outcome="SQLite"), []),
-        (decide("a", stage="proposed"), ["proposal_replaces_decided"]),
         (decide("b", stage="proposed"), []),
         (decide("a", decision_maker="bob"), ["overturned_other"]),
         (decide("b", decision_maker="bob", supersedes=["decision:a"]), ["overturned_other"]),

@@ -10,6 +10,7 @@ from hypothesis import HealthCheck, Phase, given, settings
 from hypothesis import strategies as st
 
 from decisis.domain.events import EVENT_TYPES, RunBegun
+from decisis.domain.rules import Rule
 from decisis.domain.serialization import deserialize, serialize
 from decisis.domain.values import Link, SeenReason
 
@@ -23,12 +24,15 @@ PLAIN = {
     int: st.integers(0, 2**48),
     float: st.floats(0, 1),
     datetime: st.datetimes(timezones=st.just(UTC)),
+    Rule: st.builds(Rule, text=TEXTS.map("x{}".format), except_=st.just(("a",))),
     SeenReason: st.builds(SeenReason, code=TEXTS, premise=TEXTS),
     Link: st.builds(Link, memory_key=TEXTS, relation=st.just("caused"), saw=TEXTS),
 }
 
 
 def values(annotation):
+    if annotation == tuple[int, int]:
+        return st.tuples(PLAIN[int], PLAIN[int])
     if get_origin(annotation) is tuple:
         return st.lists(values(get_args(annotation)[0]), max_size=2).map(tuple)
     if get_origin(annotation) is dict:
@@ -40,7 +44,7 @@ def values(annotation):
 
 def events(kind):
     fields = {name: values(field.annotation) for name, field in kind.model_fields.items()}
-    return st.builds(kind, **fields | dict.fromkeys(["redacted", "signed_identity"], st.just(False)))
+    return st.builds(kind, **fields | {"redacted": st.just(False), "signed": st.just(())})
 
 
 @pytest.mark.parametrize("topic", EVENT_TYPES)

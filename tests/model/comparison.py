@@ -130,7 +130,8 @@ class Comparison:
                 "status": proposal.status,
                 "proposed_by": proposal.by,
                 "outcome": self._text(proposal.position, proposal.said["outcome"]),
-                "moved": is_open and bool(state.has_moved(proposal)),
+                "moved": is_open
+                and (bool(state.has_moved(proposal)) or any(self._amended(key, proposal) for key in keys)),
             }
             agrees(row, expected)
             self._rows_agree(
@@ -138,6 +139,9 @@ class Comparison:
             )
         open_ones = self._read("decision.proposals", limit=1000)["proposals"]
         assert open_ones == [row for row in rows if row["status"] == "open"]
+
+    def _amended(self, key, proposal):
+        return self._state.amended_since(key, proposal.position)
 
     def _lists(self):
         current = self._state.current("decision")

@@ -37,17 +37,21 @@ class Model:
 
     def decision_record(self, memory_key, expected=None, **said):
         self._claims(said)
-        prior = self._writable(memory_key, expected)
+        prior = self.now.latest(memory_key)
         if self._repeats(prior, said) or (prior and self._repeats(prior, said, prior.says)):
+            self._writable(memory_key, expected)
             return {"created": False, "superseded_prior": False, "record_id": prior.position}
-        self._new_text(memory_key, said, expected)
-        if not all(map(self._may_change, [prior, *self._references(memory_key, said)])):
+        affected = [prior, *self._references(memory_key, said)]
+        was_rejected = any((it.key, it.status) == (memory_key, "rejected") for it in self.now.proposals)
+        if not all(map(self._may_change, affected)) or (self.by == PROPOSER and was_rejected):
             return {"created": False, "proposal_id": self.decision_propose(memory_key, expected, **said)["proposal_id"]}
+        self._writable(memory_key, expected)
+        self._new_text(memory_key, said, expected)
         return self._record(memory_key, said)[1]
 
     def decision_propose(self, memory_key, expected=None, **said):
         self._claims(said)
-        latest = self._writable(memory_key, expected)
+        latest = self._writable(memory_key, expected) if expected else self.now.latest(memory_key)
         accepted = latest and latest.status == "active" and latest.proposed_by and self._line_of(latest)
         for old in reversed(self.now.proposals):
             holds = old.status in ("open", "rejected") or old.position == accepted
@@ -67,7 +71,12 @@ class Model:
         seen = {record.position: record.key for record in [self.now.latest(proposal.key), *others] if record}
         if (expected and expected not in seen) or set(self.now.has_moved(proposal)) - {seen.get(expected)}:
             raise Refused(409)
+        if any(self.now.amended_since(key, proposal.position) for key in seen.values()):
+            raise Refused(409)
         record, answer = self._record(proposal.key, proposal.said, line=proposal.position)
+        then = self.past[proposal.position]
+        record.links = [(key, how, then.latest(key).position) for key, how, _ in record.links if then.latest(key)]
+        answer["edges_written"] = sum(how != "premise" for _, how, _ in record.links)
         record.proposed_by, proposal.status = proposal.by, "accepted"
         self._emit("ProposalAccepted", proposal.key)
         return answer
@@ -86,18 +95,20 @@ class Model:
         self._emit("ProposalWithdrawn", proposal.key)
         return {"status": "withdrawn"}
 
-    def decision_revert(self, memory_key, reason):
+    def decision_revert(self, memory_key, reason, record=None):
         latest = self._own_decision(memory_key)
         replaces = latest.status == "active"
         earlier = [None, *self.now.history(memory_key)][-2] if replaces else latest
-        if earlier is None or earlier.position in self.redacted:
+        earlier = self.now.at(record) if record else earlier
+        if earlier is None or earlier.position in self.redacted or (replaces and earlier is latest):
             raise Refused(409)
         if self.by == PROPOSER and not self._made(earlier):
             raise Refused(403)
         record = self._add("Reverted", memory_key, "decision", earlier.says, line=self._line_of(earlier))
         record.links = [link for link in earlier.links if link[:2] not in earlier.cut]
-        record.outcomes, record.proposed_by = list(earlier.outcomes), earlier.proposed_by
-        earlier.restated_as = record.position
+        last = self._last_restatement(earlier)
+        record.outcomes, record.proposed_by = list(last.outcomes), earlier.proposed_by
+        last.restated_as = record.position
         if replaces:
             self._emit("Superseded", memory_key)
         return {"record_id": record.position, "restores": earlier.position, "superseded_prior": replaces}
@@ -108,8 +119,8 @@ class Model:
             raise Refused(409)
         if record.says["alternatives"] == alternatives:
             return {"changed": []}
-        record.amended = {"alternatives": alternatives}
-        self._emit("Amended", memory_key, line=self._line_of(record) if alternatives else None)
+        record.amended, record.amended_by = {"alternatives": alternatives}, self.by
+        record.amended_at = self._emit("Amended", memory_key, line=self._line_of(record) if alternatives else None)
         return {"changed": ["alternatives"], "record_id": record.position}
 
     def decision_supersede(self, memory_key, supersedes):
@@ -130,10 +141,9 @@ class Model:
         now, latest = self.now, self.now.standing(memory_key)
         if latest is None or (record is None and latest.status != "active"):
             raise Refused(404)
-        self._writable(memory_key)
-        target = now.at(record or latest.position)
-        while target.restated_as:
-            target = now.at(target.restated_as)
+        target = self._last_restatement(now.at(record or latest.position))
+        if target.position in self.redacted:
+            raise Refused(409)
         position = self._emit("OutcomeRealized", memory_key, line=self._line_of(target))
         target.outcomes.append((position, realized_outcome, success))
         used = (success is not None and now.runs.get(target.said["run_id"])) or ()
@@ -163,6 +173,9 @@ class Model:
         if start is end:
             raise Refused(422)
         if tombstone:
+            made = {link[:2] for link in end.links}
+            if not self.now.latest(edge_id) and (start.key, said["relation"]) not in made:
+                raise Refused(404)
             self.memory_delete(edge_id)
             if (start.key, said["relation"], end) in self.now.decisions_links():
                 end.cut.add((start.key, said["relation"]))
@@ -195,12 +208,15 @@ class Model:
         lines = {at: line for at, (of, line) in self.texts.items() if of == key}
         fresh = {at for at, line in lines.items() if not named or line == lines[record]} - self.redacted
         latest = self.now.latest(key)
-        can_tell = named and latest and latest.position not in fresh and record in fresh
+        can_tell = named and not (latest and latest.position in fresh)
         self.lost |= {at: words(named.said) if can_tell else None for at in fresh if self.now.at(at)}
         if fresh:
             self.redacted |= fresh
             self._emit("Redacted", key)
         return {"redacted": len(fresh)}
+
+    def _last_restatement(self, record):
+        return self._last_restatement(self.now.at(record.restated_as)) if record.restated_as else record
 
     def _line_of(self, record):
         return self.texts[record.position][1]
@@ -302,7 +318,8 @@ class Model:
     def _may_change(self, record):
         if self.by != PROPOSER or record is None:
             return True
-        return self._made(record) and record.retired_by in ("", PROPOSER) and record.position not in self.redacted
+        is_untouched = {record.retired_by, record.amended_by} <= {"", PROPOSER}
+        return self._made(record) and is_untouched and record.position not in self.redacted
 
     def _guard(self, *records):
         if not all(map(self._may_change, records)):

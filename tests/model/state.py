@@ -20,6 +20,8 @@ class Record:
     retired_by: str = ""
     proposed_by: str = ""
     amended: dict = field(default_factory=dict)
+    amended_by: str = ""
+    amended_at: int = 0
     restated_as: int = 0
 
     @property
@@ -51,6 +53,10 @@ class State:
     def has_moved(self, proposal):
         keys = [proposal.key, *sorted(proposal.said["supersedes"])]
         return [key for key in keys if self.moved_at.get(key, 0) > proposal.position]
+
+    def amended_since(self, key, position):
+        record = self.latest(key)
+        return bool(record) and record.amended_at > max(position, self.moved_at[key])
 
     def history(self, key):
         return [record for record in self.records if record.key == key]

@@ -75,7 +75,8 @@ class LedgerMachine(RuleBasedStateMachine):
         if op in ("decision.record", "decision.propose", "memory.set") and not fields["expected"]:
             lost = self.model.lost_words(fields["memory_key"])
             if lost and lost.isdisjoint({None, words(fields)}):
-                fields["expected"] = self.model.now.latest(fields["memory_key"]).position
+                latest = self.model.now.latest(fields["memory_key"])
+                fields["expected"] = latest and latest.position
 
     def a_record_of(self, pick, key, chance):
         positions = [record.position for record in self.model.now.history(key)]
@@ -121,7 +122,10 @@ class LedgerMachine(RuleBasedStateMachine):
         self.write(f"decision.{op}", someone(pick), proposal=proposal.position, **fields)
 
     def revert(self, pick):
-        self.write("decision.revert", someone(pick), memory_key=pick.choice(DECISIONS), reason="Undo")
+        key = pick.choice(DECISIONS)
+        self.write(
+            "decision.revert", someone(pick), memory_key=key, reason="Undo", record=self.a_record_of(pick, key, 0.3)
+        )
 
     def amend(self, pick):
         self.write(
@@ -238,7 +242,7 @@ def test_the_ledger_agrees_with_the_model_now_in_the_past_and_after_a_rebuild(ne
 
 
 PLANTED = {
-    "a revert loses its outcomes": (view, "_INHERIT_REMARKS", view._INHERIT_REMARKS + " AND false"),
+    "a revert loses its outcomes": (view, "_FILE_UNDER_ORIGIN", view._FILE_UNDER_ORIGIN + " AND false"),
     "a proposer can undo anything": (revisions, "guard_change", lambda *_: None),
 }
 

@@ -133,5 +133,5 @@ def resend(webhook_id: str, as_json: bool, **flags: Any) -> None:
         say(f"The receiver took {sent:,} of {sent + len(refused):,} messages.")
     if refused:
         raise Unavailable(
-            f"{len(refused):,} stay set aside, such as position {refused[0].position}: {refused[0].error}"
+            f"{len(refused):,} stay, such as position {refused[0].position}: {refused[0].error}"
         )

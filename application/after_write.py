@@ -1,7 +1,8 @@
 """The warning that follows a write which asked for a check."""
 
 from ..contract.base import Notice
-from ..contract.review import Draft, GoesAgainst
+from ..contract.check import GoesAgainst
+from ..formats.adr.draft import Draft
 from ..projections.conflicts.reversals import Reversals
 from ..projections.engine.read_context import ReadContext
 from ..projections.review.check import VIEWS

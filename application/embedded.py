@@ -7,7 +7,7 @@ from pathlib import Path
 from ..domain.errors import PreconditionFailed, Unavailable
 from ..store.embedded import EmbeddedError, EmbeddedPostgres, default_data_dir
 
-__all__ = ["default_data_dir", "embedded_postgres", "stop_embedded_postgres"]
+__all__ = ["default_data_dir", "embedded_postgres", "has_embedded_postgres", "stop_embedded_postgres"]
 
 
 @contextmanager
@@ -22,6 +22,10 @@ def embedded_postgres(
         except EmbeddedError as error:
             raise Unavailable(str(error)) from error
         yield url, embedded.revive
+
+
+def has_embedded_postgres(data_dir: Path | None) -> bool:
+    return ((data_dir or default_data_dir()) / "postgres").exists()
 
 
 def stop_embedded_postgres(data_dir: Path) -> bool:

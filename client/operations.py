@@ -6,6 +6,7 @@ from typing import Any, Generic, ParamSpec, Self, TypeVar, cast, overload
 from ..contract import audit, capabilities, decisions, ledger, lookups, memories, proposals, redaction, review
 from ..contract.base import Answer, Request
 from ..contract.calibration import CalibrationRequest
+from ..contract.check import CheckRequest, ForFileRequest
 
 P = ParamSpec("P")
 A = TypeVar("A", bound=Answer)
@@ -70,7 +71,7 @@ class Decisions(Group[C]):
     list = Method(lookups.ListRequest)
     conflicts = Method(review.ConflictsRequest)
     impact = Method(review.ImpactRequest)
-    check = Method(review.CheckRequest)
+    check = Method(CheckRequest)
     calibration = Method(CalibrationRequest)
     # Last, since they hide their modules.
     proposals = Method(proposals.ProposalsRequest)
@@ -85,7 +86,7 @@ class Memories(Group[C]):
     delete = Method(memories.DeleteRequest)
     link = Method(memories.LinkRequest)
     find = Method(lookups.FindRequest)
-    for_file = Method(review.ForFileRequest)
+    for_file = Method(ForFileRequest)
 
 
 class Runs(Group[C]):

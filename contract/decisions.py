@@ -5,9 +5,11 @@ from typing import Annotated, Literal, Self, get_args
 from pydantic import Field, ValidationInfo, field_validator, model_validator
 
 from ..domain.doubt import ReasonCode
+from ..domain.rules import Trial
 from ..domain.values import SourceClass, Stage
 from . import limits
 from .base import A, AgentFilter, KeyedWrite, Model, WithProvenance, WriteAnswer
+from .check import GoesAgainst
 from .fields import (
     EMPTY,
     EMPTY_MAP,
@@ -31,7 +33,6 @@ from .fields import (
     Words,
     about,
 )
-from .review import GoesAgainst
 
 Warned = Annotated[list[GoesAgainst], about("With `check`, the decisions that it goes against.")]
 RejectedBecause = Annotated[str | None, about("If it repeats a proposal that was rejected: the reason.")]
@@ -86,6 +87,9 @@ class DecisionWrite(KeyedWrite[A], WithProvenance):
         FilePaths | None, about("The paths, file names, folders or globs that it governs. Left out, they stay.")
     ] = None
     rules: Annotated[Rules | None, about("What a change must not add. Left out, they stay.")] = None
+    trials: Annotated[
+        list[Trial], Field(max_length=100), about("For a proposal: how each rule fared in a checkout.")
+    ] = EMPTY
     repo: Annotated[Word, about("The repository that the files are in; empty is any.")] = ""
     valid_at: Annotated[Instant | None, about("When it took effect; defaults to now.")] = None
     review_by: Annotated[Instant | None, about("When its outcome should be known.")] = None

@@ -9,8 +9,6 @@ from .fields import EMPTY, Cursor, Key, Name, Query, about
 from .filters import DecisionFilters
 from .rows import ChainEdge, ChainNodeRow, DecisionRow, MemoryRow, PremiseRow, RecordRow
 
-
-
 Close = Annotated[bool, about("False for a weak match, which is shown only because nothing was nearer.")]
 
 

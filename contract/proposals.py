@@ -1,10 +1,11 @@
 """Proposals: decisions that wait for someone who may make them."""
 
 from datetime import datetime
-from typing import Annotated, Literal
+from typing import Annotated, Literal, Self
 
-from pydantic import Field
+from pydantic import Field, model_validator
 
+from ..domain.rules import Trial
 from ..domain.values import ProposalStatus
 from .base import KeyedWrite, Model, Read, ReadAnswer, Write, WriteAnswer
 from .decisions import DecisionWrite, RecordAnswer, RejectedBecause, SkippedLink, Warned
@@ -30,6 +31,18 @@ class ProposeRequest(DecisionWrite[ProposeAnswer]):
 
     op = "decision.propose"
 
+    amends: Annotated[
+        bool, about("Propose only its `files` and `rules`, for the decision under memory_key. Its texts explain them.")
+    ] = False
+
+    @model_validator(mode="after")
+    def _amends_something(self) -> Self:
+        if self.amends and (not self.memory_key or (self.files is None and self.rules is None)):
+            raise ValueError("with amends, give a memory_key, and files, rules or both")
+        if self.amends and (self.supersedes or self.alternatives or self.one_off):
+            raise ValueError("with amends, only files and rules change; leave out supersedes, alternatives and one_off")
+        return self
+
 
 class Dependant(Model):
     memory_key: str
@@ -46,6 +59,8 @@ class ProposalRow(DecisionFields):
     affected: Annotated[list[Dependant], about("The active decisions that rest on those, nearest first.")]
     more_affected: Annotated[bool, about("There are more of them; decision.impact lists them all.")]
     moved: Annotated[bool, about("A key has changed since, so accepting needs `expected_record_id` or `seen`.")]
+    amends: Annotated[list[str], about("If it only amends its decision: the fields that it would change.")] = EMPTY
+    trials: Annotated[list[Trial], about("How each of its rules fared in its proposer's checkout.")] = EMPTY
     closed_by: str
     reason: Annotated[str, about("Why it was accepted, rejected or withdrawn.")]
 

@@ -1,4 +1,4 @@
-"""Decisions that come to you: doubt, conflicts, and checks before an edit."""
+"""Decisions that come to you: doubt and conflicts."""
 
 from typing import Annotated, Literal, Self
 
@@ -7,18 +7,11 @@ from pydantic import Field, model_validator
 from ..domain.doubt import ReasonCode as ReasonCode
 from .base import AgentFilter, Model, Read, ReadAnswer, Write, WriteAnswer
 from .fields import (
-    EMPTY,
     Cursor,
-    FilePath,
-    FilePaths,
     FilledText,
     Key,
-    KeyOrEmpty,
-    Keys,
     Name,
     Position,
-    Sentences,
-    Text,
     Word,
     about,
 )
@@ -27,9 +20,7 @@ from .rows import DecisionRow, SettlementRow
 
 QUOTED_CHARACTERS = 2_000
 ConflictStatus = Literal["candidate", "confirmed", "dismissed"]
-MOST_TEXTS, MOST_TEXT_CHARACTERS = 2_000, 1_000
 Path = Annotated[list[str], about("The keys from the source of the doubt to this decision, both included.")]
-RepoFilter = Annotated[Word, about("The repository that the paths are in; empty is any.")]
 
 
 class Affected(Model):
@@ -155,98 +146,3 @@ class SettleRequest(Write[SettleAnswer]):
         if (self.other is None) == (self.proposal_id is None):
             raise ValueError("give either other, a decision's key, or proposal_id, and not both")
         return self
-
-
-class GoverningRow(DecisionRow):
-    matched_files: Annotated[list[str], about("Those of the given paths that it governs.")]
-
-
-class RejectedBefore(Model):
-    memory_key: str
-    alternative: str
-    similarity: float
-    outcome: Annotated[str, about("What was chosen instead.")]
-    reasoning: str
-    namespace: Annotated[str, about("Where it is kept.")] = ""
-
-
-class GoesAgainst(Model):
-    memory_key: str
-    kind: Annotated[str, about("`rejected`: it was considered and turned down. `conflict`: it undoes the outcome.")]
-    words: Annotated[str, about("The rejected alternative or proposal, or else the outcome.")]
-    outcome: Annotated[str, about("What stands under that key.")]
-    reasoning: Annotated[str, about("The decision's, or the reason why the proposal was rejected.")]
-    namespace: Annotated[str, about("Where it is kept.")] = ""
-    proposal_id: Annotated[str, about("Given when it is a proposal that was rejected.")] = ""
-
-
-class TextAgainst(GoesAgainst):
-    index: Annotated[int, about("Which of the request's `texts` goes against it, counted from 0.")]
-
-
-class CheckedText(Model):
-    text: Annotated[str, Field(max_length=MOST_TEXT_CHARACTERS), about("One line, such as one that a diff adds.")]
-    path: Annotated[FilePath | None, about("The file that it is in, which says how to read it.")] = None
-
-
-class Draft(Model):
-    """A decision as it would be recorded."""
-
-    memory_key: Annotated[KeyOrEmpty, about("The key that it would go under, if that is known.")] = ""
-    scenario: Sentences = ""
-    outcome: Text = ""
-    reasoning: Text = ""
-    supersedes: Keys = EMPTY
-
-    def elsewhere(self) -> "Draft":
-        """As another namespace sees it, where its keys mean nothing."""
-        return self.model_copy(update={"memory_key": "", "supersedes": []})
-
-
-class CheckAnswer(ReadAnswer):
-    governing: Annotated[list[GoverningRow], about("Active decisions on these files.")]
-    similar: Annotated[list[DecisionRow], about("Active decisions close to the action.")]
-    rejected_before: list[RejectedBefore]
-    goes_against: Annotated[list[GoesAgainst], about("What the action or the draft goes against.")] = EMPTY
-    texts_against: Annotated[list[TextAgainst], about("What each of the texts goes against, in their order.")] = EMPTY
-    truncated: bool
-
-
-class CheckRequest(Read[CheckAnswer]):
-    """See which decisions govern some files, and what an action goes against. Call it before an edit."""
-
-    op = "decision.check"
-
-    action: Annotated[Sentences, about("What is about to be done.")] = ""
-    files: Annotated[FilePaths, about("The paths about to change, from the repository's root.")] = EMPTY
-    texts: Annotated[list[CheckedText], Field(max_length=MOST_TEXTS), about("Lines about to be added.")] = EMPTY
-    draft: Annotated[Draft | None, about("A decision about to be recorded.")] = None
-    also: Annotated[list[Name], Field(max_length=20), about("Other namespaces of the org to check too.")] = EMPTY
-    repo: RepoFilter = ""
-
-
-class FileHit(Model):
-    memory_key: str
-    value: str
-    tags: list[str]
-    matched_files: Annotated[list[str], about("Its own entries in `files` that match the path.")]
-    source_resource_id: str
-
-
-class ForFileAnswer(ReadAnswer):
-    path: str
-    total: int
-    hits: Annotated[list[FileHit], about("The closest match first, then the newest.")]
-    rendered: Annotated[str, about("The hits as lines for a prompt, within token_budget.")]
-    truncated: bool
-
-
-class ForFileRequest(Read[ForFileAnswer]):
-    """Recall the active decisions and memories that concern one file."""
-
-    op = "memory.for_file"
-
-    path: FilePath
-    repo: RepoFilter = ""
-    top_k: Annotated[int, Field(ge=1, le=500)] = 8
-    token_budget: Annotated[int, Field(ge=0, le=100_000)] = 300

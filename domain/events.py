@@ -9,7 +9,7 @@ from typing import Any, ClassVar, Self
 from pydantic import Field
 
 from . import keys
-from .rules import Rule
+from .rules import Rule, Trial
 from .values import (
     NOBODY,
     REDACTABLE,
@@ -231,6 +231,8 @@ class Proposed(Event, DecisionContent):
     topic = "Proposed"
 
     keeps: tuple[str, ...] = ()  # the fields that its request left out, which stay as they are on acceptance
+    amends: tuple[str, ...] = ()  # given, accepting it changes only these fields, in the same record
+    trials: tuple[Trial, ...] = ()  # of each rule, by its proposer
 
 
 class ProposalClosed(Event):

@@ -8,12 +8,15 @@ from . import keys
 from .commands import Command, CommandContext, Quotation, guard_expected, guard_new_text, guard_seen
 from .errors import AuthInsufficient, NotFound, PreconditionFailed
 from .events import DecisionContent, ProposalAccepted, ProposalRejected, ProposalWithdrawn, Proposed
+from .outcomes import known_decision
 from .ownership import following_on, guard_owner, is_out_of_reach, may_see, owner_of
 from .references import SkippedLink, as_seen_at, free_key, keys_named, resolve
 from .repeats import fingerprint, says_the_same
+from .revisions import Amend
 from .rights import guard_claims, wrote
+from .rules import Trial
 from .streams import ProposalState, StreamState
-from .succession import RecordResult, kept_when_left_out, retires_decided, write_record
+from .succession import RecordResult, kept_when_left_out, retires_decided, unwritten, write_record
 from .values import NOBODY, Author, ProposalStatus
 
 
@@ -36,6 +39,8 @@ class Propose(Command):
     expected_record_id: str | None = None
     left_out: tuple[str, ...] = ()
     key_is_derived: bool = False
+    amends: tuple[str, ...] = ()
+    trials: tuple[Trial, ...] = ()
 
     def keys_read(self) -> Sequence[str]:
         return keys_named(self.key, self.content)
@@ -46,13 +51,16 @@ class Propose(Command):
         guard_claims(author, self.content)
         guard_owner(author, key, owner_of(stream), is_deliberate=self.expected_record_id is not None)
         guard_expected(stream, self.expected_record_id)
-        kept = kept_when_left_out(stream, self.left_out, author.user_id)
+        if self.amends:
+            known_decision(key, stream)
+        kept = kept_when_left_out(stream, () if self.amends else self.left_out, author.user_id)
         content = self.content.model_copy(update=kept.fields)
         if same := _repeated(author, stream, content):
             return _repeat(context, same)
         guard_new_text(context, stream, content, self.expected_record_id)
         references = resolve(context, key, content)
         own = {"memory_key": key, "record_id": context.next_record_id, "keeps": tuple(kept.fields)}
+        own |= {"amends": self.amends, "trials": self.trials}
         inherited = following_on(author, content, [stream, *references.superseded])
         subject = {"subject": references.subject} if references.subject else {}
         proposed = context.emit(Proposed, vars(content) | own | inherited | subject)
@@ -119,6 +127,8 @@ class Accept(_AboutProposal):
         references = as_seen_at(context, resolve(context, stream.key, proposed), proposed.position)
         affected = [stream, *references.superseded]
         self._guard_unmoved(proposed, affected)
+        if proposed.amends:
+            return self._amend(context, stream, proposed)
         for_whom = context.author._replace(user_id=proposed.user_id)
         for it in affected:
             guard_owner(for_whom, it.key, owner_of(it), is_deliberate=self.expected_record_id is not None)
@@ -137,6 +147,11 @@ class Accept(_AboutProposal):
         context.emit(ProposalAccepted, _about(proposed, self.reason))
         result["proposal_id"] = self.proposal_id
         return result
+
+    def _amend(self, context: CommandContext, stream: StreamState, proposed: Proposed) -> RecordResult:
+        amended = Amend(stream.key, {name: getattr(proposed, name) for name in proposed.amends}).decide(context)
+        context.emit(ProposalAccepted, _about(proposed, self.reason))
+        return {**unwritten(stream.key, amended["record_id"]), "proposal_id": self.proposal_id}
 
     def _guard_unmoved(self, proposed: Proposed, streams: list[StreamState]) -> None:
         """Of its own key and of those that it supersedes, the caller must have seen each that has moved."""

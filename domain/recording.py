@@ -13,6 +13,7 @@ from .proposals import Propose
 from .references import References, free_key, keys_named, resolve
 from .repeats import chooses_the_same, decides_the_same
 from .rights import guard_claims, may_change
+from .rules import Trial
 from .streams import StreamState
 from .succession import (
     Kept,
@@ -21,9 +22,11 @@ from .succession import (
     kept_when_left_out,
     retires_decided,
     standing_for,
+    unwritten,
     warn_of_overturning,
     write_record,
 )
+from .tags import FILE_TAG
 
 
 @dataclass(frozen=True, slots=True)
@@ -36,6 +39,7 @@ class RecordDecision(Command):
     corrects: bool = False  # the key's latest record was a misreading of this same decision
     left_out: tuple[str, ...] = ()
     key_is_derived: bool = False
+    trials: tuple[Trial, ...] = ()  # of its rules, in case it becomes a proposal
 
     def keys_read(self) -> Sequence[str]:
         return keys_named(self.key, self.content)
@@ -76,9 +80,9 @@ class RecordDecision(Command):
         return result
 
     def _follows_its_file(self, stream: StreamState) -> bool:
-        """An import that names the record which it made of the same file. The file is the authority then."""
-        sources = {it and it.source_class for it in (stream.decision, self.content)}
-        return sources == {"imported"} and self.expected_record_id is not None
+        """An import or a sync that names the record which it made of the file. The file is the authority then."""
+        have_files = all(it and it.source_resource_id and FILE_TAG in it.tags for it in (stream.decision, self.content))
+        return have_files and self.expected_record_id is not None
 
     def _is_correction(self, context: CommandContext, stream: StreamState, prior: DecisionRecorded) -> bool:
         """A changed outcome is a new decision, whatever the request calls it."""
@@ -106,7 +110,7 @@ class RecordDecision(Command):
                 "to decide it anew, give the new reasoning",
             )
         linked = {link.memory_key for link in record.links}
-        result = self._unwritten(record.record_id)
+        result = unwritten(self.key, record.record_id)
         result["skipped_links"] = [
             {"memory_key": name, "reason": "skipped when it was first recorded"}
             for name in dict.fromkeys(record.caused_by + record.influenced_by)
@@ -128,25 +132,16 @@ class RecordDecision(Command):
         if self.for_cortexdb:
             raise AuthInsufficient(f"{cause}; a proposer sends this to decision.propose, over HTTP or MCP")
         content = self.content.model_copy(update={"stage": "decided"})  # which it is, once someone accepts it
-        proposal = Propose(self.key, content, self.expected_record_id, self.left_out).decide(context)
+        proposal = Propose(self.key, content, self.expected_record_id, self.left_out, trials=self.trials).decide(
+            context
+        )
         if proposal["status"] == "open":
             context.warn("became_proposal", f"{cause}, so this is now a proposal, which a writer has to accept")
-        result = self._unwritten("")
+        result = unwritten(self.key, "")
         result["proposal_id"] = proposal["proposal_id"]
         if "rejected_because" in proposal:
             result["rejected_because"] = proposal["rejected_because"]
         return result
-
-    def _unwritten(self, record_id: str) -> RecordResult:
-        return {
-            "memory_key": self.key,
-            "record_id": record_id,
-            "created": False,
-            "superseded_prior": False,
-            "edges_written": 0,
-            "skipped_links": [],
-            "replaced": None,
-        }
 
 
 def _words(text: str) -> list[str]:

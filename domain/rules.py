@@ -61,3 +61,11 @@ class Rule(Value):
     @property
     def pattern(self) -> str:
         return getattr(self, self.kind)
+
+
+class Trial(Value):
+    """What a rule did when it was tried in a checkout."""
+
+    lines: int = Field(ge=0, lt=2**53, description="The lines of the tree that it hits.")
+    stopped: int = Field(ge=0, lt=2**53, description="The commits that it would have stopped.")
+    commits: int = Field(ge=0, lt=2**53, description="The latest commits that it was tried on.")

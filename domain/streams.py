@@ -141,7 +141,7 @@ class StreamState:
             case ProposalClosed():
                 state = self.proposals[event.record_id]
                 state.status, state.closed_by = event.status, event
-                self.has_rejection |= event.status == "rejected"
+                self.has_rejection |= event.status == "rejected" and not state.proposed.amends
             case LinkCut():
                 self.cut_links.add((event.from_key, event.relation))
             case RunBegun():

@@ -86,6 +86,19 @@ def write_record(
     return record, result
 
 
+def unwritten(key: str, record_id: str) -> RecordResult:
+    """The answer when no new record was made."""
+    return {
+        "memory_key": key,
+        "record_id": record_id,
+        "created": False,
+        "superseded_prior": False,
+        "edges_written": 0,
+        "skipped_links": [],
+        "replaced": None,
+    }
+
+
 def kept_from(stream: StreamState, record: DecisionRecorded, names: Collection[str]) -> Kept:
     fields, personal = {name: getattr(record, name) for name in names}, list[tuple[str, Amended]]()
     for name, amendment in stream.amendments_of(record):

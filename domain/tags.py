@@ -5,6 +5,9 @@ from collections.abc import Iterable
 DECISION_TAG, CATEGORY_TAG, PROPOSED_TAG = "decision", "decision:category:", "decision:proposed"
 
 
+FILE_TAG = "adr"  # not automatic: every decision that was read from a file, or written to one, is given it
+
+
 def automatic_tags(category: str, stage: str) -> list[str]:
     by_category = [CATEGORY_TAG + category] if category else []
     return [DECISION_TAG, *by_category, *([PROPOSED_TAG] if stage == "proposed" else [])]

@@ -5,6 +5,7 @@ import re
 import subprocess
 from collections.abc import Iterator
 from datetime import datetime
+from itertools import filterfalse
 from pathlib import Path
 from typing import NamedTuple
 
@@ -16,7 +17,11 @@ from .adr.status import StatusReading
 from .dates import rfc3339
 from .errors import UnreadableFile
 
-_FORMAT = "%H%x00%an%x00%at%x00%s%x00%b%x00%(trailers:only,unfold)%x00%(trailers)"
+_FORMAT = "%H%x00%an%x00%at%x00%s%x00%b"
+# A squash leaves trailers in the middle of a message, where Git does not look for them.
+_TRAILER = re.compile(
+    r"^(Decision|Rejected|Reason|Why|[\w-]+-by|\w+(?:-\w+)+) *: *(\S.*(?:\n[ \t]+\S.*)*)$", re.I | re.M
+)
 _REVERTED_SUBJECT = re.compile(r'Revert "(.+)"(?: \(#\d+\))?$')
 _REVERTED_COMMIT = re.compile(r"This reverts commit ([0-9a-f]{7,64})(?:,\s+reversing\s+changes\s+made\s+to\s+\w+)?\.?")
 # What Git, GitHub and GitLab write in a revert, and so is no reason.
@@ -28,21 +33,31 @@ _BOILERPLATE = re.compile(
 _MOST_FILES = 20  # A commit that changes more is no decision about any one of them.
 
 
+def _are_trailers(paragraph: str) -> bool:
+    return bool(_TRAILER.search(paragraph)) and not re.search(r"(?m)^(?![\w-]+ *: |[ \t]|\(cherry|$)", paragraph)
+
+
 class _Commit(NamedTuple):
     sha: str
     author: str
     time: str
     subject: str
     body: str
-    trailers: str
-    trailers_as_written: str
 
     def values(self, key: str) -> list[str]:
-        return re.findall(rf"(?im)^{key}: *(\S.*)$", self.trailers)
+        return [" ".join(value.split()) for name, value in self._trailers() if re.fullmatch(key, name, re.I)]
+
+    def _trailers(self) -> list[tuple[str, str]]:
+        return [
+            found
+            for paragraph in self.body.split("\n\n")
+            if _are_trailers(paragraph)
+            for found in _TRAILER.findall(paragraph)
+        ]
 
     @property
     def reason(self) -> str:
-        prose = self.body.strip().removesuffix(self.trailers_as_written.strip())
+        prose = "\n\n".join(filterfalse(_are_trailers, self.body.strip().split("\n\n")))
         prose = _BOILERPLATE.sub("", _REVERTED_COMMIT.sub("", prose))
         return "\n\n".join([*filter(None, [re.sub(r"\n{3,}", "\n\n", prose).strip()]), *self.values("(?:Reason|Why)")])
 

@@ -45,7 +45,9 @@ def _readings(found: re.Match[str]) -> dict[Order | None, datetime]:
     readings: dict[Order | None, datetime] = {}
     for order, (year, month, day) in ways.items():
         with suppress(ValueError):
-            readings[order] = datetime(int(year) + 2000 * (len(year) == 2), int(month), int(day), tzinfo=UTC)
+            # As in POSIX, the years 69 to 99 are those of the last century.
+            century = 0 if len(year) > 2 else 1900 if int(year) >= 69 else 2000
+            readings[order] = datetime(century + int(year), int(month), int(day), tzinfo=UTC)
     return readings
 
 

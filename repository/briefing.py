@@ -1,65 +1,59 @@
-"""What an agent should know as a session starts, within a budget of tokens."""
+"""What an agent should know as a session starts: a line for each decision, within a budget of tokens."""
 
-from collections.abc import Iterator
-from contextlib import suppress
+from collections.abc import Iterator, Sequence
 from itertools import zip_longest
 from typing import Any
 
 from ..application.connection import Connection
-from ..domain.errors import AuthInsufficient
-from ..formats.output.quoting import QUOTED, decision_line, key_of, quoted
-from ..formats.output.rows import without_own_namespace
+from ..checks.work import governing
+from ..formats.output.quoting import QUOTED, key_of, quoted
 from .changes import recent_files
-from .checking import ask_check
+from .checker import applies_in, decisions_in
 from .config import Repository
 
 Json = dict[str, Any]
 
-DEFAULT_BUDGET = 800
+DEFAULT_BUDGET = 1500
 _BYTES_A_TOKEN = 3  # prose has about four; keys and punctuation have fewer
-_CANDIDATES, _FEW = 200, 25
+_NEWEST, _FEW = 200, 25
 _OPENING = f"Decisis holds this repository's decisions. {QUOTED}"
 _MORE = "There are more; decisis_precedents searches them."
 
 
 def briefing(connection: Connection, repository: Repository, budget: int) -> str:
     """Empty when the ledger holds nothing, or nothing fits."""
-    in_doubt = [it for it in connection.call("decision.review", limit=_FEW)["items"] if _is_here(repository, it)]
-    proposals = [
-        it for it in connection.call("decision.proposals", limit=_FEW)["proposals"] if _is_here(repository, it)
-    ]
-    standing, warnings = _standing(connection, repository)
-    sections = {
-        "Warnings:": [quoted(it["message"], 400) for it in warnings if it["code"].startswith("near_")],
-        "In force:": [f"{key_of(row)}: {decision_line(row, why=False)}" for row in standing],
-        "In doubt:": list(map(_doubt_line, in_doubt)),
-        "Proposed, and not in force:": list(map(_proposal_line, proposals)),
+    in_doubt = connection.call("decision.review", limit=_FEW, conflicts="confirmed")
+    proposals = connection.call("decision.proposals", limit=_FEW)["proposals"]
+    decisions = decisions_in(connection, repository)
+    if decisions is None:
+        decisions = connection.call("decision.list", one_off=False, limit=_NEWEST)["decisions"]
+    more = {
+        "Warnings:": [quoted(it["message"], 400) for it in in_doubt["warnings"] if it["code"].startswith("near_")],
+        "In doubt:": [_doubt_line(it) for it in in_doubt["items"] if applies_in(repository, it["decision"])],
+        "Proposed, and not in force:": [_proposal_line(it) for it in proposals if applies_in(repository, it)],
     }
-    return _within(sections, budget * _BYTES_A_TOKEN)
+    return index_of(decisions, repository, budget, more)
 
 
-def _is_here(repository: Repository, item: Json) -> bool:
-    return not repository.repo or item.get("decision", item).get("repo", "") in ("", repository.repo)
-
-
-def _standing(connection: Connection, repository: Repository) -> tuple[list[Json], list[Json]]:
-    """First those on the files being worked on, then those that warn of something, then the newest."""
-    checked = ask_check(connection, repository, recent_files(repository.root), "", [])
-    checked = without_own_namespace(checked, repository.also)
-    rows: list[Json] = sorted(checked["governing"], key=lambda row: -len(row["matched_files"]))
-    for namespace in ("", *repository.also):
-        with suppress(AuthInsufficient):  # a token may be bound to its own namespace
-            listed = connection.within(namespace).call("decision.list", limit=_CANDIDATES)["decisions"]
-            rows += [row | {"namespace": namespace} for row in listed]
-    distinct: dict[str, Json] = {}
-    for row in rows:
-        if _is_here(repository, row) and not (row["redacted"] or row.get("one_off") or row["stage"] == "proposed"):
-            distinct.setdefault(row["record_id"], row)
+def index_of(decisions: Sequence[Json], repository: Repository, budget: int, more: dict[str, list[str]]) -> str:
+    """First those on the files being worked on, then those that forbid or warn of something, then the newest."""
+    rows = [
+        it for it in decisions if (it["status"], it["stage"]) == ("active", "decided") and applies_in(repository, it)
+    ]
+    nearby = {it["memory_key"] for it in governing(rows, recent_files(repository.root))}
 
     def weight(row: Json) -> tuple[bool, ...]:
-        return "matched_files" in row, bool(row["alternatives"]) or row["success"] is False, bool(row["files"])
+        return row["memory_key"] in nearby, bool(row["rules"] or row["alternatives"]) or row["success"] is False
 
-    return sorted(distinct.values(), key=weight, reverse=True), checked["warnings"]
+    lines = list(map(_index_line, sorted(rows, key=weight, reverse=True)))
+    return _within({"In force:": lines} | more, budget * _BYTES_A_TOKEN)
+
+
+def _index_line(row: Json) -> str:
+    """An ADR's title states its choice. Any other decision needs its outcome beside its question."""
+    title, outcome = row["scenario"].strip().partition("\n")[0], row["outcome"] or row["reasoning"]
+    is_titled = row["source_class"] == "imported" and len(outcome) > 80
+    return f"{key_of(row)}: {quoted(title, 80)}" + ("" if is_titled or title == outcome else f" {quoted(outcome, 80)}")
 
 
 def _doubt_line(item: Json) -> str:

@@ -1,8 +1,9 @@
 """The repository that a command runs in, and the defaults in its .decisis.toml."""
 
 import os
+import posixpath
 import tomllib
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, cast
 
@@ -33,6 +34,26 @@ class Repository:
     repo: str = ""
     also: tuple[str, ...] = ()  # other namespaces, whose decisions apply here too
     tables: dict[str, dict[str, Any]] = field(default_factory=dict[str, dict[str, Any]])  # each checked by its reader
+
+    @property
+    def folders(self) -> tuple[str, ...]:
+        """The folders and logs that hold its decisions. With any, those files are the truth."""
+        return tuple(posixpath.normpath(it) for it in self.tables.get("adr", {}).get("folders", ()))
+
+    @property
+    def branch(self) -> str:
+        return self.tables.get("adr", {}).get("branch", "")
+
+    def in_namespace(self, namespace: str | None) -> "Repository":
+        """Its files are the truth only for its own namespace."""
+        if not namespace or namespace == self.namespace:
+            return self
+        tables = {name: it for name, it in self.tables.items() if name != "adr" or not self.namespace}
+        return replace(self, namespace=namespace, tables=tables)
+
+    def holds(self, path: str) -> bool:
+        """Whether a path from the root lies among its decision files."""
+        return any(path == it or path.startswith((f"{it}/", f"{it}#")) for it in self.folders)
 
     def from_root(self, path: str) -> str:
         """An absolute path into the repository, as the ledger spells it. Any other text stays as it is."""
@@ -65,8 +86,16 @@ def read_repository(root: Path) -> Repository:
     try:
         if not file.is_file() or file.stat().st_size > _LARGEST_CONFIG:
             raise WrongCall(f"{file} must be a file of at most 64 KiB")
-        settings = tomllib.loads(file.read_text(encoding="utf-8-sig"))
-    except (OSError, ValueError, RecursionError) as error:
+        return repository_with(root, file.read_bytes())
+    except OSError as error:
+        raise WrongCall(f"{file} cannot be read ({error.strerror})") from None
+
+
+def repository_with(root: Path, config: bytes) -> Repository:
+    file = root / CONFIG
+    try:
+        settings = tomllib.loads(config.decode("utf-8-sig"))
+    except (ValueError, RecursionError) as error:
         raise WrongCall(f'{file} is not TOML in UTF-8 ({error}); write lines such as repo = "shop"') from None
     for name, value in settings.items():
         _check(file, name, value)
@@ -85,6 +114,9 @@ def _check(file: Path, name: str, value: object) -> None:
     elif name in _TABLES:
         if not isinstance(value, dict):
             raise WrongCall(f"{file}: {name} must be a table, which starts with the line [{name}]")
+        folders: Any = cast(dict[str, Any], value).get("folders", [])
+        if type(folders) is not list or not all(map(_is_inside, cast(list[object], folders))):
+            raise WrongCall(f'{file}: folders must list paths inside the repository, such as folders = ["docs/adr"]')
     else:
         # Anyone who can commit can edit this file, so it never says where a token is sent.
         raise WrongCall(
@@ -97,5 +129,27 @@ def _is_name(value: object) -> bool:
     return isinstance(value, str) and len(value) <= limits.NAME
 
 
+def _is_inside(path: object) -> bool:
+    return isinstance(path, str) and posixpath.normpath(path).split("/")[0] not in ("", ".", "..", ".git")
+
+
+def repository_around(place: Path) -> Repository | None:
+    """A submodule with no settings of its own is part of the repository above it, and a worktree has its origin's."""
+    root = find_root(place)
+    if root is None or (root / CONFIG).exists() or not (root / ".git").is_file():
+        return root and read_repository(root)
+    if (folder := git_folder(root)) and folder.parent.name == "worktrees":
+        return replace(read_repository(folder.parents[2]), root=root)
+    return repository_around(root.parent) or Repository(root)
+
+
+def git_folder(root: Path) -> Path | None:
+    """Each worktree has its own."""
+    folder = root / ".git"
+    if folder.is_file():
+        folder = root / folder.read_text("utf-8", "replace").removeprefix("gitdir:").strip()
+    return folder if folder.is_dir() else None
+
+
 def current_repository() -> Repository:
-    return read_repository(find_root(Path.cwd()) or Path.cwd())
+    return repository_around(Path.cwd()) or Repository(Path.cwd())

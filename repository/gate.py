@@ -1,94 +1,74 @@
-"""A check's answer as findings: how each reads, and which of them fail a gate."""
+"""The gate: which decisions a change is held to, and what it does to them."""
 
-import shlex
-from collections.abc import Collection, Iterator
-from typing import Any, NamedTuple
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any
 
-from ..formats.output.summaries import bracketed, excerpt, gist, standing, whole
-from ..formats.output.terminal import plain
-from .checking import objections
+from .checker import as_rejection
+from .config import CONFIG, Repository, repository_with
+from .files.reading import read_commit, read_tree
+from .files.stated import Stated, is_owned, rows_of
+from .git import contents
 
 Json = dict[str, Any]
 
-_NAMED_FILES = 5
+
+@dataclass
+class FromFiles:
+    """`passed` has the keys that the change supersedes, each with its successor."""
+
+    repository: Repository
+    decisions: list[Json] = field(default_factory=list[Json])
+    added: list[str] = field(default_factory=list[str])
+    retired: list[str] = field(default_factory=list[str])
+    changed: list[str] = field(default_factory=list[str])
+    passed: dict[str, str] = field(default_factory=dict[str, str])
+    problems: dict[str, str] = field(default_factory=dict[str, str])
 
 
-class Finding(NamedTuple):
-    kind: str  # rejected, conflict, governed, renamed or similar
-    key: str
-    lines: list[str]
-    path: str = ""
-    line: int = 0
+def with_folders_at(repository: Repository, base: str) -> Repository:
+    """A change cannot hide a folder by editing the settings."""
+    [config] = contents(repository.root, [f"{base}:{CONFIG}"]) if base else [None]
+    earlier = repository_with(repository.root, config) if config else repository
+    if not earlier.folders:
+        return repository
+    table = earlier.tables["adr"] | {"folders": list(dict.fromkeys(earlier.folders + repository.folders))}
+    return replace(repository, repo=earlier.repo, tables=repository.tables | {"adr": table})
 
 
-def stale_entries(answer: Json, renames: dict[str, str]) -> list[Json]:
-    """The decisions that governed a file by its old name and not by its new one, each with its remedy."""
-    found: list[Json] = []
-    for row in answer["governing"]:
-        matched = set(row["matched_files"])
-        if lost := {old: new for old, new in renames.items() if old in matched and new not in matched}:
-            found.append({"memory_key": row["memory_key"], "renames": lost, "command": _amend(row, lost)})
+def from_files(repository: Repository, base: str, held: Sequence[Json]) -> FromFiles:
+    """The decisions at `base`, and those that the change adds. `held` has the rows of a ledger, if there is one."""
+    owned = [row for row in held if is_owned(repository, row)]
+    now = read_tree(repository).keyed_like(owned)
+    before = read_commit(repository, base).keyed_like(owned) if base else now
+    now = now.keyed_like(rows_of(before)) if base else now
+    old, new = ({it.key: it for it in files.decisions if it.proposal != "open"} for files in (before, now))
+    # A file that was unreadable at the base fails no change that mends it.
+    found = FromFiles(repository, problems=now.problems)
+    for key, stated in new.items():
+        if _is_in_force(stated) and not _is_in_force(old.get(key)):
+            found.added.append(key)
+        elif _is_in_force(stated) and stated.fields != old[key].fields:
+            found.changed.append(key)
+    for key, stated in old.items():
+        if _is_in_force(stated) and not _is_in_force(new.get(key)):
+            found.retired.append(key)
+        successors = (it for it in new.values() if key in it.supersedes and _is_in_force(it))
+        if _is_in_force(stated) and (successor := next(successors, None)):
+            found.passed[key] = successor.key
+    rows = {row["memory_key"]: row for row in rows_of(before)}
+    for row in rows_of(now):
+        key = row["memory_key"]
+        if key in found.added or key not in rows:
+            rows[key] = row
+        elif key in found.changed:  # a rule that the change takes out still holds for it
+            rows[key] |= {
+                it: rows[key][it] + [x for x in row[it] if x not in rows[key][it]] for it in ("files", "rules")
+            }
+    in_force = [row for row in rows.values() if row["status"] == "active"]
+    found.decisions = in_force + [as_rejection(row) for row in rows.values() if row["status"] == "rejected"]
     return found
 
 
-def _amend(row: Json, lost: dict[str, str]) -> str:
-    kept = [entry for entry in row["files"] if entry.removeprefix("./") not in lost]
-    # A bare name would stand for that name in every folder.
-    added = [new if "/" in new else f"./{new}" for new in lost.values()]
-    flags = [word for entry in (*kept, *added) for word in ("--file", entry)]
-    flags += ["--namespace", row["namespace"]] if row.get("namespace") else []
-    return shlex.join(["decisis", "amend", row["memory_key"], *flags])
-
-
-def findings(answer: Json) -> list[Finding]:
-    found = [*map(_objection, objections(answer)), *map(_governed, answer["governing"]), *_renamed(answer)]
-    shown = {finding.key for finding in found}
-    for row in answer["similar"]:
-        if row["memory_key"] not in shown:
-            found.append(Finding("similar", row["memory_key"], [f"{_named(row)} is similar", *gist(row)]))
-    return found
-
-
-def is_acknowledged(key: str, acknowledged: Collection[str]) -> bool:
-    return key.removeprefix("decision:") in acknowledged
-
-
-def _named(row: Json) -> str:
-    return whole(row["memory_key"]) + bracketed(standing(row) + ["in doubt"] * bool(row.get("in_doubt")))
-
-
-def _objection(row: Json) -> Finding:
-    verb = "rejected this before" if row["kind"] == "rejected" else "conflicts with this"
-    place = f"{whole(row['path'])}:{row['line']}: " if "path" in row else ""
-    parts = {"Added": row.get("text", ""), "Decided": row["outcome"], "Because": row["reasoning"]}
-    lines = [f"{place}{whole(row['memory_key'])} {verb}: {excerpt(row['words'], 200)}"]
-    lines += [
-        f"  {label + ':':<10}{excerpt(text, 600 if label == 'Because' else 200)}"
-        for label, text in parts.items()
-        if text
-    ]
-    return Finding(row["kind"], row["memory_key"], lines, row.get("path", ""), row.get("line", 0))
-
-
-def _governed(row: Json) -> Finding:
-    files, unnamed = row["matched_files"][:_NAMED_FILES], row["matched_files"][_NAMED_FILES:]
-    named = ", ".join(map(whole, files)) + (f" and {len(unnamed):,} more" if unnamed else "")
-    return Finding("governed", row["memory_key"], [f"{_named(row)} governs {named}", *gist(row)], files[0])
-
-
-def _renamed(answer: Json) -> Iterator[Finding]:
-    for row in answer["renamed"]:
-        moves = [f"{whole(old)} was renamed to {whole(new)}" for old, new in row["renames"].items()]
-        remedy = [f"  {whole(row['memory_key'])} does not govern the new name. Run:", f"  {whole(row['command'])}"]
-        yield Finding("renamed", row["memory_key"], moves + remedy, next(iter(row["renames"].values())))
-
-
-def annotation(level: str, title: str, message: str, path: str = "", line: int = 0) -> str:
-    """A GitHub Actions workflow command, escaped so that no stored text can start another."""
-
-    def escaped(text: str, more: str = "") -> str:
-        return "".join(f"%{ord(it):02X}" if it in "%\r\n" + more else it for it in plain(text))
-
-    properties = {"file": path, "line": str(line or ""), "title": title}
-    named = ",".join(f"{name}={escaped(value, ':,')}" for name, value in properties.items() if value)
-    return f"::{level} {named}::{escaped(message)}"
+def _is_in_force(stated: Stated | None) -> bool:
+    return stated is not None and stated.is_decided and stated.status == "active"

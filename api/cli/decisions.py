@@ -20,16 +20,18 @@ def draw_record(answer: Json) -> None:
     say(answer["memory_key"])
     if not answer["record_id"]:
         note(f"Its proposal is {answer['proposal_id']}.")
-    elif not answer["created"]:
+    elif not answer["created"] and not answer["proposal_id"]:
         note("It says the same as the latest record, so nothing was written.")
     elif replaced := answer["replaced"]:
         note(f"It replaces the record {replaced['record_id']}, which said: {replaced['outcome']}")
-    if answer["rejected_because"]:
+    if answer.get("rejected_because"):
         note(f"It was rejected because: {answer['rejected_because']}")
     draw_cautions(answer)
 
 
 def draw_cautions(answer: Json) -> None:
+    if "file" in answer:
+        note(f"It is in {answer['file']}. Commit that file.")
     for link in answer["skipped_links"]:
         note(f"warning: {link['memory_key']} is not linked: {link['reason']}")
     for row in answer.get("goes_against", ()):

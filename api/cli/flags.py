@@ -29,7 +29,7 @@ def with_request(request_type: type[Request[Any]], *positional: str) -> Decorato
     """The command is called with its target, the request's fields that were given, and its own flags."""
     schema = request_type.model_json_schema()
     properties: dict[str, dict[str, Any]] = schema["properties"]
-    names = [name for name in properties if name not in ("org", "namespace")]
+    names = [name for name in properties if name not in ("org", "namespace", "trials")]
     required = schema.get("required", ())
     own = inspect.get_annotations(request_type)
     names.sort(key=lambda name: (name not in required, name not in own))

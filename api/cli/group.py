@@ -12,6 +12,7 @@ from ...formats.output.terminal import escape_what_the_locale_lacks, note
 # Each module defines a click command of the same name, or that name with `_` after it.
 COMMANDS = {
     "init": ("init",),
+    "sync": ("sync",),
     "serve": ("serve", "stop"),
     "write": ("record", "outcome", "reaffirm", "call"),
     "proposals": ("propose", "proposals", "accept", "reject", "withdraw"),

@@ -8,17 +8,31 @@ from ...contract import limits
 from ...domain.errors import PreconditionFailed
 from ...formats.adr import write_madr
 from ...formats.output.terminal import note
+from ...repository.changes import ledger_path
+from ...repository.checker import applies_in
+from ...repository.checkout import Checkout
+from ...repository.files.stated import is_owned
+from ...repository.files.writing import style_in
 from .answers import warn
 
 
-def export_madr(connection: Connection, out: Path) -> int:
+def export_madr(checkout: Checkout, out: Path) -> int:
     """Returns the number of decisions. All are as the ledger stood when the export began."""
-    rows: list[dict[str, Any]] = []
-    for page in pages(connection, "decision.list", status="any", limit=1000):
+    repository, rows, private = checkout.repository, list[dict[str, Any]](), 0
+    place = ledger_path(repository.root, str(out))
+    is_own_folder = place is not None and repository.holds(place)
+    checkout.refresh()
+    for page in pages(checkout.ledger, "decision.list", status="any", limit=1000):
         warn(page)
-        rows += (row | {"links": _links(connection, row, page["position"])} for row in page["decisions"])
+        for row in page["decisions"]:
+            if row["one_off"] or row["user_id"]:
+                private += 1
+            elif not (is_own_folder and (is_owned(repository, row) or not applies_in(repository, row))):
+                rows.append(row | {"links": _links(checkout.ledger, row, page["position"])})
+    if private:
+        note(f"Cases and decisions for one person never go into a file, so {private:,} are left out.")
     try:
-        return write_madr(rows, out)
+        return write_madr(rows, out, style_in(repository, out) if is_own_folder else None)
     except OSError as error:
         # Only a refusal to overwrite edits comes without an errno, and it says all that there is to say.
         cause = f"{error.filename or out} cannot be written ({error.strerror}); name another folder"

@@ -18,6 +18,7 @@ from ...repository.config import Repository, current_repository
 if TYPE_CHECKING:
     from ...application.connection import Connection
     from ...application.ledger import Ledger
+    from ...repository.checkout import Checkout
 
 Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]
 
@@ -115,8 +116,23 @@ class Target:
         with open_ledger(self.settings, announce=note) as ledger:
             yield ledger
 
+    @property
+    def has_ledger(self) -> bool:
+        """False if opening it would make a new one."""
+        from ...application.embedded import has_embedded_postgres
+
+        return bool(self.url or self.database_url) or has_embedded_postgres(self.data_dir)
+
     @contextmanager
-    def connect(self, timeout: float | None = None) -> Generator["Connection"]:
+    def connect(self) -> Generator["Checkout"]:
+        """The ledger as the current repository sees it."""
+        from ...repository.checkout import Checkout
+
+        with self.connect_to_ledger() as ledger:
+            yield Checkout(self.repository.in_namespace(self.namespace), ledger, is_remote=bool(self.url), tell=note)
+
+    @contextmanager
+    def connect_to_ledger(self, timeout: float | None = None) -> Generator["Connection"]:
         from ...application.connection import LocalConnection, RemoteConnection
 
         if self.url:
@@ -131,6 +147,8 @@ def _prefer_typed_place(arguments: dict[str, Any]) -> None:
     """A ledger named on the command line wins over one named in the environment."""
     source = click.get_current_context().get_parameter_source
     places = [name for name in ("url", "database_url", "data_dir") if arguments[name]]
+    if arguments["url"] == "" and not places:
+        raise click.UsageError("--url is empty, as an unset variable leaves it; give a server, or leave the flag out")
     typed = [name for name in places if source(name) is ParameterSource.COMMANDLINE]
     if "url" in typed and len(typed) > 1:
         raise click.UsageError("give either --url, or --data-dir or --database-url, not both")

@@ -1,7 +1,7 @@
 """A tool's call as an operation's, and what a profile, which is a set of tools, must offer."""
 
 import re
-from collections.abc import Awaitable, Callable, Mapping
+from collections.abc import Callable, Coroutine, Mapping
 from difflib import get_close_matches
 from typing import Any, NamedTuple, Protocol, Self, TypeVar, cast
 
@@ -54,7 +54,7 @@ class Performed(NamedTuple):
     asked: Json  # the request as it was sent, with its defaults
 
 
-Perform = Callable[[ToolCall], Awaitable[Performed]]
+Perform = Callable[[ToolCall], Coroutine[Any, Any, Performed]]
 
 
 class Prompt(NamedTuple):

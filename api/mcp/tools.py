@@ -26,8 +26,8 @@ LISTED = (
 # These wait for the same setting, and are taken all the same.
 _RARE_ARGUMENTS = {
     "decision.precedents": DecisionFilters.model_fields.keys() - {"agent", "category", "with_outcome_only", "status"},
-    "decision.check": {"texts", "draft"},
-    "decision.record": {"trace_id", "corrects", "rules"},
+    "decision.check": {"texts", "draft", "edits", "prompt"},
+    "decision.record": {"trace_id", "corrects", "rules", "trials"},
     "decision.outcome": {"trace_id"},
 }
 # They can take things away.

@@ -1,9 +1,11 @@
 """decision.*: writing decisions, and finding them again."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import Any, TypeVar
 from uuid import uuid4
 
+from ...checks.rules import check_rules
+from ...contract.check import Draft
 from ...contract.decisions import (
     AmendRequest,
     DecisionWrite,
@@ -23,7 +25,6 @@ from ...contract.lookups import (
     HistoryRequest,
 )
 from ...contract.proposals import ProposeAnswer
-from ...contract.review import Draft
 from ...domain.events import DecisionContent
 from ...domain.keys import decision_key, derive_key
 from ...domain.outcomes import Reaffirm, RealizeOutcome
@@ -47,9 +48,9 @@ def unique(items: Iterable[str]) -> tuple[str, ...]:
     return tuple(dict.fromkeys(filter(str.strip, items)))
 
 
-def checked_rules(rules: Iterable[Rule]) -> tuple[Rule, ...]:
-    for rule in rules:
-        check_braces((*rule.files, *rule.except_))
+def checked_rules(rules: Sequence[Rule]) -> tuple[Rule, ...]:
+    if rules:
+        check_rules(rules)
     return tuple(dict.fromkeys(rules))
 
 
@@ -86,7 +87,7 @@ def decision_of(request: DecisionWrite[Any], author: Author) -> tuple[str, Decis
 
 
 def wants_check(request: DecisionWrite[Any]) -> bool:
-    return request.check
+    return request.check and not getattr(request, "amends", False)
 
 
 def add_goes_against(request: DecisionWrite[Any], answer: Checked, context: RequestContext) -> Checked:
@@ -107,6 +108,7 @@ def record_command(request: RecordRequest, author: Author) -> RecordDecision:
         corrects=request.corrects,
         left_out=left_out(request),
         key_is_derived=derives_key(request),
+        trials=tuple(request.trials),
     )
 
 

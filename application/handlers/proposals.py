@@ -11,6 +11,7 @@ from ...contract.proposals import (
 )
 from ...contract.review import ImpactRequest
 from ...domain.proposals import Accept, Propose, Reject, Withdraw
+from ...domain.succession import KEPT_WHEN_LEFT_OUT
 from ...domain.values import Author
 from ...projections.engine.read_context import ReadContext
 from ...projections.graph.proposals import MOST_AFFECTED, list_proposals
@@ -21,7 +22,11 @@ from .decisions import add_goes_against, decision_of, derives_key, left_out, wan
 
 @write(ProposeRequest, then=add_goes_against, when=wants_check)
 def propose(request: ProposeRequest, author: Author) -> Propose:
-    return Propose(*decision_of(request, author), request.expected_record_id, left_out(request), derives_key(request))
+    kept, trials = left_out(request), tuple(request.trials)
+    amends = tuple(name for name in KEPT_WHEN_LEFT_OUT if request.amends and name not in kept)
+    return Propose(
+        *decision_of(request, author), request.expected_record_id, kept, derives_key(request), amends, trials
+    )
 
 
 @read(ProposalsRequest, "graph")

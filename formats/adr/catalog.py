@@ -7,8 +7,9 @@ from collections import defaultdict
 from pathlib import PurePosixPath
 from urllib.parse import unquote
 
+from ..vocabulary import words
 from .claims import Reference
-from .draft import Draft, number_in, own_name
+from .draft import Draft, number_in
 
 _SUFFIX = re.compile(r"\.(md|markdown|mdx|rst|html)$")
 
@@ -24,14 +25,14 @@ def _place(path: str) -> str:
 
 def _code(name: str) -> str:
     """A team's own kind of number, such as DR-007 or ADR-API-7, without its padding."""
-    found = re.match(r"((?:[a-z]+-){1,2})0*(\d+)", _fold(name))
-    return f"code:{found[1]}{found[2]}" if found else ""
+    found = re.match(r"((?:[a-z]+-)?[a-z]+)-?0*(\d+)", _fold(name))
+    return f"code:{found[1]}-{found[2]}" if found else ""
 
 
 def _series(draft: Draft) -> PurePosixPath:
-    """The folder within which the ADR's number counts."""
-    file = PurePosixPath(draft.path)
-    return file.parent if own_name(draft.path) == file.stem else file.parent.parent
+    """The folder or log within which the ADR's number counts."""
+    file = PurePosixPath(draft.file)
+    return file if draft.anchor else file.parent if draft.name == file.stem else file.parent.parent
 
 
 class Catalog:
@@ -39,9 +40,9 @@ class Catalog:
         self._repo = _fold(repo)
         self._named: defaultdict[str, list[Draft]] = defaultdict(list)
         for draft in drafts:
-            names = [f"key:{draft.key}", f"place:{_place(draft.path)}", f"name:{_fold(own_name(draft.path))}"]
+            names = [f"key:{draft.key}", f"place:{_place(draft.path)}", f"name:{_fold(draft.name)}"]
             names += [f"number:{draft.number}", *(f"label:{_fold(label)}" for label in draft.labels)]
-            for name in filter(None, (*names, _code(own_name(draft.path)))):
+            for name in filter(None, (*names, _code(draft.name))):
                 self._named[name].append(draft)
 
     def candidates(self, reference: Reference, origin: Draft) -> list[Draft]:
@@ -57,6 +58,8 @@ class Catalog:
             found = self._named[f"label:{_fold(value)}"]
             if not found and (numbered := re.fullmatch(r"(?i)adr[ _-]?(\d{1,9})", value)):
                 found = self._named[f"number:{int(numbered[1])}"]
+        elif origin.anchor and reference.target.startswith("#"):
+            found = self._named[f"label:{words(unquote(reference.target))}"]
         else:
             found = self._at(unquote(re.split(r"[#?]", reference.target)[0]), origin)
         return [draft for draft in found if _series(draft) == _series(origin)] or found

@@ -9,6 +9,7 @@ import Stemmer
 from ..vocabulary import DATA, UNSPACED, terms, words
 from .options import LABEL, WORDS, Option, option_lists
 from .outline import OPTIONS, Outline, Part
+from .prose import turned_down_in_passing
 
 _DISMISSAL = re.compile(
     r"\b(?:instead of|rather than|over|not|no|never|without|because|since|as(?! (?:the|an?|our)\b)|unlike|versus|vs"
@@ -17,6 +18,7 @@ _DISMISSAL = re.compile(
     re.I,
 )
 _SENTENCE_END = re.compile(r"(?<=[^\W\d][.!])\s|(?<=[\d)][.!])\s(?=[A-Z])|。")
+_IDENTIFIER = re.compile(r"\b(?:[^\W_]+(?:_[^\W_]+)+|[a-z]+[A-Z][a-z]\w*|\w+(?=\(\)))")
 # Shares of a name's words that the decision holds.
 _SURE, _LIKELY, _LEAD = 0.75, 0.5, 0.25
 _stemmer: Any = cast(Any, Stemmer).Stemmer("english")
@@ -99,6 +101,13 @@ def _picked(options: list[Option], sentences: list[str], *, by_likeness: bool) -
     return found or compared
 
 
+def _described_by(sentence: str, options: list[Option]) -> list[Option]:
+    """The one option whose description has an identifier that the decision has too."""
+    identifiers = set(_IDENTIFIER.findall(sentence))
+    sharing = [it for it in options if identifiers.intersection(_IDENTIFIER.findall(it.description))]
+    return sharing if len(sharing) == 1 < len(options) and not sharing[0].verdict else []
+
+
 def weigh(
     outline: Outline, decision: list[Part], name: str | None, warnings: list[str]
 ) -> tuple[list[Option], list[Option]]:
@@ -121,6 +130,8 @@ def weigh(
         picks = [option for option in options if option.verdict == "chosen"]
         found = _picked(options, sentences[: None if may_list_choice else 1], by_likeness=may_list_choice and not picks)
         picks += [option for option in found if not option.verdict]
+        if not picks and any(head.body is part.body for part in earlier):
+            picks = _described_by(sentences[0], options)
         shares = _shares(options, sentences[0])
         doubtful = _SURE if picks or not may_list_choice else min(_SURE, max(_LEAD, *shares.values()))
         is_telling = not (picks and (name or picks[0].verdict or min(shares.values()) >= _SURE))
@@ -136,4 +147,9 @@ def weigh(
             "recorded as turned down; repeat the chosen option's name in the decision"
         )
     taken = {"", words(name or ""), *(words(option.name) for option in chosen)}
+    affirmed = f" {words(_DISMISSAL.sub('', f'{sentences[0]}. {outline.title}'))} "
+    for passed in turned_down_in_passing(outline):
+        is_listed = any(f" {words(passed)} " in f" {words(option.name)} " for option in (*chosen, *others))
+        if not (is_listed or LABEL.fullmatch(passed) or f" {words(passed)} " in affirmed):
+            others.append(Option(passed))
     return chosen, [option for option in others if words(option.name) not in taken]

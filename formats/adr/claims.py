@@ -7,7 +7,7 @@ from typing import Literal
 
 from ..dates import DATE
 from ..markup.document import CODE_SPACE, Link, Passage, labelled
-from .fields import statements
+from .fields import Field, statements
 from .model import RelationKind
 from .outline import OPTIONS, Outline
 from .status import PARTLY
@@ -22,7 +22,7 @@ _WRITTEN = (
 )
 _IN_PROSE = re.compile(_WRITTEN + r"|(?P<bare>\d{1,4})(?![\w/-]|\.\d))", re.I)
 _IN_FIELDS = re.compile(
-    _WRITTEN + r"|(?P<code>(?-i:(?:[A-Z]{2,8}-){1,2})\d{1,7})(?!\d)|(?P<slug>\d[\d-]*-[^\W\d][\w-]*)"
+    _WRITTEN + r"|(?P<code>(?-i:(?:[A-Z]{2,8}-){1,2}|D-?)\d{1,7})(?!\d)|(?P<slug>\d[\d-]*-[^\W\d][\w-]*)"
     r"|(?<!#)(?P<bare>#?0\d{1,4}|\d{1,4})(?![\w/-]|\.\d))",
     re.I,
 )
@@ -191,6 +191,14 @@ def claims_in(passage: Passage, *, in_field: bool, own_number: int | None = None
         seen += count
 
 
+def _relation_field(found: Field) -> Passage:
+    """As a sentence. A value such as `use-valkey` can only be the name of a file."""
+    value = found.value
+    if not value.links and re.fullmatch(r"[a-z]\w*(?:[_-][a-z]\w*)+", value.text.strip()):
+        value = replace(value, links=(Link(0, len(value.text), value.text.strip()),))
+    return labelled(re.sub(r"[_-]|(?<=ed)(?=[Bb]y)", " ", found.label), value)
+
+
 def read_claims(
     outline: Outline, name: str, number: int | None, *, is_superseded: bool
 ) -> tuple[list[Claim], list[Reference]]:
@@ -211,7 +219,7 @@ def read_claims(
 
     # Only a label such as "Supersedes" is part of what a field says.
     fields = [
-        labelled(found.label, found.value) if found.name == "relation" else found.value
+        _relation_field(found) if found.name == "relation" else found.value
         for found in outline.fields
         if found.name in ("status", "banner", "relation", "links")
     ]

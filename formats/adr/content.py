@@ -89,7 +89,7 @@ def split_choice(decision: str) -> tuple[str, str] | None:
     rest = re.sub(r"(?i)\A[*_,.]*\s*(?:[*_]*(because)\b[*_]*)?", lambda m: "Because" if m[1] else "", decision[end:])
     # Bold type that opened before "Chosen" closes after the name.
     name = " ".join(inline_passage(name).text.split()).removesuffix("**").rstrip(".")
-    return name, paragraphs(decision[: found.start()].strip(), rest)
+    return (name, paragraphs(decision[: found.start()].strip(), rest)) if name else None
 
 
 def against(proposal: str, outcome: str) -> str:
@@ -117,12 +117,11 @@ def read_content(outline: Outline, title: str, status: StatusReading, warnings: 
         context, outcome = paragraphs(statement["context"], context), statement["choice"]
         neglected = [*filter(None, re.split(r",\s*(?:and |or )?| and | or ", statement["neglected"] or ""))]
     elif not outcome:
-        warnings.append("it has no text under a 'Decision' heading, so its title is recorded as the outcome")
         outcome = title
     if not context:
         context, opening = opening, ""
     chosen, turned_down = weigh(outline, decision, outcome if choice else None, warnings)
-    if choice and len(chosen) == 1 and chosen[0].name and (LABEL.fullmatch(outcome) or len(outcome) < 2):
+    if len(chosen) == 1 and chosen[0].name and (LABEL.fullmatch(outcome) or len(outcome) < 2):
         outcome = chosen[0].name
     if status.status == "rejected":
         # The options that a rejected proposal passed over may be just what stands.

@@ -13,7 +13,7 @@ from ..dates import DATE, Order, UnclearDate, read_date, rfc3339
 from ..markup.document import Passage, paragraphs
 from ..vocabulary import words
 from .claims import Claim, Reference, read_claims
-from .content import read_content, y_statement
+from .content import decision_parts, read_content, y_statement
 from .outline import Outline
 from .status import StatusReading, read_status, unclear
 
@@ -21,7 +21,11 @@ _INDEX_NAMES = ("readme", "index", "toc", "summary", "contents", "sidebar")
 _NUMBERED = re.compile(
     r"(?:(?i:[a-z]{1,8})[ _-]?|(?:[A-Z]+-){0,3}ADR-(?:[A-Za-z]+-){0,2}|(?:[A-Z]+-){2,3})?(\d{1,7})(?!\d)"
 )
-_PLACEHOLDER = re.compile(r"(ADR\W*)?(\{.*\}|\[[^\]]*\]|<[^>]*>|((N{3,}|X{3,}|NUMBER)\W+)?(short )?title)", re.I)
+_PLACEHOLDER = re.compile(
+    r"(ADR\W*)?(\{.*\}|\[[^\]]*\]|<[^>]*>|((N{3,}|X{3,}|NUMBER)\W+)?(short |decision )?title)"
+    r"|\W*(YYYY-MM-DD|[A-Z]+-(N{2,}|X{2,}))\b.*",
+    re.I,
+)
 _FENCED = re.compile(r"^ *(```|~~~).*?(?:^ *\1|\Z)", re.M | re.S)
 
 
@@ -42,10 +46,16 @@ class Draft:
     rules: list[dict[str, Any]] = field(default_factory=list[dict[str, Any]])  # as are these
     anchor: str = ""  # in a log of many decisions, what names this one; `path` then ends in "#" and the anchor
     # Only files that Decisis exported have the rest.
+    is_exported: bool = False
+    is_only_a_stage: bool = False  # it was recorded at the stage proposed, and is no proposal that waits
     links: list[tuple[str, str]] = field(default_factory=list[tuple[str, str]])
     subject: str = ""
     realized: dict[str, Any] = field(default_factory=dict[str, Any])
     retired_reason: str | None = None
+
+    @property
+    def name(self) -> str:
+        return self.anchor or own_name(self.path)
 
     @property
     def file(self) -> str:
@@ -82,13 +92,17 @@ def is_template_name(path: str) -> bool:
     return not (is_numbered or said.isdisjoint({"template", "templates", "skeleton", "vorlage", "plantilla"}))
 
 
+def is_placeholder(title: str) -> bool:
+    return bool(_PLACEHOLDER.fullmatch(title))
+
+
 def reason_to_leave_out(path: str, parsed: Outline, *, has_siblings: bool) -> str | None:
     name, stem = own_name(path), words(PurePosixPath(path).stem)
     is_numbered = number_in(name) is not None or bool(DATE.match(name))
     statuses, has_context = parsed.texts("status"), bool(parsed.having("context"))
     has_status = any(parsed.known.status_opening(text)[0] for text in statuses + parsed.texts("banner"))
     has_decision = bool(parsed.having("decision", "proposal") or y_statement(parsed))
-    if _PLACEHOLDER.fullmatch(parsed.title):
+    if is_placeholder(parsed.title):
         return "a template"
     if stem in _INDEX_NAMES:
         is_whole = (has_decision and bool(statuses or has_context)) or (has_status and len(statuses) == 1)
@@ -155,19 +169,22 @@ def settle_date(draft: Draft, order: Order | None) -> None:
         draft.warnings.append(f"{error}, so no date is recorded; write YYYY-MM-DD")
 
 
-def draft_of(parsed: Outline, path: str, repo: str, text: str, labels: tuple[str, ...]) -> Draft:
-    """The decision in a file that people wrote."""
+def draft_of(parsed: Outline, path: str, repo: str, text: str, labels: tuple[str, ...], anchor: str = "") -> Draft:
+    """The decision in a file that people wrote, or in the entry of it that `anchor` names."""
     warnings: list[str] = []
     if sum(bool(re.match(r"(?i)ADR[ #-]*\d", part.head.title)) for part in parsed.parts) > (parsed.number is None):
         warnings.append("it seems to hold several ADRs, and is recorded as one; give each its own file")
-    name = own_name(path)
-    number = parsed.number if number_in(name) is None else number_in(name)
+    name = anchor or own_name(path)
+    number = parsed.number if anchor or number_in(name) is None else number_in(name)
     title = re.sub(rf"^0*{number} (?=\D)", "", parsed.title)
     if not title:
         title = re.sub(r"[_-]+", " ", re.sub(r"(?i)^(adr)?[\d_-]+(?=\D)", "", name)) or path
         warnings.append("it has no title, so its name stands in; open it with a heading")
     status = _status(parsed, path, text, warnings)
+    if not (anchor or any(part.text for part in decision_parts(parsed)) or y_statement(parsed)):
+        warnings.append("it has no text under a 'Decision' heading, so its title is recorded as the outcome")
     record = read_content(parsed, title, status, warnings)
+    dates, path = _date_sources(parsed, path), f"{path}#{anchor}" if anchor else path
     stage = "proposed" if status.status in ("proposed", "unclear") else "decided"
     record |= {"stage": stage, "repo": repo, "source_class": "imported", "source_resource_id": path}
 
@@ -185,5 +202,5 @@ def draft_of(parsed: Outline, path: str, repo: str, text: str, labels: tuple[str
     for makers in names("deciders", [", ".join(parsed.texts("deciders") or parsed.texts("authors"))]):
         record["decision_maker"] = makers
     claims, citations = read_claims(parsed, name, number, is_superseded=status.status == "superseded")
-    dates = _date_sources(parsed, path)
-    return Draft(path, key_for(repo, path), title, status, record, warnings, claims, citations, number, labels, dates)
+    key = key_for(repo, path)
+    return Draft(path, key, title, status, record, warnings, claims, citations, number, labels, dates, anchor=anchor)

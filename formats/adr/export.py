@@ -1,6 +1,5 @@
 """Writing decisions to a folder of MADR files."""
 
-import re
 import secrets
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
@@ -14,8 +13,7 @@ from .draft import Draft, number_in, settle_date
 from .exported import BLOCK, read_exported
 from .folder import read_text
 from .render import is_unedited, render, title_of
-
-_MAX_SLUG = 50  # At four bytes a character, a name still fits in 255 bytes.
+from .style import Style
 
 
 def _draft(text: str, name: str) -> Draft | None:
@@ -38,11 +36,6 @@ def _earlier_exports(out: Path) -> dict[str, tuple[Draft, str]]:
     return found
 
 
-def _file_name(number: int, scenario: str) -> str:
-    slug = "-".join(re.findall(r"[^\W_]+", title_of(scenario).lower()))[:_MAX_SLUG].strip("-")
-    return f"{number:04d}-{slug or 'decision'}.md"
-
-
 def _says_the_same(old: Draft, text: str) -> bool:
     new = _draft(text, old.path)
     return new is not None and all(
@@ -50,23 +43,24 @@ def _says_the_same(old: Draft, text: str) -> bool:
     )
 
 
-def _replace(file: Path, text: str) -> None:
+def replace_file(file: Path, text: str) -> None:
     """Swap the file in one step, so that an interrupted export leaves no half of one."""
     partial = file.with_name(f".{secrets.token_hex(8)}.partial")
     try:
-        partial.write_text(text, encoding="utf-8", newline="\n")
+        partial.write_text(text, encoding="utf-8", newline="")
         partial.replace(file)
     finally:
         partial.unlink(missing_ok=True)
 
 
-def write_madr(decisions: Iterable[Mapping[str, Any]], out: Path) -> int:
+def write_madr(decisions: Iterable[Mapping[str, Any]], out: Path, style: Style | None = None) -> int:
     """Write a file for each decision into `out`, and return how many.
 
     A decision keeps the file that an earlier export gave it. Raises FileExistsError, before writing
     anything, if such a file holds edits that the decision does not.
     """
     rows = {row["memory_key"]: row for row in decisions}
+    style = style or Style()
     out.mkdir(parents=True, exist_ok=True)
     earlier = _earlier_exports(out)
     names = {key: draft.path for key, (draft, _) in earlier.items() if key in rows}
@@ -75,7 +69,7 @@ def write_madr(decisions: Iterable[Mapping[str, Any]], out: Path) -> int:
     for key in sorted(rows, key=lambda key: (rows[key].get("valid_at") or "", key)):
         while key not in names:
             number += 1
-            if (name := _file_name(number, rows[key].get("scenario") or "")).casefold() not in taken:
+            if (name := style.file_name(number, title_of(rows[key].get("scenario") or ""))).casefold() not in taken:
                 names[key] = name
 
     claimants: defaultdict[str, list[str]] = defaultdict(list)
@@ -85,7 +79,7 @@ def write_madr(decisions: Iterable[Mapping[str, Any]], out: Path) -> int:
     texts: dict[str, str] = {}
     for key, row in rows.items():
         has_ended = row.get("status") in ("superseded", "deleted")
-        texts[key] = render(row, (row.get("superseded_by") or claimants[key]) if has_ended else [], names)
+        texts[key] = render(row, (row.get("superseded_by") or claimants[key]) if has_ended else [], names, style)
 
     edited = [
         draft.path
@@ -102,5 +96,5 @@ def write_madr(decisions: Iterable[Mapping[str, Any]], out: Path) -> int:
             with (out / names[key]).open("x", encoding="utf-8", newline="\n") as file:
                 file.write(text)
         elif text != earlier[key][1]:
-            _replace(out / names[key], text)
+            replace_file(out / names[key], text)
     return len(texts)

@@ -28,6 +28,7 @@ REASONING = "Rationale"
 REALIZED = "Realized Outcome"
 ALWAYS_WRITTEN = (CONTEXT, OUTCOME)
 PROVENANCE = ("grade", "producer", "source", "state", "why")
+STATUS = "Status"
 CHOSEN = "Chosen option: "
 _REDACTED = "[redacted]"
 _RECORDED = {"confidence", "files", "repo", "source_class", "source_resource_id", "trace_id", "one_off", "attributes"}
@@ -64,6 +65,8 @@ class _Block(BaseModel):
     attributes: Json[dict[str, Any]] | None = None
     metrics: Json[dict[str, Any]] | None = None
     redacted: bool = False
+    headings: dict[str, str] = {}  # a folder's own, by the one of MADR that each stands for
+    numbered: bool = False  # its title opens with its number
     checksum: str = ""
 
 
@@ -83,12 +86,12 @@ def _validated(front_matter: dict[str, Any]) -> _FrontMatter:
         raise UnreadableFile(f"its front matter needs correcting ({faults})") from error
 
 
-def _sections(body: str, warnings: list[str]) -> tuple[str, dict[str, str]]:
+def _sections(body: str, headings: dict[str, str], warnings: list[str]) -> tuple[str, dict[str, str]]:
     """The title, and each section's source. Sections that a person added join the reasoning."""
     lines = body.split("\n")
     tokens = parser().parse(body)
     known = {words(name): name for name in (CONTEXT, OPTIONS, OUTCOME, REASONING, REALIZED)}
-    known |= {"context": CONTEXT, "decision": OUTCOME}
+    known |= {"context": CONTEXT, "decision": OUTCOME} | {words(own): name for name, own in headings.items()}
     title, name, start = "", "", 0
     met: set[str] = set()
     found: dict[str, list[str]] = {name: [] for name in ("", *known.values())}
@@ -136,8 +139,9 @@ def read_exported(front_matter: dict[str, Any], body: str, path: str) -> Draft:
     front = _validated(front_matter)
     block = front.decisis
     warnings: list[str] = []
-    title, sections = _sections(body, warnings)
-    stated = [inline_passage(front.status)] if front.status else []
+    title, sections = _sections(body, block.headings, warnings)
+    title = re.sub(r"^\D{0,10}\d+[.:]?\s+(?:[-–—]\s+)?", "", title) if block.numbered else title
+    stated = [inline_passage(it) for it in [sections.get(STATUS, "").strip() or front.status] if it]
     status = read_status(stated, USUAL, warnings)
     scenario = _scenario(title, block.title, read_block(sections[CONTEXT]))
     outcome, because = _outcome(sections[OUTCOME])
@@ -182,6 +186,8 @@ def read_exported(front_matter: dict[str, Any], body: str, path: str) -> Draft:
         claims=claims,
         number=number_in(own_name(path)),
         dates=[[], [front.date]] if is_redated else [],
+        is_exported=True,
+        is_only_a_stage=block.stage == "proposed",
         links=[(link.memory_key, link.relation) for link in block.links],
         subject=block.subject,
         realized=realized,

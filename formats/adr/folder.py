@@ -5,6 +5,7 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Generator, Iterable, Mapping
 from contextlib import contextmanager
+from dataclasses import replace
 from functools import partial
 from pathlib import Path, PurePosixPath
 from typing import Any
@@ -18,11 +19,12 @@ from ..markup.document import Document
 from ..markup.front_matter import read_yaml, split_front_matter
 from ..markup.markdown import read_markdown
 from ..markup.restructured import read_restructured
-from ..vocabulary import USUAL, Vocabulary
+from ..vocabulary import USUAL, Vocabulary, words
 from .content import decision_parts
 from .discovery import repository_paths
 from .disk import PICTURE, DiskFiles, as_text, read_bytes
 from .draft import Draft, draft_of, is_template_name, own_name, reason_to_leave_out, settle_date
+from .entries import Entry, log_entries
 from .exported import BLOCK, read_exported
 from .governed import RepositoryFiles, stated_files, stated_rules
 from .model import AdrFolder
@@ -82,16 +84,37 @@ class _Reader:
             draft = read_exported(front_matter, body, path)
             draft.rules = stated_rules(front_matter)
             return self._add(draft)
-        if len(body := PICTURE.sub("", body).replace("\xa0", " ")) > _MAX_BODY:
-            raise UnreadableFile(f"it has more than {_MAX_BODY:,} characters; split it or move attachments out")
+        body = PICTURE.sub("", body).replace("\xa0", " ")
         attributes, body = as_markdown(body) if suffix in suffixes.ASCIIDOC else ({}, body)
         front_matter = self._fields_beside(PurePosixPath(path)) | attributes | front_matter
-        document = (read_restructured if suffix in (".rst", ".rest") else read_markdown)(front_matter, body)
+        is_markdown = suffix not in (".rst", ".rest")
+        if is_markdown and (entries := log_entries(path, body, self.known)):
+            return self._add_entries(path, entries, front_matter)
+        if len(body) > _MAX_BODY:
+            raise UnreadableFile(f"it has more than {_MAX_BODY:,} characters; split it or move attachments out")
+        document = (read_markdown if is_markdown else read_restructured)(front_matter, body)
         parsed = outline(document, self.known)
         if reason := reason_to_leave_out(path, parsed, has_siblings=has_siblings):
             return reason
         draft = draft_of(parsed, path, self.repo, body, document.labels)
         return self._add_written(draft, document, parsed, PICTURE.sub("", text))
+
+    def _add_entries(self, path: str, entries: list[Entry], front_matter: dict[str, Any]) -> None:
+        if stated_rules(front_matter):
+            raise UnreadableFile("it holds several decisions, so its rules belong to none; give that one its own file")
+        for entry in entries:
+            with self._noting_problems(f"{path}#{entry.anchor}"):
+                document = read_markdown(entry.fields, f"# {entry.title}\n\n{entry.body}")
+                parsed = outline(document, self.known)
+                if len(parsed.values("status")) > 1:  # Its own outranks that of the heading above it.
+                    parsed.fields[:] = [
+                        it for it in parsed.fields if it.label != "status" or "status" not in entry.fields
+                    ]
+                labels = (words(entry.source.partition("\n")[0]),)  # as a link to its heading spells it
+                draft = draft_of(
+                    replace(parsed, number=entry.number), path, self.repo, entry.body, labels, entry.anchor
+                )
+                self._add_written(draft, document, parsed, entry.source)
 
     def _add_written(self, draft: Draft, document: Document, parsed: Outline, text: str) -> None:
         named = self.tree.named_in("\n\n".join(part.text for part in decision_parts(parsed)), draft.file)

@@ -47,6 +47,7 @@ class Adr:
     reasoning: str
     alternatives: list[str]
     files: list[str]
+    rules: list[dict[str, Any]]
 
 
 @dataclass(frozen=True)

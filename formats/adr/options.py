@@ -3,12 +3,14 @@
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from itertools import pairwise, takewhile
 from typing import NamedTuple, TypeVar
 
 from ..markup.document import Passage, Section
 from ..vocabulary import DATA, UNSPACED, consists_of, entries, terms, words
 from .outline import OPTIONS, Outline
+from .prose import items_in
 
 _Item = TypeVar("_Item")
 
@@ -40,6 +42,9 @@ _IN_PROSE = re.compile(
     r"(?:alternative|option)(?: \w+)? (?:is|was|would be) to) (?:the use of |using )?"
     r"(?!(?:the following|several|various|a few|a number|some|two|three|many|other|multiple|no)\b)([^.:;,]{2,150})[.,]"
 )
+_NO_NAME = re.compile(
+    r"(?i)^(?:none|no|not|too|all|several|various|many)\b|\b(?:is|are|was|were|has|have|following)\b|:$"
+)
 _LONGEST_NAME = 200
 
 
@@ -48,6 +53,7 @@ class Option(NamedTuple):
     label: str = ""
     verdict: str | None = None  # "chosen" or "rejected"
     is_statement: bool = False  # It may be a remark on the options.
+    description: str = ""
 
 
 def _verdict(text: str, *, beside_name: bool = True) -> str | None:
@@ -96,7 +102,8 @@ def option(heading: str, details: Sequence[str] = (), remarks: Sequence[str] = (
     marks += [verdict for verdict in ("rejected", "chosen") if verdict in said]
     name = " ".join(name.split()).rstrip(".:：。 ") if len(name) <= _LONGEST_NAME else ""
     is_statement = is_prose and not label and bool(_STATEMENT.match(f"{name} "))
-    return Option(name, words(label[1] or label[2]) if label else "", next(filter(None, marks), None), is_statement)
+    mark, description = next(filter(None, marks), None), " ".join((rest, *details))
+    return Option(name, words(label[1] or label[2]) if label else "", mark, is_statement, description)
 
 
 def _runs(items: Sequence[_Item], names: list[str]) -> list[Sequence[_Item]]:
@@ -152,10 +159,16 @@ def _in_passages(passages: list[Passage]) -> list[Option]:
 
 
 def _in_line(text: str) -> list[Option]:
-    """Those of a line that only lists names: "MySQL, Oracle XE and SQLite"."""
-    names = re.split(r", (?:and |or )?| and ", text.strip(" ."))
-    is_list = "," in text and all(len(name.split()) <= 3 and not name[:1].islower() for name in names)
-    return [option(name) for name in names] if is_list and not any(map(_is_aspect, names)) else []
+    """Those of a line that lists names, perhaps with reasons: "MySQL, Oracle XE (costly) and SQLite"."""
+    line = " ".join(text.split()).strip(" .")
+    items = items_in(re.sub(r",? (?:and|or) (?![^(]*\))", ", ", line) if re.search(r",(?![^(]*\))", line) else line)
+    items = items_in(line) if len(items) == 1 or ";" in line else items
+    options = [
+        option(re.sub(r" \([^()]*\)$", "", item), re.findall(r"\((.*)\)", item), is_prose=True) for item in items
+    ]
+    longest = 8 if ";" in line or (not options[1:] and options and options[0].description.strip()) else 4
+    are_names = all(0 < len(it.name.split()) <= longest and not _NO_NAME.search(it.name) for it in options)
+    return options if are_names and not any(it.is_statement or _is_aspect(it.name) for it in options) else []
 
 
 def _listed(passages: list[Passage], children: list[Section]) -> list[Option]:
@@ -191,4 +204,4 @@ def option_lists(outline: Outline) -> Iterator[tuple[str | None, Section, list[O
             role = "options" if _OPTIONS_FOLLOW.search(caption.text[-200:]) else None
             if caption.kind == "paragraph" and (role := outline.known.role(label) or role) in OPTIONS:
                 listed = takewhile(lambda passage: passage.kind != "paragraph", section.passages[at + 1 : at + 500])
-                yield role, Section(2, label), _in_line(rest) if rest else _in_passages(list(listed))
+                yield role, replace(section, title=label), _in_line(rest) if rest else _in_passages(list(listed))

@@ -19,7 +19,11 @@ _TITLE_PREFIX = re.compile(
     re.I,
 )
 _TITLE_REMARK = re.compile(r"^[\[(]([^\[\]()]+)[\])][\s:–—-]*|^([A-Z]+): |[\[(]([^\[\]()]+)[\])]$| [–—-] ([A-Z]+)$")
-_CAPTION = re.compile(r"^([*-] )?[*_:]*([^\W\d_][\w ]{1,40}?)(?:[*_]*:[*_]*[ \t]*|[*_]+[ \t]*$)", re.M)
+CAPTION = re.compile(
+    r"^(?P<item>[*-] +)?(?P<bold>[*_:]*)(?P<name>[^\W\d_][\w /-]{1,40}?)"
+    r"(?:[*_]*:[*_]*|\.\*\*|\*\*\.|[*_]+(?=[ \t]*$))[ \t]*",
+    re.M,
+)
 
 
 @dataclass
@@ -107,14 +111,23 @@ def _parts(sections: list[Section], known: Vocabulary) -> list[Part]:
 
 def _captioned_sections(opening: Section, known: Vocabulary) -> list[Section]:
     """Takes from the opening the sections that it marks with "**Decision:**" in place of a heading."""
-    captions = [found for found in _CAPTION.finditer(opening.body) if known.role(found[2]) in ("context", *_MAY_NEST)]
-    # Where the sections are the items of a list, each later item is one too.
-    listed_from = captions[0].start() if captions and all(found[1] for found in captions) else len(opening.body)
-    starts = {found.start() for found in captions if not found[1]}
-    marked = _CAPTION.sub(
-        lambda it: f"## {it[2]}\n\n" if it.start() in starts or (it[1] and it.start() >= listed_from) else it[0],
-        opening.body,
-    )
+    captions = [it for it in CAPTION.finditer(opening.body) if known.role(it["name"]) in ("context", *_MAY_NEST)]
+    is_listed = all(found["item"] for found in captions)
+    role = ""  # of the section that is open
+
+    def heading(found: re.Match[str]) -> str:
+        nonlocal role
+        named = known.role(found["name"])
+        if found["item"] and not is_listed:
+            return found[0]
+        # Any label ends a decision. Among options it is an option's name, or its "Pros".
+        is_label = found["item"] or known.field(found["name"]) or (found["bold"] and role not in OPTIONS)
+        if named not in ("context", *_MAY_NEST) and not (role and is_label):
+            return found[0]
+        role = named or "other"
+        return f"\n## {found['name']}\n\n"
+
+    marked = CAPTION.sub(heading, opening.body)
     before, *sections = read_markdown({}, marked).sections
     opening.body = before.body if sections else opening.body
     return sections

@@ -162,7 +162,7 @@ class _Planner:
 
 def check_draft(draft: Draft) -> None:
     """Raises what the ledger would refuse, so that no part of a folder is imported before that shows."""
-    record = {"memory_key": draft.key, "files": draft.files} | draft.record
+    record = {"memory_key": draft.key, "files": draft.files, "rules": draft.rules} | draft.record
     try:
         check_braces(parse(RecordRequest, record).files or ())
         if draft.realized:
@@ -185,6 +185,14 @@ def planned(drafts: list[Draft], repo: str, folder: AdrFolder) -> AdrFolder:
     for draft in drafts:
         texts = {name: draft.record[name] for name in ("scenario", "outcome", "reasoning", "alternatives")}
         heading = draft.title, draft.path, draft.key, draft.status.status, draft.record.get("valid_at", "")[:10] or None
-        folder.adrs.append(Adr(*heading, involving[draft.path], files=draft.record.get("files", draft.files), **texts))
+        folder.adrs.append(
+            Adr(
+                *heading,
+                involving[draft.path],
+                files=draft.record.get("files", draft.files),
+                rules=draft.rules,
+                **texts,
+            )
+        )
         folder.warnings.extend(f"{draft.path}: {warning}" for warning in dict.fromkeys(draft.warnings))
     return folder

@@ -11,7 +11,8 @@ from typing import Any
 import yaml
 
 from ...domain.tags import own_tags
-from .exported import ALWAYS_WRITTEN, BLOCK, CHOSEN, CONTEXT, OPTIONS, OUTCOME, PROVENANCE, REALIZED, REASONING
+from .exported import ALWAYS_WRITTEN, BLOCK, CHOSEN, CONTEXT, OPTIONS, OUTCOME, PROVENANCE, REALIZED, REASONING, STATUS
+from .style import Style
 from .verbatim import fenced, write_block, write_list, write_title
 
 _MAX_TITLE = 120
@@ -25,6 +26,10 @@ class _Dumper(yaml.SafeDumper):
     def choose_scalar_style(self) -> str:
         event: Any = self.event  # pyright: ignore[reportUnknownMemberType]
         return super().choose_scalar_style() if event.value.isprintable() else '"'
+
+
+def as_yaml(fields: Mapping[str, Any]) -> str:
+    return yaml.dump(fields, Dumper=_Dumper, sort_keys=False, allow_unicode=True, width=sys.maxsize)
 
 
 def title_of(scenario: str) -> str:
@@ -53,17 +58,19 @@ def _outcome(text: str) -> str:
 
 
 def _status(row: Mapping[str, Any], successor_files: list[str]) -> str:
-    if row.get("status") == "deleted":
-        return "deprecated"
+    if ended := {"deleted": "deprecated", "open": "proposed", "rejected": "rejected"}.get(row.get("status", "")):
+        return ended
     if row.get("status") == "superseded":
         return f"superseded by {', '.join(successor_files)}" if successor_files else "superseded"
     return "proposed" if row.get("stage") == "proposed" else "accepted"
 
 
-def render(row: Mapping[str, Any], successors: list[str], file_names: Mapping[str, str]) -> str:
+def render(
+    row: Mapping[str, Any], successors: list[str], file_names: Mapping[str, str], style: Style | None = None
+) -> str:
     """`successors` are the keys that supersede the row, and `file_names` has each exported key's file."""
     scenario: str = row.get("scenario") or ""
-    title = title_of(scenario)
+    style, title = style or Style(), title_of(scenario)
     context = scenario.removeprefix(f"{title}\n\n")
     opens_with_title = context != scenario and bool(context.strip())
     provenance: Mapping[str, Any] = row.get("provenance") or row
@@ -79,30 +86,37 @@ def render(row: Mapping[str, Any], successors: list[str], file_names: Mapping[st
         # Where both files are written, the older one alone says that it is superseded.
         "supersedes": [key for key in row.get("supersedes") or () if key not in file_names],
         "superseded_by": [key for key in successors if key not in file_names or row["status"] == "deleted"],
-        **{name: row.get(name) or None for name in ("one_off", "redacted")},
+        "redacted": row.get("redacted") or None,
+        "headings": style.headings,
+        "numbered": bool(style.title) or None,
         # As JSON, since the front matter is read without types.
         **{name: json.dumps(row[name], ensure_ascii=False) for name in ("attributes", "metrics") if row.get(name)},
     }
-    retired = {"retired_reason": row.get("retired_reason") or ""} if row.get("status") == "deleted" else {}
+    retired = (
+        {"retired_reason": row.get("retired_reason") or ""} if row.get("status") in ("deleted", "rejected") else {}
+    )
+    status = _status(row, [file_names[key] for key in successors if key in file_names])
     front_matter = {
-        "status": _status(row, [file_names[key] for key in successors if key in file_names]),
+        "status": None if STATUS in style.headings else status,
         "date": (row.get("valid_at") or "")[:10],
         "decision-makers": row.get("decision_maker"),
         "tags": list(own_tags(row.get("tags") or (), row.get("category") or "")),
+        "rules": row.get("rules"),
         BLOCK: _present(block) | retired,
     }
     sections = {
+        STATUS: status[0].upper() + status[1:] if STATUS in style.headings else "",
         CONTEXT: write_block(context if opens_with_title else scenario),
         OPTIONS: write_list(row.get("alternatives") or []),
         OUTCOME: _outcome(row.get("outcome") or ""),
         REASONING: write_block(row.get("reasoning") or ""),
         REALIZED: write_block(row.get("realized_outcome") or ""),
     }
-    head = "---\n" + yaml.dump(
-        _present(front_matter), Dumper=_Dumper, sort_keys=False, allow_unicode=True, width=sys.maxsize
-    )
-    body = f"---\n\n# {write_title(title)}\n"
+    head = "---\n" + as_yaml(_present(front_matter))
+    body = f"---\n\n# {style.numbered(write_title(title), file_names.get(row['memory_key'], ''))}\n"
     body += "".join(
-        f"\n## {name}\n" + (text and f"\n{text}\n") for name, text in sections.items() if text or name in ALWAYS_WRITTEN
+        f"\n## {style.headings.get(name, name)}\n" + (text and f"\n{text}\n")
+        for name, text in sections.items()
+        if text or name in ALWAYS_WRITTEN
     )
     return f"{head}  checksum: {_checksum(head + body)}\n{body}"

@@ -51,12 +51,26 @@ def _table(source: str, before: str) -> str:
     return "".join(f"\n| {' | '.join(row)} |" for row in (*rows[:1], ["-"] * width, *rows[1:])) + "\n"
 
 
+def _with_cross_reference_texts(text: str) -> str:
+    """A cross reference that gives no text shows the title of its section."""
+    titles = dict(re.findall(r"^\[[\[#]([\w:.-]+)[^\n]*\]\n+=+ (.*)", text, re.M))
+    titles |= {
+        "_" + re.sub(r"\W+", "_", title.lower()).strip("_"): title for title in re.findall(r"(?m)^=+ (.*)", text)
+    }
+
+    def with_text(found: re.Match[str]) -> str:
+        target = found[1] or found[2]
+        return f"<<{target},{titles.get(target, target)}>>"
+
+    return re.sub(r"<<([^,<>\n]+)>>|\bxref:([^\s\[]{1,500})\[\]", with_text, text)
+
+
 def as_markdown(text: str) -> tuple[dict[str, Any], str]:
     """The document's attributes, and its text."""
     attributes: dict[str, Any] = {}
     pieces: list[str] = []
     text = _UNDERLINED.sub(_heading, "".join(line.rstrip() + "\n" for line in text.split("\n")))
-    before, *rest = _BLOCK.split(text)
+    before, *rest = _BLOCK.split(_with_cross_reference_texts(text))
     for prose, fence, block in zip([before, *rest[2::3]], [*rest[::3], "////"], [*rest[1::3], ""], strict=True):
         attributes |= dict(_ATTRIBUTE.findall(prose))
         code = _table(block, prose) if fence[0] == "|" else "" if fence[0] == "/" else f"````\n{block}````"

@@ -52,6 +52,8 @@ def _rows(table: Table, name: str, columns: Mapping[str, str], log: AdrFolder) -
         return
     start = fitness.index(max(fitness))
     header = table.rows[start]
+    if not any("".join(row).strip() for row in table.rows[start + 1 :]):
+        log.left_out.append((name, "it has a header, and no rows below it"))
     fields = _fields(header, columns)
     if ignored := [
         repr(heading) for heading, field in zip(header, fields, strict=True) if words(heading) and not field

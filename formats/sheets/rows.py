@@ -11,6 +11,7 @@ from ..adr.choice import named_by
 from ..adr.claims import Claim, Reference
 from ..adr.draft import Draft
 from ..adr.options import Option, option
+from ..adr.prose import BLANK, items_in
 from ..adr.status import StatusReading, read_status
 from ..csv_export import unguard
 from ..dates import Order, UnclearDate, read_date, rfc3339
@@ -22,7 +23,6 @@ Cells = dict[str, str]
 
 NO_REASONING = "The log gives no reasoning."
 _REDACTED = "[redacted]"
-_BLANK = ("", "n a", "na", "none", "tbd", "tbc")
 _EXPORTED_TEXTS = (
     *("category", "scenario", "outcome", "reasoning", "stage", "decision_maker", "user_id", "repo"),
     *("grade", "producer", "source", "state", "why", "run_id", "trace_id"),
@@ -37,19 +37,16 @@ def _json(cells: Cells, name: str) -> Any:
 
 
 def _items(cell: str) -> list[str]:
-    """A JSON array, or items between line ends, semicolons or, if they are short, commas."""
+    """A JSON array, or a list as people type it."""
     if re.match(r'\[\s*["\]]', cell):
         return [str(item) for item in cast(list[object], _json({"list": cell}, "list"))]
-    items = re.split(r"\n" if "\n" in cell else r";| \| ", cell)
-    by_comma = re.split(r",(?![^({]*[)}])", cell)
-    items = by_comma if len(items) == 1 and all(len(item.split()) <= 4 for item in by_comma) else items
-    return [item for said in items if words(item := re.sub(r"^\s*[-*•]\s", "", said).strip()) not in _BLANK]
+    return items_in(cell)
 
 
 def _dates(cells: Cells, order: Order | None) -> dict[str, str]:
     try:
         said = {name: cells.get(name, "") for name in ("valid_at", "review_by")}
-        return {name: rfc3339(read_date(text, order)) for name, text in said.items() if words(text) not in _BLANK}
+        return {name: rfc3339(read_date(text, order)) for name, text in said.items() if words(text) not in BLANK}
     except (UnclearDate, OverflowError) as error:
         raise UnreadableFile(f"{error}; write YYYY-MM-DD") from None
 

@@ -2,6 +2,7 @@
 
 import csv
 import io
+import re
 import warnings
 import zipfile
 from collections.abc import Callable, Iterator
@@ -17,6 +18,7 @@ from ..errors import UnreadableFile
 HEADER_WITHIN = 50  # rows
 _MOST_BYTES = 256 << 20
 _MOST_CELLS = 5_000_000
+_QUOTED_TSV = re.compile(r'(?: *+(?:"(?:[^"]++|"")*+"|(?!")[^\t\r\n]*+)(?:[\t\r\n]|\Z))*+')
 
 
 class Table(NamedTuple):
@@ -43,7 +45,10 @@ def _csv_rows(file: Path, fitness: Callable[[list[str]], int]) -> list[list[str]
     csv.field_size_limit(limits.BODY)
 
     def reader(separator: str, source: str) -> Iterator[list[str]]:
-        return csv.reader(io.StringIO(source, newline=""), delimiter=separator, skipinitialspace=True, strict=True)
+        # Spreadsheets quote whole cells. Other programs quote nothing in TSV, where `"Boring" tech` is then one cell.
+        quoting = csv.QUOTE_NONE if separator == "\t" and not _QUOTED_TSV.fullmatch(text) else csv.QUOTE_MINIMAL
+        lines = io.StringIO(source, newline="")
+        return csv.reader(lines, delimiter=separator, quoting=quoting, skipinitialspace=True, strict=True)
 
     def best_header(separator: str) -> int:
         found = [0]
@@ -86,4 +91,6 @@ def _text(value: object) -> str:
         return value.date().isoformat() if value.time() == time() else value.isoformat()
     if isinstance(value, bool):
         return str(value).lower()
-    return "" if value is None else str(value)
+    from openpyxl.utils.escape import unescape
+
+    return "" if value is None else unescape(str(value))  # Excel stores a carriage return as _x000D_.

@@ -8,16 +8,19 @@ import re
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
+from ...checks.claims import own_words
+from ...checks.stance import CHARACTERS, Stance, option_of, share, stance, words_of
+from ...formats.adr.claims import Claim
+from ...formats.adr.exported import OUTCOME
+from ...formats.audit.checker import Finding
 from .quantities import numbers_differ, with_plain_durations
-from .stance import CHARACTERS, Stance, Words, option_of, share, stance, words_of
 
 # Cosines, chosen with the default embedding model on benchmarks/labelled/tuning.txt.
 RELATED, CLOSE, SAME_SUBJECT, PARAPHRASE = 0.4, 0.45, 0.5, 0.7
 _CONTRADICTS = 0.6  # the mean of the model's probabilities, read both ways
 _MOSTLY = 0.5  # of an alternative's own words
-_SCENARIO, _OUTCOME = 200, 300  # characters that the models read
 _HEADING = 80  # characters; a longer scenario is prose, and resembles any other on its topic
 _BARE_ANSWER, _QUOTED = 3, 3  # words: at most, in an answer that is a name; at least, to repeat an alternative
 _SENTENCE = 60  # characters; a longer outcome can be understood alone
@@ -28,38 +31,6 @@ _VERDICT = re.compile(
 )
 _FEW_ALTERNATIVES, _MOST_ALTERNATIVES = 3, 12  # embedded for one text; more than a few only if it names them in full
 _NAMES = re.compile(r"[\w.-]+(?:(?:,? and |,? or |, | ?/ ?| \+ )[\w.-]+)+")  # any one of them is the alternative
-_SENTENCE_END = re.compile(r"(?<=[.?!])\s")
-
-
-@dataclass(frozen=True, slots=True)
-class Claim:
-    """What a decision says. For a rejected proposal, `alternatives` holds its outcome, and `outcome` what stands."""
-
-    scenario: str
-    outcome: str
-    alternatives: tuple[str, ...] = ()
-    in_force: bool = True  # if not, only its alternatives count
-
-    @property
-    def question(self) -> str:
-        return _opening(self.scenario, _SCENARIO)
-
-    @property
-    def answer(self) -> str:
-        return with_plain_durations(_opening(self.outcome, _OUTCOME))
-
-    @property
-    def statement(self) -> str:
-        question, answer = self.question, self.answer
-        joint = " " if question.endswith(("?", ".", ":")) else ": "
-        return question + joint + answer if question and answer else question or answer
-
-
-class Finding(NamedTuple):
-    claim: int  # which of those given
-    kind: Literal["rejected", "conflict"]
-    alternative: int | None  # which of the claim's, if one was rejected
-    score: float
 
 
 class _Option(NamedTuple):
@@ -200,7 +171,7 @@ class Judge:
                 meant, score = option.named == 1, option.named
             else:
                 score = alone = self.likeness(text, option.text)
-                meant = alone >= PARAPHRASE and alone > self.likeness(text, claim.outcome[:_OUTCOME]) + 0.1
+                meant = alone >= PARAPHRASE and alone > self.likeness(text, claim.outcome[:OUTCOME]) + 0.1
                 meant &= not strictly or option.named > 0
                 if not meant and (option.named >= _MOSTLY or (option.named and alone >= SAME_SUBJECT)):
                     in_context = self.likeness(text, f"{claim.question} {option.text}")
@@ -231,11 +202,6 @@ def _options(said: Stance, claims: Sequence[Claim]) -> Iterator[_Option]:
                 yield _Option(index, place, text, named, instead)
 
 
-def own_words(words: Words, claim: Claim) -> Words:
-    """Without those of the scenario, which every answer to it may use."""
-    return words - words_of(claim.question) or words
-
-
 def _agrees(said: Stance, claim: Claim) -> bool:
     """Whether the text gives up only what the decision gave up."""
     refused = stance(claim.outcome).leaves.union(*(stance(option_of(it)).takes for it in claim.alternatives))
@@ -251,10 +217,3 @@ def _are_parallel(one: Claim, other: Claim) -> bool:
     return (
         numbers_differ(one.question, other.question) and share(words_of(one.question), words_of(other.question)) > 0.6
     )
-
-
-def _opening(text: str, characters: int) -> str:
-    """As many whole sentences as fit, or else the start of the first."""
-    head = " ".join(text[: characters + 1].split())
-    ends = [found.start() for found in _SENTENCE_END.finditer(head)] if len(text) > characters else []
-    return head[: ends[-1] if ends else characters]

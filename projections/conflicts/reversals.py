@@ -1,23 +1,28 @@
 """What an action, a draft or a line goes against, judged while its caller waits."""
 
+import textwrap
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from functools import cache
 from typing import NamedTuple
 
-from ...contract.review import CheckedText, Draft, GoesAgainst
+from ...checks.actions import Action, read_action, read_line
+from ...checks.claims import claim_of
+from ...checks.packages import of_packages
+from ...checks.stance import CHARACTERS, stance, words_of
+from ...contract.check import CheckedText, GoesAgainst
 from ...domain.keys import spellings
+from ...formats.adr.claims import Claim
+from ...formats.adr.draft import Draft
+from ...formats.audit.checker import Finding
 from ...store.database import Row
 from ..engine.read_context import ReadContext
 from ..graph import records
 from ..precedents.search import search
 from ..vectors.model import ModelError
-from .actions import Action, read_action, read_line
 from .inference import likeness_by
-from .judge import Claim, Finding, Judge
-from .packages import of_packages
-from .settled import Settled, as_settled, claim_of, refusing, settled_at, standing_decisions
-from .stance import CHARACTERS, stance, words_of
+from .judge import Judge
+from .settled import Settled, as_settled, refusing, settled_at, standing_decisions
 from .worker import JUDGED, NEAREST, ConflictWorker
 
 _REFUSING = 12  # found by their words, beside those found by meaning
@@ -45,8 +50,10 @@ class Reversals:
         """`near` has the decisions that a search for it found."""
         if not any(action):
             return []
-        if len(action.sentence) >= CHARACTERS:
-            self._context.warn("action_truncated", f"only the first {CHARACTERS} characters of an action are judged")
+        if len(action.sentence) > CHARACTERS:  # the models read a few sentences at a time
+            pieces = (Action(it) for it in textwrap.wrap(action.sentence, CHARACTERS))
+            found = [it for piece in pieces for it in self.of_action(piece, self._search(piece.sentence))]
+            return list({(it.row.memory_key, it.row.words): it for it in found}.values())
         words = stance(action.sentence).takes.union(*map(words_of, action.added))
         settled = [as_settled(row) for row in near if not row["one_off"]]
         known = {it.position for it in settled}

@@ -3,14 +3,15 @@
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
+from ...checks.claims import claim_of
 from ...contract.filters import DecisionFilters
 from ...domain.ownership import may_see_sql
+from ...formats.adr.claims import Claim
 from ...store.database import Row, as_array
 from ..engine.read_context import ReadContext
 from ..graph import records
 from ..lifecycle import holds
 from ..precedents.scope import Scope
-from .judge import Claim
 from .view import term_ids
 
 _FOR_EACH_WORD = 25  # the newest; a word that more decisions refuse singles none of them out
@@ -82,8 +83,3 @@ def as_settled(row: Row) -> Settled:
         return Settled(row["position"], row["memory_key"], claim, reasoning, row["proposal_id"])
     claim = claim_of(scenario, outcome, reasoning, tuple(row["alternatives"] or ()))
     return Settled(row["position"], row["memory_key"], claim, reasoning)
-
-
-def claim_of(scenario: str, outcome: str, reasoning: str, alternatives: tuple[str, ...] = ()) -> Claim:
-    """A decision that is only a note says it all in its reasoning."""
-    return Claim("" if scenario == reasoning else scenario, outcome or reasoning, alternatives)

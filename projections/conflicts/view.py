@@ -3,12 +3,13 @@
 from collections.abc import Iterable, Sequence
 from zlib import crc32
 
+from ...checks.packages import bare
+from ...checks.stance import left_by, option_of, stance
+from ...contract.fields import Words
 from ...domain.events import Amended, DecisionRecorded, Event, Proposed
 from ...store.database import Row, as_json
 from ..lifecycle import places, record_position, redacted_places
 from ..view import Tables, View
-from .packages import bare
-from .stance import Words, left_by, option_of, stance
 
 _MOST_TERMS = 256  # of one decision
 
@@ -58,7 +59,7 @@ class ConflictsView(View):
                 if "alternatives" not in event.changed:
                     continue
                 row["record"], refused = record_position(event.record_id), _options(event.alternatives)
-            elif event.one_off:
+            elif event.one_off or (isinstance(event, Proposed) and event.amends):
                 continue
             elif isinstance(event, Proposed):
                 refused = _options([event.outcome or event.reasoning])

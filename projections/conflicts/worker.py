@@ -4,6 +4,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
 
+from ...checks.stance import CHARACTERS, stance
 from ...store.database import Row
 from ...store.locks import briefly
 from ..engine.background import Backlog
@@ -20,7 +21,6 @@ from ..view import Tables
 from .inference import Inference, embed_ahead, has_vector, likeness_by, vector_of
 from .judge import RELATED, Claim, Finding, Judge
 from .settled import Settled, refusing, settled_at, standing_decisions
-from .stance import CHARACTERS, stance
 from .view import ConflictsView
 
 NEAREST, JUDGED = 8, 3  # decisions that one is compared with, and of those, how many the inference model reads

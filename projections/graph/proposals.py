@@ -74,6 +74,7 @@ def _proposal(context: ReadContext, position: int, dependants: Dependants, budge
     keys = [stored["memory_key"], *content.supersedes] if is_open else []
     replaces = [record for record in records.by_keys(context, keys, budget) if record["status"] == "active"]
     moved = is_open and context.value(_MOVED, keys=as_json([context.key_id(key) for key in keys]), since=position)
+    affected = _affected([] if "amends" in stored["content"] else replaces, dependants, budget)
     own = {
         "made_at": stored["at"],
         "proposed_by": stored["agent"],
@@ -85,7 +86,7 @@ def _proposal(context: ReadContext, position: int, dependants: Dependants, budge
         "replaces": replaces,
         "moved": moved,
     }
-    return ProposalRow.model_validate(stored | vars(content) | own | _affected(replaces, dependants, budget))
+    return ProposalRow.model_validate(stored | stored["content"] | vars(content) | own | affected)
 
 
 def _affected(replaces: list[Row], dependants: Dependants, budget: Budget) -> Row:

@@ -114,7 +114,8 @@ def _proposal(event: events.Proposed) -> Row:
         "proposal_id": event.record_id,
         "agent": event.agent,
         "user_id": None if event.user_id == NOBODY else event.user_id,
-        "content": event.content.model_dump(mode="json", exclude_defaults=True, exclude=gone),
+        "content": event.content.model_dump(mode="json", exclude_defaults=True, exclude=gone)
+        | event.model_dump(mode="json", include={"amends", "trials"}, exclude_defaults=True),
     }
 
 

@@ -1,16 +1,14 @@
 """The terms that a text breaks into, and the numbers that stand for them."""
 
 import re
-import threading
 from collections.abc import Iterable, Iterator
 from itertools import chain
-from typing import Any
 from zlib import crc32
 
 import numpy as np
-import Stemmer
 from numpy.typing import NDArray
 
+from ...checks.words import stems
 from ...store.text_caches import text_cache
 
 MOST_TERMS = 10_000  # distinct ones, of one text; each costs the indexes a write of its own
@@ -19,30 +17,10 @@ MOST_REPEATS = 255  # of one term; BM25 hardly tells more apart
 # Words have ids from 0 up, and names far below. Between them are made-up terms, whose frequencies are totals.
 RECORDS, LENGTH, PARTLY_INDEXED = -1, -2, -3
 
-_STOP_TEXT = """
-    a an and are as at be been but by can could did do does for from had has have how i if in into is it its may
-    no not of on or our should so such than that the their then there these they this to was we were what when
-    which while who why will with would you
-"""
-_STOP_WORDS = frozenset(_STOP_TEXT.split())
 _UNSPACED = "\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff"  # Thai, kana and Han, written without spaces
 _UNSPACED_RUN = re.compile(f"[{_UNSPACED}]+")
-_WORD = re.compile(r"[^\W_]+")
 _COMPOUND = re.compile(r"(?<![^\W_])[^\W_]++(?:[-_./][^\W_]++)+")
 _LETTER, _DIGIT_OR_UNDERSCORE = re.compile(r"[^\W\d_]"), re.compile(r"[\d_]")
-
-
-class _PerThread(threading.local):
-    def __init__(self) -> None:
-        # Without its own cache, which costs more than it saves when most words are new.
-        self.stemmer: Any = Stemmer.Stemmer("english", 0)  # pyright: ignore[reportUnknownMemberType]
-
-
-_local = _PerThread()
-
-
-def stems(text: str) -> list[str]:
-    return _local.stemmer.stemWords([word for word in _WORD.findall(text.casefold()) if word not in _STOP_WORDS])
 
 
 def terms(text: str) -> list[str]:

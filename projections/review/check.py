@@ -2,34 +2,48 @@
 
 from itertools import takewhile
 
-from ...contract.review import CheckAnswer, CheckRequest, GoverningRow, RejectedBefore, TextAgainst
+from ...checks.actions import read_action
+from ...checks.bearing.ranking import SIMILAR
+from ...checks.work import work_of
+from ...contract import limits
+from ...contract.check import CheckAnswer, CheckRequest, GoverningRow, RejectedBefore, TextAgainst
+from ...store.database import Row
 from ..budget import Budget
-from ..conflicts.actions import read_action
 from ..conflicts.reversals import Reversals
 from ..conflicts.worker import ConflictWorker
 from ..engine.read_context import ReadContext
 from ..graph import records
 from ..precedents import search
 from ..precedents.scope import Scope
+from .bearing import examine
 from .files import matches
 from .standing import STANDING_VIEWS, add_standing
 
 VIEWS = tuple(dict.fromkeys([*search.VIEWS, *STANDING_VIEWS, "conflicts"]))
-SIMILAR = 0.5  # the search score from which a decision is worth showing unasked
-_MOST_GOVERNING, _MOST_SIMILAR, _NEAREST = 500, 5, 10
+_MOST_GOVERNING, _MOST_SIMILAR, _NEAREST, _CANDIDATES = 500, 5, 10, 40
 
 
 def check(context: ReadContext, worker: ConflictWorker, request: CheckRequest, budget: Budget) -> CheckAnswer:
-    found = matches(context, request.files, request.repo, decisions_only=True) if request.files else []
+    def search_for(query: str, most: int = _CANDIDATES) -> list[Row]:
+        return search.search(
+            context, worker.embedder, query, Scope(repo=request.repo), most, cache=worker.indexes
+        ).records
+
+    files = [*request.files, *(edit.path for edit in request.edits)]
+    found = matches(context, files, request.repo, decisions_only=True) if files else []
     paths = {match.position: match.paths for match in found[:_MOST_GOVERNING]}
     answer = CheckAnswer(governing=[], similar=[], rejected_before=[], truncated=len(found) > len(paths))
     reversals, near, against = Reversals(context, worker, request.repo), [], []
 
     if request.action.strip():
         action = read_action(request.action)
-        query, scope = " ".join([*action.added, *action.removed]) or request.action, Scope(repo=request.repo)
-        near = search.search(context, worker.embedder, query, scope, _NEAREST, cache=worker.indexes).records
+        near = search_for(" ".join([*action.added, *action.removed]) or request.action, _NEAREST)
         against = list(takewhile(lambda it: budget.admits([vars(it.row)] * 2), reversals.of_action(action, near)))
+    elif request.prompt.strip():
+        near = search_for(request.prompt[: limits.SCENARIO], _NEAREST)
+    if any(work := work_of(request)):
+        answer.bears_on, broken = examine(context, work, request.repo, list(paths)[:_CANDIDATES], near, search_for)
+        answer.broken = list(takewhile(lambda row: budget.admits(row.model_dump()), broken))
     answer.rejected_before = [
         RejectedBefore.model_validate(vars(row) | {"alternative": row.words, "similarity": round(score, 4)})
         for row, score in against

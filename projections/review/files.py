@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from ...contract.review import FileHit, ForFileAnswer, ForFileRequest
+from ...contract.check import FileHit, ForFileAnswer, ForFileRequest
 from ...domain.ownership import may_see_sql
 from ...domain.patterns import coverage
 from ..budget import Budget

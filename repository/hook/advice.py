@@ -1,66 +1,87 @@
-"""What the hook says to an event."""
+"""What the hook says to an event. The ledger finds, the agent judges, and only an exact rule denies."""
 
 import json
 import os
+import posixpath
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import suppress
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import click
 
 from ...application.connection import Connection
+from ...checks.actions import words_of_commands
+from ...checks.bearing.ranking import MOST, Probe, close_in_meaning
+from ...checks.changes import Change
+from ...checks.work import Work
 from ...contract import limits
 from ...domain.errors import LedgerError, Unavailable
-from ...formats.output.quoting import QUOTED, decision_line, key_of, objection_line, quoted
-from ...formats.output.rows import without_own_namespace
+from ...formats.output.quoting import QUOTED, bearing_line, objection_line, quoted
 from ...formats.output.terminal import plain
-from ..briefing import DEFAULT_BUDGET, briefing
-from ..changes import Line, ledger_path
-from ..checking import ask_check, objections
-from ..config import CONFIG, Repository, WrongCall, find_root, read_repository
-from .events import Event, Json, read_event
-from .sessions import Session
+from ..briefing import DEFAULT_BUDGET, briefing, index_of
+from ..changes import ledger_path
+from ..checker import Watch
+from ..checkout import Checkout
+from ..config import CONFIG, Repository, WrongCall, repository_around
+from ..files.reading import read_tree
+from ..files.stated import rows_of
+from .events import MOST_CHARACTERS, Event, read_event
+from .reminder import reminder, signs_in
+from .sessions import Session, remembered
 
-_MOST_CHARACTERS = 3_000
-_MOST_LINES = 2_000  # of one edit; the gate reads the rest
+Json = dict[str, Any]
+
 _SLOW_SECONDS, _REST_SECONDS = 2, 30
-_NEXT_STEP = "Follow these, or ask the user before you go against one. decisis_show gives a decision whole."
+_MOST_OBJECTIONS = 5
+_NEXT_STEP = "If your change goes against one, ask the user first. decisis_show gives one whole."
+_DENIED = "Denied by Decisis. Take another way. If the user wants it all the same, repeat the step, and record why."
 _BLOCKED = "Blocked by Decisis. Take another way, or ask the user to change the decision."
 
 
 class HookSettings(NamedTuple):
     block: bool = False
     budget: int = DEFAULT_BUDGET
+    remind: bool = True
 
 
 def hook_settings(repository: Repository) -> HookSettings:
     table = repository.tables.get("hook", {})
     for name, value in table.items():
-        if type(value) is not {"block": bool, "budget": int}.get(name) or value < 0:
-            raise WrongCall(f"{CONFIG}: [hook] takes only block = true or false, and budget = a number of tokens")
+        if type(value) is not type(HookSettings._field_defaults.get(name)) or value < 0:
+            raise WrongCall(f"{CONFIG}: [hook] takes only block and remind, each true or false, and budget, in tokens")
     return HookSettings(**table)
+
+
+class LedgerAccess(NamedTuple):
+    connect: Callable[[], Connection]
+    namespace: str  # it wins over a repository's own
+    is_remote: bool
+    is_slow_to_open: Callable[[], bool]  # the embedded Postgres has yet to be fetched and set up
 
 
 class Adviser:
     """It serves any repository, and reads each one's .decisis.toml at every event."""
 
-    def __init__(self, namespace: str, connect: Callable[[], Connection], folder: Path | None, block: bool) -> None:
-        self._namespace, self._connect, self._folder, self._block = namespace, connect, folder, block
+    def __init__(self, ledger: LedgerAccess, folder: Path | None, block: bool) -> None:
+        self._ledger, self._folder, self._block = ledger, folder, block
         self._one_at_a_time = threading.Lock()  # or parallel tool calls would each be told the same thing
         self._rest_until = 0.0
+        self._watches: dict[Path, Watch] = {}
+        self._to_warm_up: list[Repository] = []
 
     def answer(self, raw: bytes, started_in: Path) -> tuple[str, str]:
         """What goes to standard output, and to standard error."""
         try:
             event = read_event(raw, started_in)
-        except (ValueError, RecursionError) as error:
-            return "", plain(f"decisis hook: standard input is not a host's event ({error})\n")
-        if event is None or not (event.kind.moment == "start" or event.command or event.paths):
+        except (ValueError, RecursionError, LedgerError) as error:
+            return "", plain(f"decisis hook: standard input is not a host's event that can be read ({error})\n")
+        if event is None:
             return "", ""
-        with self._one_at_a_time:
-            session, trouble = Session(self._folder, event.session), ""
+        with self._one_at_a_time, remembered(self._folder, event.session) as session:
+            trouble = ""
             try:
                 answer = self._answer(event, session)
             except (LedgerError, click.ClickException) as error:
@@ -68,79 +89,129 @@ class Adviser:
                 answer = event.telling_the_user(trouble.strip()) if session.learn("trouble") else None
         return json.dumps(answer) + "\n" if answer else "", trouble
 
+    def warm_up(self) -> None:
+        """After a session's start has been answered, so that its first edit need not wait for the index."""
+        with self._one_at_a_time, suppress(LedgerError, click.ClickException):
+            while self._to_warm_up:
+                self._watch(self._to_warm_up.pop()).warm_up()
+
     def _answer(self, event: Event, session: Session) -> Json | None:
         if event.forgets:
-            session.forget()
-        folder = Path(os.path.realpath(event.folder))
-        repository = read_repository(find_root(folder) or folder)
-        started = time.monotonic()
+            session.told.clear()
+        if event.forgets or event.kind.moment == "prompt":
+            session.scores.clear()
+        started, folder = time.monotonic(), Path(os.path.realpath(event.folder))
         if started < self._rest_until:
             raise Unavailable("the ledger did not answer a moment ago")
+        here = repository_around(folder) or Repository(folder)
         try:
-            return (self._brief if event.kind.moment == "start" else self._check)(event, repository, session)
+            if event.kind.moment == "start":
+                return self._brief(event, here, session)
+            if event.kind.moment == "stop":
+                is_due = session.signs and not session.needs_no_reminder and hook_settings(here).remind
+                text = reminder(session, self._watch(here).checkout) if is_due else ""
+                return event.asking_to_go_on(text) if text else None
+            return self._check(event, here, session)
         except Unavailable:
             # A ledger that is slow to fail would cost that wait at every edit.
             if time.monotonic() - started > _SLOW_SECONDS:
                 self._rest_until = time.monotonic() + _REST_SECONDS
             raise
 
-    def _connection(self, repository: Repository) -> Connection:
-        return self._connect().within(self._namespace or repository.namespace)
+    def _watch(self, repository: Repository) -> Watch:
+        repository = repository.in_namespace(self._ledger.namespace)
+        watch = self._watches.get(repository.root)
+        if watch is None or watch.checkout.repository != repository:
+            ledger = self._ledger.connect().within(repository.namespace)
+            checkout = Checkout(repository, ledger, is_remote=self._ledger.is_remote, tell=lambda _: None)
+            watch = self._watches[repository.root] = Watch(checkout)
+        return watch
 
     def _brief(self, event: Event, repository: Repository, session: Session) -> Json | None:
-        budget = hook_settings(repository).budget
-        connection = self._connection(repository)  # opened even for no briefing, so that the first edit need not wait
+        budget = min(hook_settings(repository).budget, MOST_CHARACTERS // 3)
+        self._to_warm_up.append(repository)
         if not budget or session.knows("briefing"):
             return None
-        text = briefing(connection, repository, budget)
+        if repository.folders and self._ledger.is_slow_to_open():
+            text = index_of(rows_of(read_tree(repository))[::-1], repository, budget, {})
+        else:
+            text = briefing(self._watch(repository).checkout, repository, budget)
         session.learn("briefing")
         return event.informing(text) if text else None
 
-    def _check(self, event: Event, repository: Repository, session: Session) -> Json | None:
-        blocks = event.kind.moment == "before" and (self._block or hook_settings(repository).block)
-        if not (blocks or event.kind.informs or event.kind.dialect == "gemini"):
-            return None
-        inside = {path: ledger_path(repository.root, str(event.folder / path)) for path in event.paths}
-        files = [file for file in inside.values() if file]
-        lines = [Line(file, 0, line.text) for line in event.lines if (file := inside[line.path]) and line.text.strip()]
-        if not (files or event.command.strip()):
-            return None
-        action = event.command.replace("\0", " ")[: limits.SCENARIO]
-        answer = ask_check(self._connection(repository), repository, files, action, lines[:_MOST_LINES])
-        answer = without_own_namespace(answer, repository.also)
-        against = objections(answer)
-        if blocks and (rejected := [row for row in against if row["kind"] == "rejected"]):
-            return event.blocking(_worded(_fitting(list(map(objection_line, rejected))), _BLOCKED))
-        # Gemini CLI shows these words to the user before the tool runs, and can give them to the model only after.
-        listener = "model" if event.kind.informs else "user"
-        news = {
-            thing: line for thing, line in _findings(answer, against).items() if not session.knows(listener + thing)
-        }
-        said = _fitting(list(news.values()))
-        for thing in list(news)[: len(said)]:
-            session.learn(listener + thing)
-        if not said:
-            return None
-        more = f"{len(news) - len(said)} more apply; decisis_check lists them. " if len(news) > len(said) else ""
-        if event.kind.informs:
-            return event.informing(_worded(said, more + _NEXT_STEP))
-        return event.telling_the_user(_worded(said, more))
+    def _check(self, event: Event, here: Repository, session: Session) -> Json | None:
+        denials, findings, signs, blocks = list[Json](), list[Json](), list[str](), self._block
+        for repository, work in _work_by_repository(event, here):
+            watch = self._watch(repository)
+            found = watch.check(work, self._close_in_meaning(watch, work))
+            blocks |= hook_settings(repository).block
+            denials += [row for row in found["broken"] if row["is_exact"]]
+            findings += [*(row for row in found["broken"] if not row["is_exact"]), *found["bears_on"]]
+            findings += [{"warning": f"{path} is skipped: {why}"} for path, why in watch.checkout.problems.items()]
+            signs += signs_in(work, watch.checkout, session)
+        if event.kind.moment == "before":
+            new = [row for row in denials if session.deny([row[it] for it in ("memory_key", "words", "path", "text")])]
+            if denied := denials if blocks else new:
+                return event.denying(
+                    _worded(list(map(objection_line, denied[:_MOST_OBJECTIONS])), _BLOCKED if blocks else _DENIED)
+                )
+            signs += [f"you went ahead against {row['memory_key']}" for row in denials]
+            session.signs = list(dict.fromkeys(session.signs + signs))[:10]
+        said = list(_news(findings, session, {row["memory_key"] for row in denials})) if event.kind.informs else []
+        return event.informing(_worded(said, _NEXT_STEP)) if said else None
+
+    def _close_in_meaning(self, watch: Watch, work: Work) -> dict[str, float]:
+        """A prompt may share no word with the decision that it concerns."""
+        if work.commands or not work.words:
+            return {}
+        asked = {"query": work.words[: limits.SCENARIO].replace("\0", " "), "top_k": MOST, "one_off": False}
+        return close_in_meaning(watch.checkout.call("decision.precedents", **asked)["precedents"])
 
 
-def _findings(answer: Json, against: list[Json]) -> dict[str, str]:
-    """Each line under what makes it the same thing again. A decision that has changed is a new thing."""
-    found = {ascii([row["memory_key"], row["words"], row["outcome"]]): objection_line(row) for row in against}
-    for row in answer["governing"]:
-        found[row["record_id"]] = f"{key_of(row)} governs {quoted(row['matched_files'][0])}. {decision_line(row)}"
-    for warning in answer["warnings"]:
-        if warning["code"].startswith("near_"):
-            found[warning["code"]] = f"Warning: {quoted(warning['message'], 400)}"
-    return found
+def _work_by_repository(event: Event, here: Repository) -> Iterator[tuple[Repository, Work]]:
+    """A file's repository is found from its own path, since the shell may be anywhere."""
+    use, works = event.tool, dict[Path, tuple[Repository, Work]]()
+
+    def place(path: Path) -> tuple[Work, str | None]:
+        repository = repository_around(Path(os.path.realpath(path.parent))) or here
+        if (inside := ledger_path(repository.root, str(path))) is None:
+            return Work([], [], []), None
+        return works.setdefault(repository.root, (repository, Work([], [], [])))[1], inside
+
+    for file in use.touched:
+        work, path = place(file)
+        work.files.append(Probe(path or "", "", os.path.exists(file)))  # noqa: PTH110 - any name is safe
+    for file, (before, after) in use.texts.items():
+        work, path = place(file)
+        work.changes.append(Change(path or "", before, after))
+    for folder, command in use.commands:
+        work, path = place(folder / "-")
+        work = work if path else works.setdefault(here.root, (here, Work([], [], [])))[1]
+        work.commands.append(command._replace(folder=posixpath.dirname(path or "")))
+    if event.prompt.strip():
+        yield here, Work([], [], [], event.prompt)
+    for repository, work in works.values():
+        yield repository, work._replace(words=words_of_commands(work.commands))
 
 
-def _fitting(lines: list[str]) -> list[str]:
-    size = 0
-    return [line for index, line in enumerate(lines) if (size := size + len(line)) <= _MOST_CHARACTERS or not index]
+def _news(findings: list[Json], session: Session, denied: set[str]) -> Iterator[str]:
+    """A task hears of three decisions. After that, only a step's best is told, and only if it is strong."""
+    named, is_best = set(denied), True
+    for row in findings:
+        if "warning" in row:
+            if session.learn(row["warning"]):
+                yield f"Warning: {quoted(row['warning'], 300)}"
+        elif "words" in row:
+            if len(named) < _MOST_OBJECTIONS and session.learn([row["memory_key"], row["words"], row["outcome"]]):
+                yield objection_line(row)
+            named.add(row["memory_key"])
+        elif row["memory_key"] not in named:
+            third = sorted(session.scores)[-MOST] if len(session.scores) >= MOST else 0
+            is_worth_it = not third or (is_best and (row["score"] >= third or row["governs"] or not row["path"]))
+            if is_worth_it and session.learn([row["memory_key"], row["version"]]):
+                session.scores.append(row["score"])
+                yield bearing_line(row)
+            is_best = False
 
 
 def _worded(lines: list[str], ending: str) -> str:

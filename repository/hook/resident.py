@@ -4,10 +4,10 @@ import os
 import socket
 import threading
 import time
-from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 
+from .advice import Adviser
 from .client import DONE, LARGEST_EVENT, STOP, connect, exchange
 
 _LOOK_SECONDS = 1.0
@@ -15,10 +15,8 @@ _READ_SECONDS = 10
 
 
 class Resident:
-    def __init__(
-        self, listener: socket.socket, answer: Callable[[bytes, Path], tuple[str, str]], idle_seconds: float
-    ) -> None:
-        self._listener, self._answer, self._idle_seconds = listener, answer, idle_seconds
+    def __init__(self, listener: socket.socket, adviser: Adviser, idle_seconds: float) -> None:
+        self._listener, self._adviser, self._idle_seconds = listener, adviser, idle_seconds
         self._address = Path(listener.getsockname())
         self._inode = self._address.stat().st_ino
         self._last_used = time.monotonic()
@@ -58,8 +56,9 @@ class Resident:
                 os.dup(connection.fileno())  # held until the process ends, which is what the caller waits for
                 return
             folder, _, event = request.partition(b"\0")
-            parts = self._answer(event, Path(os.fsdecode(folder)))
+            parts = self._adviser.answer(event, Path(os.fsdecode(folder)))
             connection.sendall(b"".join(part.encode() + DONE for part in parts))
+        self._adviser.warm_up()
         self._last_used = time.monotonic()
 
 

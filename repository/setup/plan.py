@@ -2,17 +2,36 @@
 
 import os
 import shutil
-from collections.abc import Generator
+from collections.abc import Callable, Generator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from difflib import unified_diff
 from pathlib import Path
+from typing import Protocol, TypeVar
 
 from ..config import WrongCall
-from .edits import Edit, Kept
+
+T = TypeVar("T")
 
 _BOM = "\ufeff"
 _LARGEST_FILE = 1 << 20
+
+
+class Edit(Protocol):
+    """A piece that `init` puts in a file. Each method raises ValueError for a text that it cannot read."""
+
+    @property
+    def file(self) -> str: ...
+
+    def add(self, text: str) -> str:
+        """With the piece added, or brought up to date."""
+        ...
+
+    def remove(self, text: str) -> str: ...
+
+    def is_altered(self, text: str) -> bool:
+        """Whether the user has written or changed the piece, in which case neither method touches it."""
+        ...
 
 
 @dataclass(slots=True)
@@ -35,7 +54,9 @@ class FileChange:
 
     @property
     def verb(self) -> str:
-        return "create" if self.stored is None else "update" if self.text.strip() else "delete"
+        if self.stored is None:
+            return "create"
+        return "update" if self.text or self.stored.startswith(_BOM) else "delete"
 
     def diff(self) -> str:
         lines = unified_diff(self.before.splitlines(), self.text.splitlines(), self.name, self.name, lineterm="")
@@ -62,30 +83,28 @@ class Plan:
     def __init__(self, root: Path) -> None:
         self._root = root
         self._files: dict[Path, FileChange] = {}
-        self.warnings: list[str] = []
+        self.altered: list[str] = []  # files with a piece for Decisis that is not as `init` writes it
 
     @property
     def changes(self) -> list[FileChange]:
         return [file for file in self._files.values() if file.text != file.before]
 
     def add(self, edit: Edit) -> None:
-        with self._editing(edit.file) as file:
-            try:
-                file.text = edit.add(file.text)
-            except Kept as kept:
-                self.warnings.append(f"{edit.file}: {kept}")
+        self._apply(edit, edit.add)
 
     def remove(self, edit: Edit) -> None:
         if (self._root / edit.file).exists():
-            with self._editing(edit.file) as file:
-                file.text = edit.remove(file.text) if file.text.strip() else file.text
+            self._apply(edit, edit.remove)
 
-    def holds(self, edit: Edit) -> bool:
-        """Whether there is something of this edit's to take out."""
-        trial = Plan(self._root)
-        with suppress(WrongCall):
-            trial.remove(edit)
-        return bool(trial.changes)
+    def read(self, name: str, reader: Callable[[str], T]) -> T:
+        with self._editing(name) as file:
+            return reader(file.text)
+
+    def _apply(self, edit: Edit, change: Callable[[str], str]) -> None:
+        with self._editing(edit.file) as file:
+            file.text = change(file.text)
+            if edit.is_altered(file.text) and edit.file not in self.altered:
+                self.altered.append(edit.file)
 
     def write(self) -> None:
         for file in self.changes:

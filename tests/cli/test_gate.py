@@ -9,8 +9,9 @@ from uuid import uuid4
 
 import pytest
 
+from decisis.formats.jsonl import Line
 from decisis.projections.near_names import is_nearly
-from decisis.repository.changes import Branch, Line
+from decisis.repository.changes import Branch
 from decisis.store.embedded import download
 from tests.cli.test_check import ROOT, git
 from tests.cli.test_hook import RETRIES

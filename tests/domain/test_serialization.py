@@ -16,7 +16,7 @@ from decisis.domain.values import Link, SeenReason
 
 FREE_TEXT = {"scenario", "reasoning", "outcome", "alternatives", "realized_outcome", "value", "goal", "note"}
 FREE_TEXT |= {"reason", "decision_maker", "tags", "files", "why", "source", "source_resource_id", "receipt"}
-FREE_TEXT |= {"user_id", "session_id", "attributes", "metrics", "trace_id"}
+FREE_TEXT |= {"user_id", "session_id", "attributes", "metrics", "trace_id", "state", "rules"}
 
 TEXTS = st.text('a "\\\n\r\x1f\x7f\u2028é数😀', max_size=5)
 PLAIN = {

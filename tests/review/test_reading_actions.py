@@ -2,9 +2,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from decisis.projections.conflicts.actions import Action, read_action, read_line
+from decisis.checks.actions import Action, read_action, read_line
+from decisis.checks.stance import left_by, stance
 from decisis.projections.conflicts.quantities import with_plain_durations
-from decisis.projections.conflicts.stance import left_by, stance
 
 
 @pytest.mark.parametrize(

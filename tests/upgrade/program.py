@@ -3,7 +3,9 @@
 import json
 import sys
 
-from decisis.client import Client, NotFound, PreconditionFailed, ValidationFailed
+from mcp import Client
+
+from decisis.client import NotFound, PreconditionFailed, ValidationFailed
 from decisis.contract.memories import MemorySetRequest
 
 

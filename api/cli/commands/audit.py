@@ -42,18 +42,29 @@ def _with_trust(command: Callable[..., Any]) -> Callable[..., Any]:
 
 @click.command()
 @with_request(Selection)
-@click.option("--out", required=True, type=click.Path(path_type=Path), help="The file; for madr, a folder.")
+@click.option("--out", type=click.Path(path_type=Path), help="The file; for madr, a folder.")
 @click.option("--all", "everything", is_flag=True, help="Every namespace that you may read.")
 @click.option(
     "--format",
     "kind",
     type=click.Choice(["jsonl", "madr", "csv"], case_sensitive=False),
-    default="jsonl",
     help="jsonl is the whole log, for verify and restore; madr is a Markdown file for each decision; csv is a table.",
 )
 @click.option("--every-record", is_flag=True, help="For csv: each key's earlier records too.")
-def export(target: Target, filters: dict[str, Any], out: Path, everything: bool, kind: str, every_record: bool) -> None:
-    """Write the log with a signed checkpoint, or the decisions as ADRs or as CSV. The filters are for CSV."""
+def export(
+    target: Target, filters: dict[str, Any], out: Path | None, everything: bool, kind: str | None, every_record: bool
+) -> None:
+    """Write the log with a signed checkpoint, or the decisions as ADRs or as CSV. The filters are for CSV.
+
+    With no --out, it writes the decisions that have no file yet into this repository's own folder.
+    """
+    kind = kind or ("jsonl" if out else "madr")
+    if out is None:
+        from ....repository.files.writing import folder_for_new_files
+
+        if kind != "madr" or (folder := folder_for_new_files(target.repository)) is None:
+            raise click.UsageError("give --out, or run this in a repository that `decisis init` has set up")
+        out = target.repository.root / folder
     if kind != "csv" and (filters or every_record):
         raise click.UsageError("only --format csv takes filters; for part of the log with proofs, use `decisis audit`")
     if kind != "jsonl":

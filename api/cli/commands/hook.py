@@ -11,7 +11,7 @@ import click
 
 from ....application.connection import Connection
 from ....formats.output.terminal import say
-from ....repository.hook.advice import Adviser
+from ....repository.hook.advice import Adviser, LedgerAccess
 from ....repository.hook.client import LARGEST_EVENT, private_folder
 from ....repository.hook.resident import Resident, stop_residents
 from ....repository.hook.sessions import drop_old_sessions
@@ -21,7 +21,7 @@ _TIMEOUT_SECONDS = 8
 
 
 @click.command()
-@click.option("--block", is_flag=True, help="Stop an edit or a command that a decision rejected.")
+@click.option("--block", is_flag=True, help="Deny a step that breaks a rule every time, and not only the first.")
 @setting(
     "--hook-idle",
     type=click.IntRange(min=1),
@@ -36,8 +36,8 @@ _TIMEOUT_SECONDS = 8
 def hook(target: Target, block: bool, hook_idle: int, stop: bool, listen_fd: int | None) -> None:
     """Answer a coding agent's hook event, read from standard input.
 
-    It briefs a session as it starts, and says which decisions bear on an edit or a shell command. If the ledger
-    is away, the agent goes on. `decisis init` sets it up.
+    It briefs a session as it starts, says which decisions bear on a prompt, a file or a command, and denies a step
+    that breaks a rule. If the ledger is away, the agent goes on. `decisis init` sets it up.
     """
     folder = Path(private) if (private := private_folder()) else None
     if stop:
@@ -50,15 +50,16 @@ def hook(target: Target, block: bool, hook_idle: int, stop: bool, listen_fd: int
 
         @cache
         def connect() -> Connection:
-            return stack.enter_context(target.connect(_TIMEOUT_SECONDS))
+            return stack.enter_context(target.connect_to_ledger(_TIMEOUT_SECONDS))
 
-        adviser = Adviser(target.namespace or "", connect, folder, block)
+        access = LedgerAccess(connect, target.namespace or "", bool(target.url), lambda: not target.has_ledger)
+        adviser = Adviser(access, folder, block)
         if folder:
             drop_old_sessions(folder)
         if listen_fd is not None:
             listener = socket.socket(fileno=listen_fd)
             listener.set_inheritable(False)
-            return Resident(listener, adviser.answer, hook_idle).serve()
+            return Resident(listener, adviser, hook_idle).serve()
         output, errors = adviser.answer(sys.stdin.buffer.read(LARGEST_EVENT + 1), Path.cwd())
         click.echo(output, nl=False)
         click.echo(errors, nl=False, err=True)

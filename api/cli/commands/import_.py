@@ -95,7 +95,7 @@ def import_(
             raise ValidationFailed(f"nothing was written{offer}; mend {which}: {report.first_problem}")
         if dry_run:
             return _describe(target, sources)
-        with target.connect() as connection:
+        with target.connect_to_ledger() as connection:
             _send(connection, sources, agent, report)
             if target.as_json:
                 say_json(report.counts)

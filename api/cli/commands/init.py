@@ -8,19 +8,23 @@ from dataclasses import replace
 from pathlib import Path
 
 import click
-import tomlkit
 from click.core import ParameterSource
 
-from ....application.connection import LocalConnection
 from ....domain.errors import IdentityIncomplete
+from ....formats.adr import read_adrs
+from ....formats.adr.discovery import candidate_folders
 from ....formats.output.terminal import note, say, say_json
 from ....repository.changes import repository_name
 from ....repository.config import CONFIG, Repository, WrongCall
-from ....repository.setup.edits import WholeFile
-from ....repository.setup.hosts import HOSTS, Launch
+from ....repository.files.conventions import read_conventions
+from ....repository.files.reading import read_tree
+from ....repository.files.sync import Synced
+from ....repository.files.writing import DEFAULT_FOLDER
+from ....repository.setup.hosts import HOSTS, Launch, instructions
 from ....repository.setup.plan import Plan
-from ..imports.folders import find_adr_folders, import_adr_folder
+from ....repository.setup.text_edits import Settings
 from ..target import Target, with_target
+from .sync import summary, sync_files
 
 _PASSED_ON = ("url", "ca_file", "data_dir", "org")  # a token or a database's URL is a secret
 _PAST = {"create": "Created", "update": "Updated", "delete": "Deleted"}
@@ -43,27 +47,25 @@ Then try:
 @click.option("--remove", is_flag=True, help="Take out what init put in. The ledger keeps its decisions.")
 @with_target
 def init(target: Target, hosts: tuple[str, ...], dry_run: bool, remove: bool) -> None:
-    """Set up this repository's coding agents, and import its ADRs.
+    """Set up this repository: find its decision files, and connect its coding agents.
 
-    It writes .decisis.toml, and adds the MCP server, the hooks and a few rules to each host's project files. It
-    keeps what is there, writes no token, and changes nothing when run again.
+    It lists the folders of decisions in .decisis.toml, and adds the MCP server, the hooks and a few instructions to
+    each host's project files. It keeps what is there, writes no token, and changes nothing when run again.
     """
     root = target.repository.root
     if root == Path.home().resolve():
         raise WrongCall("this is your home folder, where hosts keep their own settings; run it in a repository")
     plan, launch = Plan(root), _launch(target)
-    folders: list[Path] = []
     if remove:
         chosen = list(dict.fromkeys(hosts or HOSTS))
         _plan_removal(plan, target.repository, launch, chosen)
     else:
         chosen = list(dict.fromkeys(hosts)) or [name for name, host in HOSTS.items() if host.is_used(root)]
-        target = _with_names(target, may_ask=not dry_run)
+        target = _with_folders(_with_names(target, may_ask=not dry_run))
         for edit in (_config(target.repository), *(it for name in chosen for it in HOSTS[name].edits(launch, root))):
             plan.add(edit)
-        folders = find_adr_folders(root)
-    for warning in plan.warnings:
-        note(f"warning: {warning}. To replace it, take it out and run this again")
+    for name in plan.altered:
+        note(f"warning: {name} has an entry for Decisis that init did not write, which stays as it is")
     if not dry_run:
         plan.write()
     tell = note if target.as_json else say
@@ -71,7 +73,7 @@ def init(target: Target, hosts: tuple[str, ...], dry_run: bool, remove: bool) ->
         tell(f"Would {file.verb} {file.name}:\n{file.diff()}\n" if dry_run else f"{_PAST[file.verb]} {file.name}")
     if not plan.changes:
         tell("No file needs a change.")
-    imported = [] if remove else _import(target, folders, dry_run)
+    imported = [] if remove else _read_decisions(target, dry_run)
     if target.as_json:
         say_json({"hosts": chosen, "files": {file.name: file.verb for file in plan.changes}, "adrs": imported})
     elif remove and target.repository.namespace:
@@ -122,36 +124,57 @@ def _with_names(target: Target, may_ask: bool) -> Target:
     return replace(target, repository=repository, namespace=repository.namespace)
 
 
-def _config(repository: Repository) -> WholeFile:
-    names = tomlkit.dumps({"namespace": repository.namespace, "repo": repository.repo})  # pyright: ignore
-    return WholeFile(CONFIG, "# Where Decisis keeps this repository's decisions. Commit this file.\n" + names)
+def _with_folders(target: Target) -> Target:
+    """Those that hold decisions, the fullest first. New decisions go to the first that is no log."""
+    repository = target.repository
+    if repository.folders:
+        return target
+    root, known = repository.root, read_conventions(repository)[0]
+    counts = {it: len(read_adrs(it, root=root, repo="", known=known).adrs) for it in candidate_folders(root)}
+    found = sorted(filter(counts.get, counts), key=lambda it: -counts[it])
+    folders = [it.relative_to(root).as_posix() for it in found] + [DEFAULT_FOLDER] * (not any(map(Path.is_dir, found)))
+    tables = repository.tables | {"adr": repository.tables.get("adr", {}) | {"folders": folders}}
+    return replace(target, repository=replace(repository, tables=tables))
+
+
+def _config(repository: Repository) -> Settings:
+    return Settings(CONFIG, repository.namespace, repository.repo, repository.folders)
 
 
 def _plan_removal(plan: Plan, repository: Repository, launch: Launch, chosen: list[str]) -> None:
-    edits = {name: host.edits(launch, repository.root) for name, host in HOSTS.items()}
-    staying = [edit for name, own in edits.items() if name not in chosen and plan.holds(own[0]) for edit in own]
-    for edit in (edit for name in chosen for edit in edits[name] if edit not in staying):
-        plan.remove(edit)
+    """What a host that stays also reads, such as AGENTS.md, stays with it."""
+    root = repository.root
+    edits = {name: host.edits(launch, root) for name, host in HOSTS.items()}
+    in_use = [name for name, (server, *_) in edits.items() if plan.read(server.file, lambda it: "decisis" in it)]
+    staying = [edit for name in in_use if name not in chosen for edit in edits[name]]
+    everywhere = [instructions(file) for name in chosen for file in HOSTS[name].instruction_files]
+    for edit in (*(edit for name in chosen for edit in edits[name]), *everywhere):
+        if edit not in staying:
+            plan.remove(edit)
     if not staying:
         plan.remove(_config(repository))
 
 
-def _import(target: Target, folders: list[Path], dry_run: bool) -> list[str]:
-    tell = note if target.as_json else say
-    names = [folder.relative_to(target.repository.root).as_posix() for folder in folders]
+def _read_decisions(target: Target, dry_run: bool) -> list[str]:
+    tell, repository = note if target.as_json else say, target.repository
+    found = [it for it in repository.folders if (repository.root / it).exists()]
     if dry_run:
-        for name in names:
+        for name in found:
             tell(f"Would import the ADRs in {name}")
-    elif folders or not target.url:
-        # Opening a new ledger fetches Postgres, which would outlast a host's patience at the agent's first start.
-        with target.connect() as connection:
-            for name, folder in zip(names, folders, strict=True):
-                tell(f"{name}: {import_adr_folder(connection, folder, repo=target.repository.repo).summary()}")
-            if folders and isinstance(connection, LocalConnection):
-                from ..imports.catch_up import settle
-
-                settle(connection.ledger, None)
-    return names
+        return found
+    # Opening a new ledger fetches Postgres, which would outlast a host's patience at the agent's first start.
+    done = sync_files(target, uncommitted=True) if found or not target.url else Synced()
+    if found:
+        files = read_tree(repository)
+        in_force = [it for it in files.decisions if it.status == "active" and it.is_decided]
+        tell(f"{', '.join(found)}: {len(files.decisions):,} ADRs, {len(in_force):,} in force. {summary(done)}")
+        lacking = [sum(not it.fields[name] for it in in_force) for name in ("rules", "files")]
+        if any(lacking):
+            tell(
+                f"Of those in force, {lacking[0]:,} have no rules and {lacking[1]:,} name no files. "
+                "The MCP prompt propose_rules has your agent propose them."
+            )
+    return found
 
 
 def _say_what_is_next(target: Target, launch: Launch, chosen: list[str]) -> None:

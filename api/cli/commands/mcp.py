@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, TextIO
 
 import click
 
+from ....application.connection import Connection, LocalConnection
 from ....formats.output.terminal import note
 from ..target import Target, with_flags, with_target
 from .serve import MCP_FLAGS
@@ -45,8 +46,10 @@ def mcp(target: Target, profile: str, mcp_prefix: str, mcp_all_tools: bool) -> N
     """
     wire = _claim_standard_output()
 
+    from ....repository.checkout import Checkout
     from ...logs import log_to_stderr
     from ...mcp.agent.profile import AgentProfile
+    from ...mcp.in_checkout import InCheckout
     from ...mcp.stdio import serve_stdio
     from ...mcp.tools import Toolbox
 
@@ -54,7 +57,9 @@ def mcp(target: Target, profile: str, mcp_prefix: str, mcp_all_tools: bool) -> N
     here = target.repository
     defaults = target.identity | {name: it for name, it in (("repo", here.repo), ("also", list(here.also))) if it}
     tools = AgentProfile() if profile == "agent" else Toolbox(mcp_prefix, mcp_all_tools)
-    with _performer(target) as perform:
+    with _performer(target) as (on_the_ledger, connection):
+        checkout = Checkout(here.in_namespace(target.namespace), connection, is_remote=bool(target.url), tell=note)
+        perform = InCheckout(checkout, on_the_ledger)
         serve_stdio(tools, lambda call: perform(call.with_defaults(defaults).with_paths(here.from_root)), wire)
 
 
@@ -67,7 +72,7 @@ def _claim_standard_output() -> TextIO:
 
 
 @contextmanager
-def _performer(target: Target) -> Generator["Perform"]:
+def _performer(target: Target) -> Generator[tuple["Perform", Connection]]:
     from ....application.bootstrap import open_ledger
     from ....application.identity import Caller
     from ....client.wire import Server
@@ -79,8 +84,9 @@ def _performer(target: Target) -> Generator["Perform"]:
             relay = Relay(Server(target.url, target.token, target.ca_file))
         except ValueError as error:
             raise click.UsageError(str(error)) from None
-        yield relay
+        with target.connect_to_ledger() as connection:
+            yield relay, connection
     else:
         with open_ledger(target.settings, serving=True, announce=note) as ledger:
             # Not the database's owner: an agent may not do what is kept for an operator's own commands.
-            yield partial(perform, ledger, Caller())
+            yield partial(perform, ledger, Caller()), LocalConnection(ledger, target.identity)

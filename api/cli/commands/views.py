@@ -30,7 +30,7 @@ _NICENESS = 10
 @with_target
 def status(target: Target) -> None:
     """Show how far each view has read. Exits 1 if one has stopped at an error."""
-    with target.connect() as connection:
+    with target.connect_to_ledger() as connection:
         if isinstance(connection, LocalConnection):
             from ....application.upkeep import catch_up
 
@@ -78,7 +78,7 @@ def _described(answer: dict[str, Any]) -> str:
 @with_target
 def rebuild(target: Target, names: tuple[str, ...], embedding_model: str) -> None:
     """Build views anew from the log, beside the live ones. With no VIEW, all but `vectors`."""
-    with target.connect() as connection:
+    with target.connect_to_ledger() as connection:
         answer = connection.call("views.rebuild", views=list(names), embedding_model=embedding_model)
         building: list[str] = answer["rebuilding"]
         try:

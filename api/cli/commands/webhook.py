@@ -51,7 +51,7 @@ def _row(hook: Webhook, lag: Lag | None = None, set_aside: int = 0) -> dict[str,
 
 @click.group()
 def webhook() -> None:
-    """Add, list, test and remove webhooks, and resend what they refused. These commands open the database themselves."""
+    """Add, list, test and remove webhooks, and resend what they refused. These open the database themselves."""
 
 
 @webhook.command()
@@ -132,6 +132,4 @@ def resend(webhook_id: str, as_json: bool, **flags: Any) -> None:
     else:
         say(f"The receiver took {sent:,} of {sent + len(refused):,} messages.")
     if refused:
-        raise Unavailable(
-            f"{len(refused):,} stay, such as position {refused[0].position}: {refused[0].error}"
-        )
+        raise Unavailable(f"{len(refused):,} stay, such as position {refused[0].position}: {refused[0].error}")

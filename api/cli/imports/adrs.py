@@ -9,9 +9,9 @@ from ....formats.adr import Step, read_adrs
 from ....formats.dates import Order
 from ....formats.output.terminal import note
 from ....repository.config import find_root, read_repository
-from .conventions import read_conventions
+from ....repository.files.conventions import read_conventions
+from ....repository.files.rereading import is_of_same_text, says, was_read_as_ended
 from .report import Report
-from .rereading import is_of_same_text, says, was_read_as_ended
 from .sender import Sender
 from .steps import Operation, StepsImport, history, send_all
 
@@ -25,6 +25,11 @@ def _root_of(path: Path) -> Path:
     return find_root(folder) or next(named)
 
 
+def _replacing(stored: dict[str, Any]) -> dict[str, str]:
+    """An edited file may go back to an earlier date or stage, which the ledger takes only on purpose."""
+    return {"expected_record_id": stored["record_id"]}
+
+
 class AdrImport(StepsImport):
     def __init__(self, path: Path, repo: str | None, report: Report, order: Order | None = None) -> None:
         repository = read_repository(_root_of(path.resolve()))
@@ -36,6 +41,7 @@ class AdrImport(StepsImport):
         if not (folder.adrs or folder.problems):
             report.problem(f"{path}: it holds no ADR; name a folder of ADRs, or another kind of file itself")
         self._files = {adr.key: adr.files for adr in folder.adrs if adr.key in folder.texts}
+        self._rules = {adr.key: adr.rules for adr in folder.adrs}
         self._retired = {it.request["memory_key"] for it in folder.steps if it.request["op"] == "memory.delete"}
         self._ended = self._retired | {key for step in folder.steps for key in step.request.get("supersedes", ())}
 
@@ -49,7 +55,7 @@ class AdrImport(StepsImport):
                 kept = {"files": files or stored["files"]}
                 if stored["redacted"] or not is_of_same_text(stored, request, self.folder.texts[key]):
                     self._retired |= {key} if stored["redacted"] else set()
-                    return request | kept
+                    return request | kept | ({} if stored["redacted"] or not is_latest else _replacing(stored))
                 return self._mending(stored, request | kept) if is_latest else self._leave(key)
             is_latest = False
         return request | {"files": files}
@@ -63,7 +69,7 @@ class AdrImport(StepsImport):
             return {"op": "decision.revert", "memory_key": key, "reason": "Its successor is known", "receipt": None}
         if is_same and stored["status"] != "deleted":
             return {"op": "decision.amend", "memory_key": key, "alternatives": request["alternatives"]}
-        return request | {"corrects": True, "expected_record_id": stored["record_id"]}
+        return request | {"corrects": True} | _replacing(stored)
 
     def _leave(self, key: str) -> None:
         """Someone has replaced or retired the decision since, and an unchanged file does not undo that."""
@@ -71,13 +77,14 @@ class AdrImport(StepsImport):
 
     def send(self, sender: Sender, advance: Callable[[int], None]) -> None:
         super().send(sender, advance)
-        # Files have a receipt of their own, so that what someone has amended stays until the ADR's files change.
-        governing = {key: files for key, files in self._files.items() if files and key not in self._retired}
+        # Each has a receipt of its own, so that what someone has amended stays until the ADR's own entry changes.
         amendments = [
-            {"op": "decision.amend", "memory_key": key, "files": files}
-            | {"receipt": {"slot": digest(key, "files"), "digest": digest(*files)}}
-            for key, files in governing.items()
+            {"op": "decision.amend", "memory_key": key, name: value}
+            | {"receipt": {"slot": digest(key, name), "digest": digest(*map(str, value))}}
+            for name, values in (("files", self._files), ("rules", self._rules))
+            for key, value in values.items()
+            if value and key not in self._retired
         ]
-        for key, result in zip(governing, send_all(sender, amendments), strict=True):
+        for amendment, result in zip(amendments, send_all(sender, amendments), strict=True):
             if result.get("changed") or "detail" in result:
-                self.report.take(key, result)
+                self.report.take(str(amendment["memory_key"]), result)

@@ -11,9 +11,9 @@ from ....formats.adr import Step
 from ....formats.dates import Order
 from ....formats.sheets import FIELDS, read_log
 from ....repository.config import Repository
-from .conventions import read_conventions
+from ....repository.files.conventions import read_conventions
+from ....repository.files.rereading import says
 from .report import Report
-from .rereading import says
 from .sender import Sender
 from .steps import Operation, StepsImport
 

@@ -3,12 +3,12 @@
 from contextlib import suppress
 from typing import Any
 
+from ....contract.check import CheckRequest
 from ....contract.decisions import RecordRequest
 from ....contract.errors import status_of
 from ....contract.lookups import GetRequest, HistoryRequest
 from ....contract.parsing import parse
 from ....contract.proposals import ProposeRequest
-from ....contract.review import CheckRequest
 from ....contract.rows import DecisionRow
 from ....domain.errors import LedgerError, NotFound, PreconditionFailed, Problem, ValidationFailed
 from ....domain.keys import derive_key, digest

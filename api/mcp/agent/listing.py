@@ -23,7 +23,21 @@ are better than fifty.
 paths that it governs in `files`, and the options that were rejected in `alternatives`, each by its own name. In \
 `reasoning`, cite the file or commit that is your evidence. Invent no reason and no alternative.
 5. List what you proposed, and tell me that `decisis proposals` shows it and `decisis accept` puts it in force.""",
-    )
+    ),
+    "propose_rules": Prompt(
+        "Propose rules and files for the decisions that lack them.",
+        """\
+Give this repository's decisions the rules and files that let Decisis check a change against them.
+1. Run `decisis list --all --json`, and take the decisions in force whose `rules` or `files` are empty.
+2. Read each with decisis_show, and find the code that it concerns. `files` are those paths, as narrow as is true.
+3. Write a rule only for what the decision plainly forbids, and a machine can tell. A rule has exactly one of \
+`package` (a name), `command` (words of one shell command, in order), `code` (an ast-grep pattern, with `language`) \
+and `text` (a regular expression). It may have `files`, `except`, and a `message` that says what to do instead. \
+Many decisions allow no rule. Leave those without one, since a rule that stops good work is worse than none.
+4. Call decisis_record with `amends: true`, the decision's `memory_key`, and its `rules` and `files`. Use `scenario`, \
+`outcome` and `reasoning` to say what you propose, and quote the sentence that each rule enforces.
+5. Tell me that `decisis proposals` shows what each rule would hit, and that `decisis accept` puts it in force.""",
+    ),
 }
 
 
@@ -49,7 +63,7 @@ _ROOM = {"max_chars": _of("integer", "Raise it for a longer answer.") | {"defaul
 
 TOOLS = {
     "decisis_check": _tool(
-        "See which decisions govern some files, and whether an action goes against one. Call it before you act.",
+        "See which decisions bear on some files or an action, and what it goes against. Call it before you act.",
         {},
         {"action": _text("What you mean to do, or the command."), "files": _texts("Paths you will change."), **_ROOM},
         reads=True,
@@ -67,6 +81,9 @@ TOOLS = {
         {
             "alternatives": _texts("Options that were rejected, each by name. Later agents are warned of these."),
             "files": _texts("Paths, folders or globs that it governs."),
+            "rules": _of("array", "Each has one of package, command, text (a regex), or code with language.")
+            | {"items": _of("object")},
+            "amends": _of("boolean", "Propose only files and rules for memory_key.") | {"default": False},
             "category": _text("Such as architecture or dependencies."),
             "premises": _texts("Keys of facts and decisions that it rests on."),
             "supersedes": _texts("Keys of decisions that it replaces."),

@@ -30,21 +30,29 @@ def _listed(nothing: str, **lists: list[Json]) -> Json:
 
 
 async def check(ask: Ask, arguments: Json) -> Json:
-    if not (arguments.get("action") or arguments.get("files") or arguments.get("texts")):
+    if not any(map(arguments.get, ("action", "files", "texts", "edits", "prompt"))):
         raise ValidationFailed.of([Problem("action", "give an action, files or both")])
     answer = await ask("decision.check", arguments)
     against = _against({"goes_against": answer["goes_against"] + answer["texts_against"]})
+    rules = [picked(row, "memory_key", "words", "message", "path", "text") for row in answer["broken"] if row["rule"]]
     named = {row["memory_key"] for row in against}
+    bears_on = [
+        picked(row, "memory_key", "why")
+        if row["memory_key"] in named
+        else picked(row, "memory_key", "namespace", "title", "passage", "why", "in_doubt")
+        for row in answer["bears_on"]
+    ]
+    named.update(row["memory_key"] for row in bears_on)
     governing = [
         picked(row, "memory_key", "matched_files", "in_doubt")
         if row["memory_key"] in named
         else decision(row, "matched_files")
         for row in answer["governing"]
     ]
-    named.update(row["memory_key"] for row in governing)
-    similar = [decision(row) for row in answer["similar"] if row["memory_key"] not in named and row.get("close", True)]
-    brief = _listed("No decision bears on this.", goes_against=against, governing=governing, similar=similar[:3])
-    return brief | ({"next": "Take another way, or ask the user before you go on."} if against else {})
+    brief = _listed(
+        "No decision bears on this.", breaks=rules, goes_against=against, bears_on=bears_on, governing=governing
+    )
+    return brief | ({"next": "Take another way, or ask the user before you go on."} if against or rules else {})
 
 
 async def precedents(ask: Ask, arguments: Json) -> Json:
@@ -55,7 +63,7 @@ async def precedents(ask: Ask, arguments: Json) -> Json:
 
 async def record(ask: Ask, arguments: Json) -> Json:
     fields = {"check": True} | arguments | {"category": arguments.get("category") or "general"}
-    proposes = fields.pop("propose", None) in (True, "true")
+    proposes = fields.pop("propose", None) in (True, "true") or fields.get("amends") in (True, "true")
     answer = await ask("decision.propose" if proposes else "decision.record", fields)
     if answer["rejected_because"] is not None:
         result = f"This was proposed before, and rejected: {answer['rejected_because']}"
@@ -71,7 +79,7 @@ async def record(ask: Ask, arguments: Json) -> Json:
     advice = "Tell the user what this goes against. To replace that, record again with `supersedes`."
     return (
         {"result": result}
-        | picked(answer, "memory_key", "proposal_id", "skipped_links")
+        | picked(answer, "memory_key", "proposal_id", "file", "skipped_links")
         | ({"goes_against": against, "next": advice} if against else {})
     )
 
@@ -88,7 +96,7 @@ async def show(ask: Ask, arguments: Json) -> Json:
             raise
         shown = picked(answer, "memory_key", "value", "files")
     else:
-        more = ("category", "files", "decision_maker", "supersedes", "superseded_by", "retired_reason")
+        more = ("category", "files", "rules", "decision_maker", "supersedes", "superseded_by", "retired_reason")
         shown = decision(answer["decision"], *more) | {"date": answer["decision"]["valid_at"][:10]}
         shown["rests_on"] = [
             excerpts(picked(row, "memory_key", "scenario", "content") | filled({"changed": row["changed"] or None}))

@@ -1,27 +1,19 @@
 """What an action does, whether it comes as a sentence, a shell command, or a line of a file."""
 
 import re
+from collections.abc import Sequence
 from fnmatch import fnmatch
+from functools import lru_cache
+from itertools import takewhile
 from typing import NamedTuple
 
+from .installers import NAMES_A_MANAGER, Installation, installation
+from .shell import Command, parse
 from .stance import CHARACTERS
 
-_MANAGERS = (
-    r"pip[3x]?|uv(?: pip| tool)?|poetry|pdm|pipenv|rye|conda|mamba|micromamba|npm|pnpm|yarn|bun|deno"
-    r"|cargo|go(?= \w+ (?:-\S+ )*\w+\.\w)|gem"
-    r"|bundle|composer|dotnet|brew|apt(?:-get)?|apk|dnf|yum|helm|(?:flutter |dart )pub"
-)
-_PACKAGE_COMMAND = re.compile(
-    rf"(?<![\w-])(?:{_MANAGERS})(?: -\S+| global)* (?:(install|add|i|get|require)|uninstall|remove|rm|un|purge|del)"
-    r"(?: package)?(?= |$)(.*)"
-)
-_CONTAINER_COMMAND = re.compile(r"\b(?:docker|podman) (?:run|pull) (.*)")
-_COMMAND_END = re.compile(r"&&|\|\||[;|\n]")
-_TAKES_A_VALUE = re.compile(
-    r"(?<!\S)(?:-[rcep]|-v(?= \S+:)|--(?:requirement|constraint|index-url|extra-index-url|group|features|filter|name"
-    r"|env|volume|publish|network|python|target|version)|\d?>+) \S+"
-)
-_PROSE_FOLLOWS = re.compile(r" (?:to|for|so|and|because|in|then|instead|as) .*")
+_PROSE_FOLLOWS = frozenset(["to", "for", "so", "and", "because", "in", "then", "instead", "as"])
+_SCRIPTS = ("*.sh", "*.bash", "*.zsh", "*.yml", "*.yaml", "*Dockerfile*", "*Makefile", "*.mk", "*ustfile", "*.ps1")
+_BEFORE_A_COMMAND = re.compile(r"^\s*(?:-\s+)?(?:(?:run|script|command|cmd):\s*|RUN\s+|&&\s*|[@$]\s?)?")
 _ONLY_LOOKS = re.compile(
     r"(?:cd|ls|cat|head|tail|less|grep|rg|wc|pwd|which|echo|pytest|find [./]\S*"
     r"|git (?:status|log|diff|show|grep|blame|add|commit|fetch|pull)"
@@ -89,47 +81,75 @@ class Action(NamedTuple):
 
 
 def read_action(text: str) -> Action:
+    """A shell command, a line of code, or a sentence, which may quote either."""
     text = text.strip().removeprefix("$ ")
-    lines = [read_line(line, None) for line in text.replace("\\\n", " ").splitlines()]
-    added = _names([name for line in lines for name in line.added])
-    removed = _names([name for line in lines for name in line.removed])
+    script = parse(text)
+    found = [it for command in script.commands if (it := command.installs or _installation_within(command.words))]
+    written = [read_line(line, it.path) for it in script.writes for line in (it.text or "").splitlines()]
+    is_one_piece = "<<" not in text and not any(_ONLY_LOOKS.match(" ".join(it.words)) for it in script.commands[:1])
+    lines = [read_line(line, None) for line in text.splitlines()] if is_one_piece else []
+    added = _names([name for it in (*found, *written, *lines) for name in it.added])
+    removed = _names([name for it in found for name in it.removed])
     if added or removed:
         return Action("", added, removed)
-    commands = filter(None, map(str.strip, _COMMAND_END.split(text)))
-    if _COMMENT.match(text) or all(_ONLY_LOOKS.match(it) or _PACKAGE_COMMAND.search(it) for it in commands):
+    changing = [it for it in script.commands if not (it.installs or _ONLY_LOOKS.match(" ".join(it.words)))]
+    if _COMMENT.match(text) or (script.commands and not changing):
         return Action()
-    about = _ABOUT.match(text := text[:CHARACTERS])
+    about = _ABOUT.match(text)
     return Action((f"use {about['tool']}" if about["tool"] else "") if about else text)
+
+
+def _installation_within(words: tuple[str, ...]) -> Installation | None:
+    """As in the sentence `run pip install tenacity to add retries`."""
+    for start in range(1, min(len(words), 12)) if not _ONLY_LOOKS.match(" ".join(words)) else ():
+        if (command := list(takewhile(lambda word: word not in _PROSE_FOLLOWS, words[start:]))) and (
+            found := installation(command)
+        ):
+            return found
+    return None
+
+
+def commands_in(line: str, path: str) -> list[Command]:
+    """Those that a line of a script, a Dockerfile, a Makefile or a CI file runs."""
+    return parse(_BEFORE_A_COMMAND.sub("", line).removesuffix("\\")).commands if _is_among(path, _SCRIPTS) else []
+
+
+def is_manifest(path: str) -> bool:
+    """Whether the file lists a project's dependencies."""
+    return not path.endswith(".go") and any(_is_among(path, files) for files in _BY_FILE)
+
+
+def _is_among(path: str, patterns: tuple[str, ...]) -> bool:
+    return any(fnmatch(path, pattern) or fnmatch(path, f"*/{pattern}") for pattern in patterns)
+
+
+@lru_cache(maxsize=256)
+def _patterns_for(path: str) -> list[re.Pattern[str]]:
+    own = [pattern for files, patterns in _BY_FILE.items() if _is_among(path, files) for pattern in patterns]
+    if _is_among(path, _LOCK_FILES) or (_is_among(path, _PROSE_FILES) and not own):
+        return []
+    patterns = (*own, *_ANYWHERE, *(() if path else _WITHOUT_A_FILE))
+    return [re.compile(it if it.startswith("(?:^") else f"^(?:{it})") for it in patterns]
 
 
 def read_line(line: str, path: str | None) -> Action:
     """The packages that a line depends on, imports, installs or removes."""
     line, path = line.removeprefix("\ufeff").strip().split(" #")[0].rstrip(), (path or "").replace("\\", "/")
-
-    def is_among(patterns: tuple[str, ...]) -> bool:
-        return any(fnmatch(path, pattern) or fnmatch(path, f"*/{pattern}") for pattern in patterns)
-
-    own = [pattern for files, patterns in _BY_FILE.items() if is_among(files) for pattern in patterns]
-    if _COMMENT.match(line) or is_among(_LOCK_FILES) or (is_among(_PROSE_FILES) and not own):
+    patterns = _patterns_for(path)
+    if _COMMENT.match(line) or not patterns:
         return Action()
-    added, removed = list[str](), list[str]()
-    for command in _COMMAND_END.split(line):
-        if _ONLY_LOOKS.match(command.strip()):
-            continue
-        if found := _PACKAGE_COMMAND.search(command):
-            (added if found[1] else removed).extend(_arguments(found[2]))
-        elif found := _CONTAINER_COMMAND.search(command):
-            added += _arguments(found[1])[:1]
-    line = line[:CHARACTERS]
-    for pattern in (*own, *_ANYWHERE, *(() if path else _WITHOUT_A_FILE)):
-        added += re.findall(pattern if pattern.startswith("(?:^") else f"^(?:{pattern})", line)
-    return Action("", _names(added), _names(removed))
-
-
-def _arguments(text: str) -> list[str]:
-    words = _TAKES_A_VALUE.sub("", _PROSE_FOLLOWS.sub("", text)).split()
-    return [word for word in words if _PACKAGE.match(word)]
+    installations = [it.installation for it in commands_in(line, path)] if NAMES_A_MANAGER.search(line) else []
+    added = [name for it in installations for name in it.added]
+    for pattern in patterns:
+        added += pattern.findall(line if pattern.pattern.startswith("(?:^") else line[:CHARACTERS])
+    return Action("", _names(added), _names([name for it in installations for name in it.removed]))
 
 
 def _names(packages: list[str]) -> tuple[str, ...]:
     return tuple(dict.fromkeys(found[1].rstrip(".") for package in packages if (found := _PACKAGE.match(package))))
+
+
+def words_of_commands(commands: Sequence[Command]) -> str:
+    """Without the commands that only look or only print, which no decision is about."""
+    lines = (" ".join(it.words) for it in commands if it.words[0] not in ("printf", "tee", "sed"))
+    return "\n".join(line for line in lines if not _ONLY_LOOKS.match(line))

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 
-from .judge import Claim, Finding, own_words
+from .claims import Claim, Finding, own_words
 from .stance import CHARACTERS, Words, option_of, stance, words_of
 
 _AFFIXES = re.compile(r"^(?:py(?:thon)?|node|lib)(?=.{4})|(?<=.{3})(?:js|py|db|ql|\d+)$")
@@ -41,6 +41,13 @@ def of_packages(added: Sequence[str], removed: Sequence[str], claims: Sequence[C
         drops = any(parts and parts <= chosen for parts in map(name_parts, removed))
         found += rejected or ([Finding(index, "conflict", None, 1)] if claim.in_force and (adds or drops) else [])
     return found
+
+
+def is_exactly(package: str, alternative: str) -> bool:
+    """Whether the alternative is this package and nothing more, as `Use tenacity` and `requests or aiohttp` are."""
+    options = re.split(r",|\s(?:or|and)\s|\s/\s", option_of(alternative))
+    names = (_names(option, stance(option).takes) for option in options)
+    return bool(parts := name_parts(package)) and parts in names
 
 
 def _names(text: str, among: Words) -> Words:

@@ -6,10 +6,10 @@ An edit is a new decision, which puts what rests on it in doubt. A better readin
 import re
 from typing import Any
 
-from ....formats.adr.content import NO_REASONING, NOT_ADOPTED
-from ....formats.adr.folder import PICTURE
-from ....formats.adr.options import LABEL
-from ....formats.vocabulary import words
+from ...formats.adr.content import NO_REASONING, NOT_ADOPTED
+from ...formats.adr.folder import PICTURE
+from ...formats.adr.options import LABEL
+from ...formats.vocabulary import words
 
 Record = dict[str, Any]
 

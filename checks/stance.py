@@ -3,8 +3,8 @@
 import re
 from typing import NamedTuple
 
-from ...store.text_caches import text_cache
-from ..precedents.words import stems
+from ..store.text_caches import text_cache
+from .words import stems
 
 CHARACTERS = 600  # of each text; a decision states its choice first, and explains it afterwards
 _CLAUSE_END = re.compile(r"[,;:!?()\n—]|\.(?:\s|$)|\s-\s|\b(?:but|so|then)\b")

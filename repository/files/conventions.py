@@ -4,9 +4,9 @@ from typing import Literal
 
 from pydantic import BaseModel, ConfigDict, ValidationError
 
-from ....formats.dates import Order
-from ....formats.vocabulary import Vocabulary
-from ....repository.config import CONFIG, Repository, WrongCall
+from ...formats.dates import Order
+from ...formats.vocabulary import Vocabulary
+from ..config import CONFIG, Repository, WrongCall
 
 _Heading = Literal["context", "decision", "options", "rejected", "reasons", "status", "date", "deciders"]
 _Status = Literal["accepted", "proposed", "rejected", "deprecated", "superseded"]
@@ -18,6 +18,8 @@ class _Conventions(BaseModel):
     headings: dict[_Heading, list[str] | str] = {}
     statuses: dict[_Status, list[str] | str] = {}
     dates: Order | None = None
+    folders: list[str] = []
+    branch: str = ""
 
 
 def read_conventions(repository: Repository) -> tuple[Vocabulary, Order | None]:

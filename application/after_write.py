@@ -1,8 +1,7 @@
 """The warning that follows a write which asked for a check."""
 
 from ..contract.base import Notice
-from ..contract.check import GoesAgainst
-from ..formats.adr.draft import Draft
+from ..contract.check import Draft, GoesAgainst
 from ..projections.conflicts.reversals import Reversals
 from ..projections.engine.read_context import ReadContext
 from ..projections.review.check import VIEWS

@@ -84,7 +84,7 @@ def read_action(text: str) -> Action:
     """A shell command, a line of code, or a sentence, which may quote either."""
     text = text.strip().removeprefix("$ ")
     script = parse(text)
-    found = [it for command in script.commands if (it := command.installs or _installation_within(command.words))]
+    found = [it for command in script.commands if (it := _installation_within(command.words))]
     written = [read_line(line, it.path) for it in script.writes for line in (it.text or "").splitlines()]
     is_one_piece = "<<" not in text and not any(_ONLY_LOOKS.match(" ".join(it.words)) for it in script.commands[:1])
     lines = [read_line(line, None) for line in text.splitlines()] if is_one_piece else []
@@ -101,7 +101,7 @@ def read_action(text: str) -> Action:
 
 def _installation_within(words: tuple[str, ...]) -> Installation | None:
     """As in the sentence `run pip install tenacity to add retries`."""
-    for start in range(1, min(len(words), 12)) if not _ONLY_LOOKS.match(" ".join(words)) else ():
+    for start in range(min(len(words), 12)) if not _ONLY_LOOKS.match(" ".join(words)) else ():
         if (command := list(takewhile(lambda word: word not in _PROSE_FOLLOWS, words[start:]))) and (
             found := installation(command)
         ):

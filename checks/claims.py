@@ -8,6 +8,9 @@ from .stance import Words, words_of
 
 SCENARIO, OUTCOME = 200, 300  # characters that the models read
 _SENTENCE_END = re.compile(r"(?<=[.?!])\s")
+_VERDICT = re.compile(r"(?:yes|accepted|approved|adopted|agreed|decided)\W*", re.I)
+_SENTENCE = 5  # words that carry meaning, from which an outcome can be understood alone
+_DOCUMENT = 1_000  # characters of reasoning
 
 
 @dataclass(frozen=True, slots=True)
@@ -18,6 +21,7 @@ class Claim:
     outcome: str
     alternatives: tuple[str, ...] = ()
     in_force: bool = True  # if not, only its alternatives count
+    is_document: bool = False  # such as an ADR, of which the models read only the openings
 
     @property
     def question(self) -> str:
@@ -26,6 +30,18 @@ class Claim:
     @property
     def answer(self) -> str:
         return _opening(self.outcome, OUTCOME)
+
+    @property
+    def sentence(self) -> str:
+        """Its choice with no question before it. Empty for an answer such as `Postgres`, which needs the question."""
+        chosen = words_of(self.answer)
+        if len(chosen) >= _SENTENCE or not self.question:
+            return self.answer
+        in_title = words_of(self.question)
+        states_the_choice = _VERDICT.fullmatch(self.answer) or (chosen and chosen <= in_title)
+        if not self.question.endswith("?") and len(in_title) > 1 and states_the_choice:
+            return self.question
+        return ""
 
     @property
     def statement(self) -> str:
@@ -43,7 +59,8 @@ class Finding(NamedTuple):
 
 def claim_of(scenario: str, outcome: str, reasoning: str, alternatives: tuple[str, ...] = ()) -> Claim:
     """A decision that is only a note says it all in its reasoning."""
-    return Claim("" if scenario == reasoning else scenario, outcome or reasoning, alternatives)
+    is_document = "\n" in scenario.strip() or len(reasoning) > _DOCUMENT
+    return Claim("" if scenario == reasoning else scenario, outcome or reasoning, alternatives, True, is_document)
 
 
 def own_words(words: Words, claim: Claim) -> Words:

@@ -4,11 +4,11 @@ import posixpath
 import re
 import shlex
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from functools import cache, cached_property
 from typing import NamedTuple
 
-from ast_grep_py import SgNode, SgRoot
+from ast_grep_py import SgRoot
 
 from ..domain.errors import Problem, ValidationFailed
 from ..domain.patterns import check_braces, coverage
@@ -58,14 +58,18 @@ class Edited:
         self.path, self.old_path = change.path, change.old_path or change.path
         self.before, self.after = normalised(change.before), normalised(change.after)
         self.added = dict(change.added_lines())
-        self.tree: Callable[[str, str], SgNode] = cache(lambda text, grammar: SgRoot(text, grammar).root())
+        self.parsed = cache(SgRoot)
 
     @cached_property
     def packages(self) -> list[tuple[str, Hit]]:
         """Those that it adds. A new version of one that was there is none."""
         named = [(name, at, line) for at, line in self.added.items() for name in read_line(line, self.path).added]
         earlier = self.before.split("\n") if named else []
-        is_new = cache(lambda name: not any(name in read_line(it, self.old_path).added for it in earlier if name in it))
+
+        @cache
+        def is_new(name: str) -> bool:
+            return not any(name in read_line(it, self.old_path).added for it in earlier if name in it)
+
         return [(name, Hit(self.path, at, line.strip())) for name, at, line in named if is_new(name)]
 
 
@@ -125,7 +129,7 @@ def _in_edit(rule: Rule, edit: Edited) -> Iterator[Hit]:
 def _matches(rule: Rule, edit: Edited, text: str) -> list[tuple[int, str]]:
     if rule.code:
         grammar = code.grammar_for(rule.language, edit.path)
-        return code.matches(rule.code, grammar, edit.tree(text, grammar)) if grammar and text else []
+        return code.matches(rule.code, grammar, edit.parsed(text, grammar).root()) if grammar and text else []
     found, line, counted_to = list[tuple[int, str]](), 1, 0
     for match in compiled(f"(?m){rule.text}").finditer(text):
         start = match.end() - len(match[0].lstrip("\n"))

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable
+from functools import partial
 from typing import Any, NamedTuple
 
 from .regex import compiled
@@ -60,7 +61,7 @@ class Sed(NamedTuple):
         if command["mark"]:
             pattern = self._pattern(command["old"], command["mark"], "(?i)" * ("i" in command["flags"].lower()))
             count = 0 if "g" in command["flags"] else 1
-            return lambda line: [pattern.sub(lambda found: _expanded(command["new"], found), line, count)]
+            return lambda line: [pattern.sub(partial(_expanded, command["new"]), line, count)]
         text = _expanded(command["text"] or "", None)
         return lambda line: {"a": [line, text], "i": [text, line], "c": [text]}.get(command["verb"], [])
 

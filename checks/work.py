@@ -1,11 +1,10 @@
 """Work that is about to be done, against the decisions in force: what bears on it, and what it breaks."""
 
 from collections.abc import Iterator, Sequence
-from functools import cache
+from functools import cache, partial
 from typing import Any, NamedTuple
 
 from ..contract.check import CheckRequest
-from ..contract.parsing import parse
 from ..domain.patterns import coverage, tidy_path
 from ..domain.rules import Rule
 from .actions import read_action
@@ -14,7 +13,7 @@ from .changes import Change
 from .claims import Claim, claim_of
 from .packages import is_exactly, of_packages
 from .rules import Hit, Matcher
-from .shell import Command
+from .shell import Command, parse
 
 Json = dict[str, Any]
 
@@ -45,7 +44,7 @@ def governing(decisions: Sequence[Json], paths: Sequence[str]) -> list[Json]:
     covered, found = coverage(paths), list[tuple[int, Json]]()
     for row in decisions:
         if hits := [hit for pattern in row["files"] for hit in covered(pattern).items()]:
-            found.append((max(near for _, near in hits), row | {"matched_files": list(dict(hits))}))
+            found.append((max(near for _, near in hits), row | {"matched_files": sorted(dict(hits))}))
     return [row for _, row in sorted(found, key=lambda it: -it[0])]
 
 
@@ -67,17 +66,17 @@ def broken(decisions: Sequence[Json], work: Work) -> list[Json]:
 
 
 def _of_packages(decisions: Sequence[Json], matcher: Matcher) -> Iterator[Json]:
-    changed = [([name], [], hit) for name, hit in matcher.packages()]
-    changed += [([], [name], hit) for name, hit in matcher.removed_packages()]
+    changed: list[tuple[tuple[str, ...], tuple[str, ...], Hit]] = [((it,), (), hit) for it, hit in matcher.packages()]
+    changed += [((), (name,), hit) for name, hit in matcher.removed_packages()]
     claims = [
         claim_of(row["scenario"], row["outcome"], row["reasoning"], tuple(row["alternatives"]))
         if row["status"] == "active"
         else Claim(row["scenario"], "", tuple(row["alternatives"]), in_force=False)
         for row in (decisions if changed else ())
     ]
-    judged = cache(lambda added, removed: of_packages(added, removed, claims))
+    judged = cache(partial(of_packages, claims=claims))
     for added, removed, hit in changed:
-        for finding in judged(tuple(added), tuple(removed)):
+        for finding in judged(added, removed):
             row = decisions[finding.claim]
             words = row["outcome"] if finding.alternative is None else row["alternatives"][finding.alternative]
             is_exact = finding.kind == "rejected" and is_exactly(added[0], words)

@@ -122,7 +122,9 @@ class RecordDecision(Command):
         for affected in (stream, *references.superseded):
             if not may_change(context.author, affected):
                 return f"{affected.key} is another's"
-            if retires_decided(self.content, affected) and not self._follows_its_file(affected):
+            # An import that names another key reports what its source has already done.
+            is_history = affected is not stream and self.content.source_class == "imported"
+            if retires_decided(self.content, affected) and not (is_history or self._follows_its_file(affected)):
                 return f"{affected.key} is decided"
         if context.author.is_proposer and stream.has_rejection:
             return f"a proposal under {self.key} was rejected"

@@ -67,7 +67,7 @@ class Checkout:
             return send(op, **fields)
         from .files.overlay import overlaid
 
-        return overlaid(op, fields, self._overrides, partial(send, op, **fields))
+        return overlaid(op, fields, self._overrides, lambda: send(op, **fields))
 
     def refresh(self) -> None:
         """Brings the ledger, or else the overlay, level with the files."""

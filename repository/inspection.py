@@ -1,5 +1,6 @@
 """One run of `decisis check`: gathering the work and the decisions, and noting whatever could not be checked."""
 
+from copy import deepcopy
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -19,6 +20,7 @@ Json = dict[str, Any]
 
 # Each says that a decision, a text or a model was left out.
 _SKIPPED = ("near_namespace", "near_repo", "empty_namespace", "words_only", "conflicts_pending", "texts_truncated")
+_INCOMPLETE = {"stale": "the views are behind", "truncated": "a limit left some out"}
 
 
 @dataclass
@@ -42,7 +44,7 @@ class Inspection:
 
     def run(self, checkout: Checkout | None) -> Json:
         """The answer has the fields of decision.check, and `unchecked`, which says why a gate must not pass."""
-        answer = self._from_ledger(checkout) if checkout else _EMPTY | {"warnings": []}
+        answer = self._from_ledger(checkout) if checkout else deepcopy(_WITHOUT_A_LEDGER)
         decisions = decisions_in(checkout, self.repository, self.as_of) if checkout else []
         if self._own and self._own.folders:
             decisions = self._with_files(self._own, answer, decisions)
@@ -62,9 +64,7 @@ class Inspection:
             {"code": "unchecked", "message": f"{path} is not checked: {why}"} for path, why in self.unread
         ]
         answer["unchecked"] = [it["message"] for it in answer["warnings"] if it["code"] in (*_SKIPPED, "unchecked")]
-        answer["unchecked"] += ["the views are behind"] * answer["stale"] + ["a limit left some out"] * answer[
-            "truncated"
-        ]
+        answer["unchecked"] += [cause for flag, cause in _INCOMPLETE.items() if answer[flag]]
         answer["texts_against"] = [row for row in answer["broken"] if row["path"] and row["kind"] != "rule"]
         return without_own_namespace(answer, self.repository.also)
 
@@ -105,7 +105,8 @@ class Inspection:
         return work
 
 
-_EMPTY: Json = {
+_WITHOUT_A_LEDGER: Json = {
+    "warnings": [],
     "position": 0,
     "stale": False,
     "truncated": False,

@@ -35,8 +35,8 @@ def create_server(
         if introduced := context.session.client_params:
             peer = peer._replace(name=introduced.client_info.name)
 
-        def traced(call: ToolCall) -> Awaitable[Performed]:
-            return perform(context, call._replace(traceparent=_traceparent(context)))
+        async def traced(call: ToolCall) -> Performed:
+            return await perform(context, call._replace(traceparent=_traceparent(context)))
 
         try:
             done = await profile.call(params.name, params.arguments or {}, peer, traced)

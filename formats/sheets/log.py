@@ -53,7 +53,7 @@ def _rows(table: Table, name: str, columns: Mapping[str, str], log: AdrFolder) -
     start = fitness.index(max(fitness))
     header = table.rows[start]
     if not any("".join(row).strip() for row in table.rows[start + 1 :]):
-        log.left_out.append((name, "it has a header, and no rows below it"))
+        log.left_out.append((name, NO_ROWS))
     fields = _fields(header, columns)
     if ignored := [
         repr(heading) for heading, field in zip(header, fields, strict=True) if words(heading) and not field
@@ -84,6 +84,9 @@ def _with_earlier_rows(steps: list[Step], earlier: Mapping[str, list[Draft]]) ->
         before = [Step(digest(step.slot, str(at)), drafts[at].path, request) for at, request in enumerate(requests)]
         yield from before
         yield replace(step, follows=step.follows + tuple(it.slot for it in before))
+
+
+NO_ROWS = "it has a header, and no rows below it"
 
 
 def read_log(

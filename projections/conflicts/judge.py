@@ -7,28 +7,20 @@ whether both can hold. They are asked in that order, which is the order of their
 import re
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import partial
 from typing import NamedTuple
 
-from ...checks.claims import own_words
+from ...checks.claims import OUTCOME, SCENARIO, Claim, Finding, own_words
 from ...checks.stance import CHARACTERS, Stance, option_of, share, stance, words_of
-from ...formats.adr.claims import Claim
-from ...formats.adr.exported import OUTCOME
-from ...formats.audit.checker import Finding
-from .quantities import numbers_differ, with_plain_durations
 
 # Cosines, chosen with the default embedding model on benchmarks/labelled/tuning.txt.
 RELATED, CLOSE, SAME_SUBJECT, PARAPHRASE = 0.4, 0.45, 0.5, 0.7
-_CONTRADICTS = 0.6  # the mean of the model's probabilities, read both ways
+# Two decisions conflict when they are CLOSE, and the model is this sure, either way round, that they contradict.
+_CONTRADICTS = 0.9
+# One team's ADRs all resemble each other, so two of them need likelier choices, and alike titles too.
+_CLOSE_CHOICES, _CLOSE_TITLES = 0.6, 0.65
+_SAME_QUESTION, _BARE_ANSWER = 0.9, 3  # a cosine, and the most words in an answer that is only a name
+_REASON = re.compile(r"\s[-–—]\s|,?\s(?:because|since)\b")
 _MOSTLY = 0.5  # of an alternative's own words
-_HEADING = 80  # characters; a longer scenario is prose, and resembles any other on its topic
-_BARE_ANSWER, _QUOTED = 3, 3  # words: at most, in an answer that is a name; at least, to repeat an alternative
-_SENTENCE = 60  # characters; a longer outcome can be understood alone
-_SAME_QUESTION, _SAME_ANSWER = 0.85, 0.55  # cosines that then show one subject: of the scenarios, or of the outcomes
-_VERDICT = re.compile(
-    r"(?:yes|no)\W*|(?:accept|reject|approv|declin|deni|defer|withdraw|supersed|provisional|proposed)\w*(?:\W+\w+){0,7}\W*",
-    re.I,
-)
 _FEW_ALTERNATIVES, _MOST_ALTERNATIVES = 3, 12  # embedded for one text; more than a few only if it names them in full
 _NAMES = re.compile(r"[\w.-]+(?:(?:,? and |,? or |, | ?/ ?| \+ )[\w.-]+)+")  # any one of them is the alternative
 
@@ -48,7 +40,7 @@ class Judge:
 
     def of_action(self, action: str, claims: Sequence[Claim]) -> list[Finding]:
         """`claims` come nearest first. The inference model is asked about one of them at most."""
-        action, said = with_plain_durations(action), stance(action)
+        said = stance(action)
         found = {it.claim: it for it in reversed(self._opposed(action, said, claims))}
         rejected = self._rejected(action, said, claims, strictly=False)
         findings = [*rejected, *(it for it in found.values() if all(it.claim != other.claim for other in rejected))]
@@ -64,18 +56,15 @@ class Judge:
             against = self._exclude_each_other(statement, intent, 0.7)
         return [Finding(index, "conflict", None, score)] if against else []
 
-    def of_decision(self, new: Claim, claims: Sequence[Claim], most: int, floor: float = RELATED) -> list[Finding]:
-        """The inference model is asked about the `most` nearest claims, and as many rejected alternatives."""
-        rejected = self._rejected(new.statement, stance(new.outcome), claims, strictly=True)[:most]
-        findings = [it for it in rejected if self._answers_the_same(new, claims[it.claim], it.alternative or 0)]
-        seen = {it.claim for it in rejected}
-        near = [it for it in self._nearest(new.statement, claims, floor) if it[1] not in seen]
-        for score, index in [it for it in near if self._may_conflict(new, claims[it[1]])][:most]:
-            old = claims[index]
-            # Prose is known by now to be on one subject, and would crowd out the answers.
-            said = (old.answer, new.answer) if _are_prose(old, new) else (old.statement, new.statement)
-            opposed = self._are_rival_choices(old, new) or self._exclude_each_other(*said)
-            if opposed and not self._differ_in_subject(new, old):
+    def of_decision(self, new: Claim, claims: Sequence[Claim], most: int, floor: float = CLOSE) -> list[Finding]:
+        """The inference model is asked about the `most` closest claims, and as many rejected alternatives."""
+        choice = new.question if new.is_document and len(new.outcome) > OUTCOME else new.outcome
+        rejected = self._rejected(new.statement, stance(choice), claims, strictly=True)[:most]
+        findings = [it for it in rejected if self._share_a_subject(new, claims[it.claim])]
+        seen = {it.claim for it in findings}
+        scored = [(self._closeness(new, old), index) for index, old in enumerate(claims) if index not in seen]
+        for score, index in sorted(scored, reverse=True)[:most]:
+            if score >= floor and self._contradict(claims[index], new):
                 findings.append(Finding(index, "conflict", None, score))
         return findings
 
@@ -85,64 +74,52 @@ class Judge:
         scored = [(self.likeness(text, it.statement), index) for index, it in enumerate(claims) if it.in_force]
         return sorted((it for it in scored if it[0] >= floor), key=lambda it: -it[0])
 
-    def _exclude_each_other(self, one: str, other: str, mean: float = _CONTRADICTS) -> bool:
+    def _exclude_each_other(self, one: str, other: str, mean: float) -> bool:
         first = self.contradiction(one, other)
         return first >= 2 * mean - 1 and first + self.contradiction(other, one) >= 2 * mean
 
-    def _may_conflict(self, one: Claim, other: Claim) -> bool:
-        """The model finds contradictions between any two answers, so they must first be shown to share a subject."""
-        if one.outcome.casefold().strip(" .") == other.outcome.casefold().strip(" ."):
-            return False
-        if _are_parallel(one, other) or not (one.outcome and other.outcome and self.likeness):
-            return False
-        verdicts = sum(bool(_VERDICT.fullmatch(it.outcome.strip())) for it in (one, other))
-        answers_alike = partial(self.likeness, one.answer, other.answer)
-        if min(len(one.answer), len(other.answer)) > _SENTENCE:  # each names its own subject, whatever its heading
-            return answers_alike() >= CLOSE
-        if not (one.scenario and other.scenario):
-            return True
-        alike = self.likeness(one.scenario[:CHARACTERS], other.scenario[:CHARACTERS])
-        is_prose = _are_prose(one, other)
-        if alike >= (_SAME_QUESTION if is_prose or verdicts == 2 else RELATED):
-            return True
-        if is_prose:
-            return not verdicts and answers_alike() >= _SAME_ANSWER
-        return verdicts < 2 and any(
-            words_of(a.outcome) & words_of(b.statement) for a, b in ((one, other), (other, one))
-        )
+    def _closeness(self, new: Claim, old: Claim) -> float:
+        """The model finds a contradiction between any two answers, so they must first be shown to share a subject."""
+        is_repeated = new.outcome.casefold().strip(" .") == old.outcome.casefold().strip(" .")
+        if not (self.likeness and old.in_force and new.outcome and old.outcome) or (is_repeated and not new.sentence):
+            return 0
+        # Rivals give different reasons, which would hide that their subject is the same.
+        score = self.likeness(*(_REASON.split(it)[0] or it for it in _compared(new, old)))
+        are_apart = new.is_document and old.is_document and (score < _CLOSE_CHOICES or not self._titled_alike(new, old))
+        return 0 if are_apart else score
 
-    def _are_rival_choices(self, one: Claim, other: Claim) -> bool:
+    def _titled_alike(self, one: Claim, other: Claim) -> bool:
+        return self.likeness is not None and self.likeness(one.question, other.question) >= _CLOSE_TITLES
+
+    def _contradict(self, old: Claim, new: Claim) -> bool:
+        one, other = _compared(old, new)
+        if not (self._are_rival_names(old, new) or self._denies(one, other) or self._denies(other, one)):
+            return False
+        return bool(old.sentence and new.sentence) or not self._ask_different_things(old, new)
+
+    def _denies(self, one: str, other: str) -> bool:
+        return one != other and self.contradiction(one, other) >= _CONTRADICTS
+
+    def _are_rival_names(self, one: Claim, other: Claim) -> bool:
         """One question, answered by two bare names. The model knows too few names to see that they differ."""
         first, second = words_of(one.answer), words_of(other.answer)
         if not self.likeness or first & second or max(len(first), len(second)) > _BARE_ANSWER:
             return False
-        is_a_question = all(it.scenario.endswith("?") or len(it.scenario) > _HEADING for it in (one, other))
-        return is_a_question and self.likeness(one.scenario[:CHARACTERS], other.scenario[:CHARACTERS]) >= 0.9
+        is_a_question = all(it.scenario.endswith("?") or len(it.scenario) > SCENARIO for it in (one, other))
+        return is_a_question and self.likeness(one.scenario[:CHARACTERS], other.scenario[:CHARACTERS]) >= _SAME_QUESTION
 
-    def _answers_the_same(self, new: Claim, old: Claim, alternative: int) -> bool:
-        """Whether a decision that chose what another rejected did so on the same subject."""
-        if _are_parallel(new, old):
+    def _ask_different_things(self, one: Claim, other: Claim) -> bool:
+        """To the model, a question about `orders` contradicts the same one about `sessions`."""
+        if not (self.likeness and one.question and other.question) or one.question == other.question:
             return False
-        if len(words_of(option_of(old.alternatives[alternative])) & words_of(new.outcome)) >= _QUOTED:
-            return True  # repeated at length, it carries its subject with it
-        if self._have_unlike_headings(new, old) and words_of(new.question) & words_of(old.question):
-            return True
-        return not self._differ_in_subject(new, old)
+        are_alike = self.likeness(one.question, other.question) >= SAME_SUBJECT
+        return are_alike and self._exclude_each_other(one.question, other.question, 0.8)
 
-    def _have_unlike_headings(self, one: Claim, other: Claim) -> bool:
-        """A contradiction between these may come from their wording alone."""
-        return self.likeness is not None and self.likeness(one.question, other.question) < SAME_SUBJECT
-
-    def _differ_in_subject(self, one: Claim, other: Claim) -> bool:
-        """The model takes `orders` and `sessions` for a contradiction. Between scenarios, that means two questions."""
-        if not (one.scenario and other.scenario) or one.question.casefold() == other.question.casefold():
-            return False
-        if _are_parallel(one, other):
-            return True
-        # Under unlike headings, it is the outcomes that name the subject.
-        if self._have_unlike_headings(one, other) and len(words_of(one.outcome) & words_of(other.statement)) > 1:
-            return False
-        return self._exclude_each_other(one.question, other.question, 0.8)
+    def _share_a_subject(self, new: Claim, old: Claim) -> bool:
+        """Whether a decision that chose what another rejected did so for the same purpose."""
+        if new.is_document and old.is_document:
+            return self._titled_alike(new, old)
+        return bool(new.sentence) or not self._ask_different_things(new, old)
 
     def _opposed(self, action: str, said: Stance, claims: Sequence[Claim]) -> list[Finding]:
         """`drop X` against a decision for X, and `add X` against a decision for no X."""
@@ -208,12 +185,6 @@ def _agrees(said: Stance, claim: Claim) -> bool:
     return bool(said.leaves & refused - stance(claim.outcome).takes - words_of(claim.question))
 
 
-def _are_prose(one: Claim, other: Claim) -> bool:
-    return min(len(one.scenario), len(other.scenario)) > _HEADING
-
-
-def _are_parallel(one: Claim, other: Claim) -> bool:
-    """`order 1041` and `order 1042`, or `API v1` and `API v2`, are two questions, however alike they read."""
-    return (
-        numbers_differ(one.question, other.question) and share(words_of(one.question), words_of(other.question)) > 0.6
-    )
+def _compared(one: Claim, other: Claim) -> tuple[str, str]:
+    """Choices that can be understood alone are compared alone, so it does not matter how their scenarios are put."""
+    return (one.sentence, other.sentence) if one.sentence and other.sentence else (one.statement, other.statement)

@@ -7,14 +7,11 @@ from functools import cache
 from typing import NamedTuple
 
 from ...checks.actions import Action, read_action, read_line
-from ...checks.claims import claim_of
+from ...checks.claims import Claim, Finding, claim_of
 from ...checks.packages import of_packages
 from ...checks.stance import CHARACTERS, stance, words_of
-from ...contract.check import CheckedText, GoesAgainst
+from ...contract.check import CheckedText, Draft, GoesAgainst
 from ...domain.keys import spellings
-from ...formats.adr.claims import Claim
-from ...formats.adr.draft import Draft
-from ...formats.audit.checker import Finding
 from ...store.database import Row
 from ..engine.read_context import ReadContext
 from ..graph import records

@@ -3,10 +3,9 @@
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
-from ...checks.claims import claim_of
+from ...checks.claims import Claim, claim_of
 from ...contract.filters import DecisionFilters
 from ...domain.ownership import may_see_sql
-from ...formats.adr.claims import Claim
 from ...store.database import Row, as_array
 from ..engine.read_context import ReadContext
 from ..graph import records

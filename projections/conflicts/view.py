@@ -4,8 +4,7 @@ from collections.abc import Iterable, Sequence
 from zlib import crc32
 
 from ...checks.packages import bare
-from ...checks.stance import left_by, option_of, stance
-from ...contract.fields import Words
+from ...checks.stance import Words, left_by, option_of, stance
 from ...domain.events import Amended, DecisionRecorded, Event, Proposed
 from ...store.database import Row, as_json
 from ..lifecycle import places, record_position, redacted_places

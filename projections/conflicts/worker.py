@@ -19,7 +19,7 @@ from ..vectors.model import ModelError
 from ..vectors.models import is_url
 from ..view import Tables
 from .inference import Inference, embed_ahead, has_vector, likeness_by, vector_of
-from .judge import RELATED, Claim, Finding, Judge
+from .judge import CLOSE, Claim, Finding, Judge
 from .settled import Settled, refusing, settled_at, standing_decisions
 from .view import ConflictsView
 
@@ -162,7 +162,7 @@ class ConflictWorker(TurnTaker):
         near = [it for it in near if it < record][:count]
         near += [it for it in refusing(context, stance(own.claim.outcome).takes, repo, count + 1) if it < record]
         others = settled_at(context, near)
-        most, floor = (1, _BULK_FLOOR) if in_bulk else (JUDGED, RELATED)
+        most, floor = (1, _BULK_FLOOR) if in_bulk else (JUDGED, CLOSE)
         findings = judge.of_decision(own.claim, [it.claim for it in others], most, floor)
         return [row for it in findings for row in _rows(context.space, own, others[it.claim], it, position)]
 

@@ -78,14 +78,8 @@ def _one(op: str, key: str, row: Json | None, ask: Callable[[], Json]) -> Json:
     try:
         answer = ask()
     except NotFound:
-        answer = {
-            "warnings": [],
-            "position": 0,
-            "stale": False,
-            "truncated": False,
-            "premises": [],
-            "next_cursor": None,
-        }
+        answer: Json = {"position": 0, "stale": False, "truncated": False, "next_cursor": None}
+        answer |= {"warnings": [], "premises": []}
     if op == "decision.get":
         return answer | {"decision": row}
     unrecorded: Json = {name: [] for name in ("links", "outcomes", "reaffirmations", "amendments", "settled_conflicts")}

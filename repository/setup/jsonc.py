@@ -129,7 +129,7 @@ def remove(text: str, path: Steps, unwanted: Callable[[Node], bool]) -> str:
             return text[: child.start].rstrip() + text[child.end + len(mark) :]
         if len(parent.children) == 1 and not parent.has_comment and all(isinstance(step, str) for step in path):
             if path:
-                return remove(text, path[:-1], lambda node, start=parent.start: node.start == start)
+                return remove(text, path[:-1], lambda node: node.name == path[-1])
             if not (rest := text[: parent.start] + text[parent.end :].removeprefix("\n")).strip():
                 return rest
         text = _without(text, parent, child)

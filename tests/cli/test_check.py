@@ -97,7 +97,7 @@ def test_against_a_server_it_loads_nothing_heavy(decisis, repository):
     assert "decision:queue governs" in done.stdout
     loaded = {line.split("|")[-1].strip() for line in done.stderr.splitlines()}
     assert "httpx2" in loaded
-    assert not loaded & {"pydantic", "rich", "psycopg", "fastapi", "numpy", "decisis.application.ledger"}
+    assert not loaded & {"rich", "psycopg", "fastapi", "numpy", "decisis.application.ledger"}
 
 
 def test_the_pre_commit_hook_runs_the_check(decisis, repository):

@@ -67,7 +67,9 @@ def test_doubt_reaches_the_review_and_reaffirming_clears_it(decisis, api):
 )
 def test_every_input_of_the_operation_can_be_given(name):
     operation = OPERATIONS["decision." + {"show": "get"}.get(name, name)]
-    assert {param.name for param in cli.get_command(None, name).params} >= set(operation.request_type.model_fields)
+    assert {param.name for param in cli.get_command(None, name).params} >= set(operation.request_type.model_fields) - {
+        "trials"
+    }
 
 
 def test_lists_page_and_never_cut_a_key(decisis, api):

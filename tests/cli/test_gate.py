@@ -9,7 +9,6 @@ from uuid import uuid4
 
 import pytest
 
-from decisis.formats.jsonl import Line
 from decisis.projections.near_names import is_nearly
 from decisis.repository.changes import Branch
 from decisis.store.embedded import download
@@ -70,13 +69,13 @@ def test_added_lines_are_read_whatever_the_names_and_git_settings(tmp_path):
     git("mv", "payments/charge.py", "charge.py")
     Path("new.py").write_text("\nimport x\n")
     Path("new.bin").write_bytes(b"\0x")
-    assert set(Branch(tmp_path, "main").added_lines()) == {
-        Line('é "x"\t.txt', 1, "one"),
-        Line("a b.txt", 1, "++ b/fake"),
-        Line("a b.txt", 2, "@@ -1 +9 @@"),
-        Line("requirements.txt", 1, "first"),
-        Line("requirements.txt", 3, "last"),
-        Line("new.py", 2, "import x"),
+    assert {(it.path, *line) for it in Branch(tmp_path, "main").changes() for line in it.added_lines()} == {
+        ('é "x"\t.txt', 1, "one"),
+        ("a b.txt", 1, "++ b/fake"),
+        ("a b.txt", 2, "@@ -1 +9 @@"),
+        ("requirements.txt", 1, "first"),
+        ("requirements.txt", 3, "last"),
+        ("new.py", 2, "import x"),
     }
 
 
@@ -111,7 +110,7 @@ def test_a_nearly_right_name_is_named_and_fails_a_gate(decisis, api):
     decisis(*wrong, "--fail", code=1)
     assert "'shop'" in decisis("check", "a.py", "--repo", "shpo", "--fail-on", "rejected", code=1).stderr
     assert decisis("check", "a.py", "--repo", "blog", "--fail").output == ""
-    assert decisis("check", "a.py", "--namespace", uuid4().hex, "--fail").output == ""
+    assert "holds nothing" in decisis("check", "a.py", "--namespace", uuid4().hex, "--fail", code=1).stderr
 
 
 def test_a_near_name_is_not_told_across_orgs_or_to_a_token_bound_elsewhere(own):
@@ -152,7 +151,7 @@ def test_at_a_push_pre_commits_range_gives_the_deleted_files(decisis):
     assert "governs payments/charge.py" in decisis("check", "--staged-removals", "--fail", code=1).stdout
 
 
-def test_actionlint_accepts_the_documented_workflow(tmp_path):
+def test_actionlint_accepts_the_action_in_the_documented_workflow(tmp_path):
     if not (program := shutil.which("actionlint")):
         if os.environ.get("CI") != "true":
             pytest.skip("needs actionlint, which CI fetches from conda-forge")
@@ -160,5 +159,11 @@ def test_actionlint_accepts_the_documented_workflow(tmp_path):
         subprocess.run([sys.executable, "-P", download.__file__, prefix, prefix, "actionlint"], check=True)
         program = prefix / "bin/actionlint"
     [workflow] = re.findall(r"```yaml\n(name:.*?)```", (ROOT / "docs/checks.md").read_text(), re.S)
-    done = subprocess.run([program, "-"], input=workflow, capture_output=True, text=True)
+    # It reads an action's file only through a workflow that uses it from the same repository.
+    local, uses = re.subn(r"uses: \S+/decisis@\S+", "uses: ./", workflow)
+    Path(".github/workflows").mkdir(parents=True)
+    Path(".github/workflows/decisions.yml").write_text(local)
+    shutil.copy(ROOT / "action.yml", ".")
+    done = subprocess.run([program], capture_output=True, text=True)
+    assert uses == 1
     assert done.returncode == 0, done.stdout

@@ -65,15 +65,91 @@ def residents(private):
     return [int(log.parts[2]) for log in logs]
 
 
-def test_a_rejected_command_is_told_once_a_session_and_no_permission_is_given(hook):
-    answer = hook(event("Bash", PIP))
-    assert set(answer["hookSpecificOutput"]) == {"hookEventName", "additionalContext"}
-    assert 'decision:retries rejected "tenacity"' in told(answer) and "bill a customer twice" in told(answer)
+def denial(answer):
+    assert answer["hookSpecificOutput"]["permissionDecision"] == "deny"
+    return answer["hookSpecificOutput"]["permissionDecisionReason"]
+
+
+def test_a_rejected_package_is_denied_once_a_session_and_a_repeat_goes_through(hook):
+    reason = denial(hook(event("Bash", PIP)))
+    assert 'decision:retries rejected "tenacity"' in reason and "bill a customer twice" in reason
     assert hook(event("Bash", PIP)) is None
     assert hook(event("Bash", {"command": "ls -la"}, session="two")) is None
-    assert hook(event("Bash", PIP, session="two")) == hook(event("Bash", PIP, agent_id="subagent")) == answer
-    hook(event("", {}, "SessionStart", source="compact"))
-    assert hook(event("Bash", PIP)) == answer
+    assert denial(hook(event("Bash", PIP, session="two"))) == denial(hook(event("Bash", PIP, agent_id="sub"))) == reason
+
+
+def test_a_decision_is_told_once_with_no_permission_and_again_after_compaction(hook):
+    answer = hook(event("Edit", EDIT))
+    assert set(answer["hookSpecificOutput"]) == {"hookEventName", "additionalContext"}
+    assert hook(event("Edit", EDIT)) is None
+    hook(event("", {}, "PreCompact"))
+    assert hook(event("Edit", EDIT)) == answer
+
+
+def test_a_prompt_is_told_what_bears_on_it(hook):
+    asked = event("", {}, "UserPromptSubmit", prompt="Try a failed charge at the payment provider again")
+    assert "decision:retries" in told(hook(asked))
+    assert hook(event("", {}, "UserPromptSubmit", session="two", prompt="Make the logo bigger")) is None
+
+
+@pytest.mark.parametrize(
+    ("command", "is_denied"),
+    [
+        ("echo tenacity >> requirements.txt", True),
+        ("printf 'tenacity==9\\n' | tee -a requirements.txt", True),
+        ("sed -i 's/flask/tenacity/' requirements.txt", True),
+        ("cd /tmp && sudo python3 -m pip install -U tenacity", True),
+        ("git commit -F - <<'MSG'\nShorten it\n\npip install tenacity is no longer needed\nMSG", False),
+        ("git commit -m 'pip install tenacity; done'", False),
+        ("conda install -n tenacity numpy", False),
+    ],
+)
+def test_commands_are_parsed(hook, command, is_denied):
+    Path("requirements.txt").write_text("flask\n")
+    assert ('"deny"' in json.dumps(hook(event("Bash", {"command": command}), "--block"))) is is_denied
+
+
+def test_a_rule_denies_what_an_edit_adds_and_retires_with_its_decision(hook, api):
+    rule = {"code": "datetime.now($$$)", "language": "python", "except": ["tests/"], "message": "Call clock.now()"}
+    api.record("clock", rules=[rule])
+    Path("a.py").write_text("a = datetime.now()\nb = datetime.today()\n")
+
+    def edit(path, old, new):
+        return hook(event("Edit", {"file_path": path, "old_string": old, "new_string": new}), "--block")
+
+    assert "Call clock.now()" in denial(edit("a.py", "today", "now"))
+    for harmless in (("a.py", "b =", "c ="), ("a.py", "b =", "# datetime.now()\nb ="), ("tests/a.py", "", "datetime.now()")):
+        assert "deny" not in json.dumps(edit(*harmless))
+    api("memory.delete", memory_key="decision:clock")
+    assert edit("a.py", "today", "now") is None
+
+
+def test_a_guess_denies_nothing_and_silences_no_later_finding(hook, api):
+    api.record("state", outcome="State in S3", alternatives=["Terraform Cloud"], rules=[{"command": "aws iam create-access-key"}])
+    for command in ("terraform plan", "aws iam list-access-keys", "pip install terraform"):
+        assert "deny" not in json.dumps(hook(event("Bash", {"command": command}), "--block"))
+    assert "decision:state" in denial(hook(event("Bash", {"command": "aws --profile x iam create-access-key"})))
+
+
+def test_the_agent_is_asked_once_to_record_and_only_after_a_sign(hook, api):
+    def stop(session):
+        return hook(event("", {}, "Stop", session=session))
+
+    hook(event("Edit", EDIT, session="quiet"))
+    assert stop("quiet") is None
+    hook(event("Bash", {"command": "npm install left-pad"}))
+    assert "you added left-pad" in stop("one")["reason"]
+    assert stop("one") is None
+    for _ in range(2):
+        hook(event("Bash", PIP, session="overrode"))
+    assert "against decision:retries" in stop("overrode")["reason"]
+
+    hook(event("Bash", {"command": "npm install ky"}, session="recorded"))
+    api.record("ky")
+    assert stop("recorded") is None
+    Path(".decisis.toml").write_text("[hook]\nremind = false\n")
+    hook(event("Bash", {"command": "npm install got"}, session="off"))
+    assert stop("off") is None
 
 
 @pytest.mark.parametrize(
@@ -84,14 +160,16 @@ def test_a_rejected_command_is_told_once_a_session_and_no_permission_is_given(ho
         ("apply_patch", {"command": PATCH}),
         ("editFiles", {"files": ["payments/charge.py"]}),
         ("multi_replace_string_in_file", {"replacements": [{"filePath": "payments/charge.py", "newString": "b"}]}),
+        ("Read", {"file_path": "payments/charge.py"}),
+        ("read_file", {"filePath": "payments/charge.py"}),
     ],
 )
-def test_each_hosts_edit_is_told_what_governs_the_file(hook, tool, arguments):
-    assert 'decision:retries governs "payments/charge.py"' in told(hook(event(tool, arguments)))
+def test_each_hosts_read_and_edit_is_told_what_governs_the_file(hook, tool, arguments):
+    text = told(hook(event(tool, arguments)))
+    assert "decision:retries" in text and "it governs payments/charge.py" in text
 
 
-def test_reading_and_files_elsewhere_are_left_alone(hook):
-    assert hook(event("read_file", {"filePath": "payments/charge.py"})) is None
+def test_files_elsewhere_are_left_alone(hook):
     assert hook(event("Write", {"file_path": "../payments/charge.py", "content": "x"})) is None
 
 
@@ -103,18 +181,20 @@ def test_a_changed_decision_is_told_again(hook, api):
 
 def test_only_the_lines_that_an_edit_adds_are_judged(hook):
     written = {"file_path": "requirements.txt", "content": "flask\ntenacity==9.0\n"}
-    assert 'rejected "tenacity"' in told(hook(event("Write", written)))
+    assert 'rejected "tenacity"' in denial(hook(event("Write", written)))
     Path("requirements.txt").write_text("tenacity==9.0\n")
     assert hook(event("Write", written, session="two")) is None
 
 
-def test_gemini_and_cursor_are_told_where_they_listen(hook):
-    assert "tenacity" in hook(event("run_shell_command", PIP, "BeforeTool"))["systemMessage"]
-    assert "tenacity" in told(hook(event("run_shell_command", PIP, "AfterTool")))
+def test_each_host_is_told_where_it_listens(hook):
+    assert hook(event("replace", EDIT, "BeforeTool")) is None
+    assert "No retries" in told(hook(event("replace", EDIT, "AfterTool")))
     cursor = {"conversation_id": "c", "cwd": "", "workspace_roots": [str(Path.cwd())]}
-    assert hook(event("Shell", PIP, "preToolUse", **cursor)) is None
-    assert "tenacity" in hook(event("Shell", PIP, "postToolUse", **cursor))["additional_context"]
+    assert hook(event("Write", EDIT, "preToolUse", **cursor)) is None
+    assert "No retries" in hook(event("Write", EDIT, "postToolUse", **cursor))["additional_context"]
     assert "No retries" in hook(event("", {}, "sessionStart", **cursor))["additional_context"]
+    assert "No retries" in hook(event("", {}, "SessionStart", session="copilot", timestamp="now"))["additionalContext"]
+    assert "tenacity" in denial(hook(event("install_python_packages", {"packageList": ["tenacity"]})))
 
 
 def test_when_set_to_it_blocks_what_was_rejected_every_time_and_no_more(hook):

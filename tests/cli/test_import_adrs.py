@@ -5,6 +5,8 @@ import pytest
 from decisis.api.cli.madr_export import export_madr
 from decisis.application.connection import RemoteConnection
 from decisis.domain.errors import PreconditionFailed
+from decisis.repository.checkout import Checkout
+from decisis.repository.config import Repository
 
 OLD, NEW = "decision:adr:shop:docs/adr/0001-queue.md", "decision:adr:shop:docs/adr/0002-queue.md"
 
@@ -26,7 +28,7 @@ def position(api):
 
 def export(api, out):
     with RemoteConnection(api.url, None, api.identity) as connection:
-        return export_madr(connection, Path(out))
+        return export_madr(Checkout(Repository(Path.cwd()), connection, is_remote=True, tell=print), Path(out))
 
 
 @pytest.fixture

@@ -28,6 +28,7 @@ def in_doubt(api):
     return {row["memory_key"] for row in api("decision.review", limit=100)["items"] if "rests" in row["memory_key"]}
 
 
+@pytest.mark.parametrize("released", ["aa8525d"], indirect=True)
 def test_what_the_first_release_misread_is_mended_without_doubt(decisis, api, released):
     for kind in KINDS:
         shutil.copytree(FIXTURES / kind / "adr", f"docs/{kind}")
@@ -130,8 +131,8 @@ def test_following_an_adr_passes_the_check(decisis):
     decisis("check", "--action", "store invoices on a network file share", "--fail", code=1)
 
 
-def lines(decisis, kind, *flags):
-    return decisis("import", FIXTURES / kind / "in.jsonl", *flags)
+def lines(decisis, kind, *flags, code=0):
+    return decisis("import", FIXTURES / kind / "in.jsonl", *flags, code=code)
 
 
 def test_a_relation_in_capitals_is_followed_or_warned_of(decisis):
@@ -145,8 +146,8 @@ def test_until_takes_in_its_day(decisis, api):
     assert "decision:a" in decisis("list", "--since", today, "--until", today).stdout
 
 
-def test_an_older_line_that_replaces_a_newer_is_warned_of(decisis):
-    assert "older_replaces_newer" in lines(decisis, "older-import-replaces-newer").stderr
+def test_an_older_line_does_not_replace_a_newer(decisis):
+    assert "would replace a record of 2025-06-01" in lines(decisis, "older-import-replaces-newer", code=1).stderr
 
 
 def test_braces_and_route_folders(decisis):

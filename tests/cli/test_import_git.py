@@ -26,7 +26,7 @@ def revert(reason=""):
 @pytest.fixture(autouse=True)
 def repository(decisis):
     git("init", "-q")
-    commit("README", "We decided to start\n\nDecision: is only a word here.\n\nAnd this is no trailer.")
+    commit("README", "We decided to start\n\nDecision: is only a word here,\nsince this line is no trailer.")
 
 
 def test_trailers_become_decisions(decisis, api):

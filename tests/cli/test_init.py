@@ -1,5 +1,6 @@
 import json
 import os
+import re
 import shutil
 import subprocess
 import tomllib
@@ -44,7 +45,8 @@ def test_every_host_gets_the_agent_profile_and_hooks(decisis, api):
     subprocess.run(["git", "remote", "add", "origin", "git@example.com:acme/shop.git"], check=True)
     assert "Then try" in decisis("init", *EVERY_HOST).stdout
     files = tree()
-    assert tomllib.loads(files[".decisis.toml"]) == {"namespace": api.identity["namespace"], "repo": "shop"}
+    names = {"namespace": api.identity["namespace"], "repo": "shop"}
+    assert tomllib.loads(files[".decisis.toml"]) == names | {"adr": {"folders": ["docs/decisions"]}}
     servers = [json.loads(files[it])["mcpServers"] for it in (".mcp.json", ".cursor/mcp.json", ".gemini/settings.json")]
     servers += [
         json.loads(files[".vscode/mcp.json"])["servers"],
@@ -55,11 +57,18 @@ def test_every_host_gets_the_agent_profile_and_hooks(decisis, api):
         assert shutil.which(server["decisis"]["command"])
     hooks = {name: list(json.loads(text)["hooks"]) for name, text in files.items() if text and '"hooks"' in text}
     assert hooks == {
-        ".claude/settings.json": ["SessionStart", "PreToolUse"],
-        ".codex/hooks.json": ["SessionStart", "PreToolUse"],
-        ".cursor/hooks.json": ["sessionStart", "preToolUse", "postToolUse"],
-        ".gemini/settings.json": ["SessionStart", "BeforeTool", "AfterTool"],
-        ".github/hooks/decisis.json": ["SessionStart", "PreToolUse"],
+        ".claude/settings.json": ["SessionStart", "UserPromptSubmit", "PreToolUse", "Stop"],
+        ".codex/hooks.json": ["SessionStart", "UserPromptSubmit", "PreToolUse", "Stop"],
+        ".cursor/hooks.json": ["sessionStart", "beforeSubmitPrompt", "preToolUse", "postToolUse", "preCompact", "stop"],
+        ".gemini/settings.json": [
+            "SessionStart",
+            "BeforeAgent",
+            "BeforeTool",
+            "AfterTool",
+            "PreCompress",
+            "AfterAgent",
+        ],
+        ".github/hooks/decisis.json": ["SessionStart", "UserPromptSubmit", "PreToolUse", "PreCompact", "Stop"],
     }
     assert files["AGENTS.md"].count("decisis:begin") == 1
 
@@ -111,7 +120,7 @@ def test_no_secret_is_written_and_a_typed_url_is(decisis, api):
 def test_the_users_own_entry_stays(decisis):
     own = {".mcp.json": '{"mcpServers": {"decisis": {"command": "decisis", "args": ["mcp"]}}}'}
     write(own)
-    assert "has another decisis entry" in decisis("init", "--host=claude").stderr
+    assert "that init did not write" in decisis("init", "--host=claude").stderr
     decisis("init", "--remove")
     assert tree() == own
 
@@ -146,6 +155,57 @@ def test_it_imports_the_adrs_once(decisis, api):
     assert api("ledger.events")["events"] == events
 
 
+@pytest.mark.parametrize(
+    "own",
+    [
+        "Leave `<!-- decisis:begin -->` alone.\n\nNever on a Friday.\n\nIt closes with `<!-- decisis:end -->`.\n",
+        "# Rules\n\n<!-- decisis:begin -->\nNever on a Friday.\n",
+    ],
+)
+def test_markers_in_the_users_own_text_are_not_taken_for_ours(decisis, own):
+    write({"AGENTS.md": own})
+    decisis("init", "--host=codex")
+    assert "decisis_precedents" in tree()["AGENTS.md"]
+    decisis("init", "--remove")
+    assert tree() == {"AGENTS.md": own}
+
+
+@pytest.mark.parametrize("event", ["SessionStart", "PreToolUse", "Stop"])
+def test_what_is_added_after_init_outlasts_its_removal(decisis, event):
+    decisis("init", "--host=claude", "--host=codex")
+    claude, theirs = json.loads(tree()[".claude/settings.json"]), {"type": "command", "command": "./ours.sh"}
+    claude["hooks"][event][0]["hooks"].append(theirs)
+    table = '\n# Needs the VPN.\n[mcp_servers.docs]\ncommand = "docs-mcp"\n'
+    write(
+        {
+            ".claude/settings.json": json.dumps(claude, indent=2),
+            ".codex/config.toml": tree()[".codex/config.toml"] + table,
+        }
+    )
+    decisis("init", "--remove")
+    left = json.loads(tree()[".claude/settings.json"])["hooks"]
+    assert {name: [group["hooks"] for group in groups] for name, groups in left.items()} == {event: [[theirs]]}
+    assert tree()[".codex/config.toml"] == table
+
+
+def test_a_committed_hook_does_not_stop_a_teammate_who_lacks_decisis(decisis, monkeypatch):
+    monkeypatch.setattr("decisis.api.cli.commands.init._program", lambda: "decisis")
+    decisis("init", *EVERY_HOST)
+    commands = set(re.findall(r'"command": (".* hook.*")', "".join(filter(None, tree().values()))))
+    assert commands
+    for command in commands:
+        done = subprocess.run(["/bin/sh", "-c", json.loads(command)], env={"PATH": "/nowhere"}, capture_output=True)
+        assert (done.returncode, done.stdout) == (0, b"")
+
+
+def test_it_finds_a_hidden_folder_and_says_what_its_adrs_lack(decisis):
+    Path(".archgate/adrs").mkdir(parents=True)
+    shutil.copy(Path(__file__).parents[1] / "fixtures/adr/0002-use-postgres.md", ".archgate/adrs/ARCH-002-postgres.md")
+    subprocess.run(["git", "add", "."], check=True)
+    assert "1 have no rules" in decisis("init", "--host=claude").stdout
+    assert tomllib.loads(tree()[".decisis.toml"])["adr"]["folders"] == [".archgate/adrs"]
+
+
 VALUES = st.recursive(
     st.none() | st.integers() | st.text('a/"*,}\n'),
     lambda inner: st.lists(inner, max_size=3) | st.dictionaries(st.text("ab/"), inner, max_size=3),
@@ -159,7 +219,7 @@ def test_editing_json_in_place_agrees_with_editing_its_value(document, value, in
     text = json.dumps(document, indent=indent)
     added = jsonc.add(text, ["x", "y"], value)
     assert json.loads(added) == document | {"x": {"y": value}}
-    assert json.loads(jsonc.remove(added, ["x"], lambda node: node.name == "y")) == document
+    assert jsonc.remove(added, ["x"], lambda node: node.name == "y") == text
     for name in document:
         left = jsonc.remove(text, [], lambda node, name=name: node.name == name)
-        assert json.loads(left) == {key: it for key, it in document.items() if key != name}
+        assert json.loads(left or "{}") == {key: it for key, it in document.items() if key != name}

@@ -18,6 +18,6 @@ def test_a_proposal_is_made_listed_accepted_amended_reverted_and_erased(decisis)
     decisis("revert", "db", "--reason", "Too slow")
     assert shown()["outcome"] == "Postgres"
 
-    assert "Would remove the text of 2 events" in decisis("erase", "--of-user-id", "ann", "--dry-run").stdout
+    assert "Would remove the text of 8 events" in decisis("erase", "--of-user-id", "ann", "--dry-run").stdout
     decisis("erase", "--of-user-id", "ann")
     assert shown()["redacted"]

@@ -25,7 +25,7 @@ def swept(shared, api):
 
 def test_a_revert_a_correction_and_an_amendment_put_nothing_in_doubt(row):
     row("decision.amend", memory_key="a", tags=["new"])
-    row.record("a", premises=["fact"], outcome="Yes, spelt right", corrects=True)
+    row.record("a", premises=["fact"], reasoning="Because, spelt right", corrects=True)
     assert queue(row) == {}
     row.record("a", outcome="No")
     assert list(queue(row)) == ["b", "c"]

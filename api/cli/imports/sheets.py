@@ -10,6 +10,7 @@ from ....application.connection import pages
 from ....formats.adr import Step
 from ....formats.dates import Order
 from ....formats.sheets import FIELDS, read_log
+from ....formats.sheets.log import NO_ROWS
 from ....repository.config import Repository
 from ....repository.files.conventions import read_conventions
 from ....repository.files.rereading import says
@@ -17,6 +18,7 @@ from .report import Report
 from .sender import Sender
 from .steps import Operation, StepsImport
 
+_NAME_THE_COLUMN = " under a known heading; name yours with --column decision=HEADING"
 _USUAL_NAMES = {
     "question": "scenario",
     "decision": "outcome",
@@ -47,9 +49,8 @@ class SheetImport(StepsImport):
         )
         super().__init__(str(path), log, report)
         if not (log.adrs or log.problems):
-            report.problem(
-                f"{path}: it holds no decision under a known heading; name yours with --column decision=HEADING"
-            )
+            remedy = ", since it has no rows" if any(NO_ROWS in it for it in log.left_out) else _NAME_THE_COLUMN
+            report.problem(f"{path}: it holds no decision{remedy}")
         self._held: dict[str, dict[str, Any]] = {}
 
     def send(self, sender: Sender, advance: Callable[[int], None]) -> None:

@@ -1,6 +1,7 @@
 """What an action does, whether it comes as a sentence, a shell command, or a line of a file."""
 
 import re
+import sys
 from collections.abc import Sequence
 from fnmatch import fnmatch
 from functools import lru_cache
@@ -142,6 +143,8 @@ def read_line(line: str, path: str | None) -> Action:
     added = [name for it in installations for name in it.added]
     for pattern in patterns:
         added += pattern.findall(line if pattern.pattern.startswith("(?:^") else line[:CHARACTERS])
+    if path.endswith((".py", ".pyi")):  # `import json` adopts nothing
+        added = [name for name in added if name not in sys.stdlib_module_names]
     return Action("", _names(added), _names([name for it in installations for name in it.removed]))
 
 

@@ -80,7 +80,8 @@ def _of_packages(decisions: Sequence[Json], matcher: Matcher) -> Iterator[Json]:
             row = decisions[finding.claim]
             words = row["outcome"] if finding.alternative is None else row["alternatives"][finding.alternative]
             is_exact = finding.kind == "rejected" and is_exactly(added[0], words)
-            yield _breach(row, finding.kind, words, hit) | {"is_exact": is_exact}
+            if is_exact or not claims[finding.claim].is_document:  # a long text shares a word with most packages
+                yield _breach(row, finding.kind, words, hit) | {"is_exact": is_exact}
 
 
 def _breach(row: Json, kind: str, words: str, hit: Hit) -> Json:

@@ -22,7 +22,7 @@ class Commit(NamedTuple):
     paths: list[str]
 
 
-def _number_of(source: str) -> tuple[str, int] | None:
+def number_of(source: str) -> tuple[str, int] | None:
     """The prefix and number of `docs/adr/0012-x.md`, `RFC-12/README.md` or `DECISIONS.md#d-12`."""
     found = next(filter(None, map(_NAME.match, re.split("[/#]", source)[:-3:-1])), None)
     return ((found[1] or "adr").lower(), int(found[2])) if found else None
@@ -30,7 +30,7 @@ def _number_of(source: str) -> tuple[str, int] | None:
 
 def citation_pattern(sources: Iterable[str]) -> str:
     """For `git grep -iE`. Teams say ADR whatever their files are called."""
-    prefixes = {"adr"} | {name[0] for name in map(_number_of, sources) if name and len(name[0]) > 1}
+    prefixes = {"adr"} | {name[0] for name in map(number_of, sources) if name and len(name[0]) > 1}
     return f"({'|'.join(sorted(prefixes))})s?[-_ /#]?0*([0-9]{{1,5}})"
 
 
@@ -48,7 +48,7 @@ class Citations:
     ) -> None:
         self._pattern = re.compile(rf"\b{citation_pattern(sources)}(?!\d)", re.I)
         self._numbered: dict[int, list[int]] = defaultdict(list)
-        for index, name in enumerate(map(_number_of, sources)):
+        for index, name in enumerate(map(number_of, sources)):
             if name:
                 self._numbered[name[1]].append(index)
         self.wording = [Counter[str]() for _ in sources]  # of the lines and messages that cite each

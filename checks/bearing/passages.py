@@ -7,7 +7,7 @@ from typing import Any
 from ...formats.output.summaries import excerpt
 from .terms import term_counts
 
-LENGTH = 230
+LENGTH = 200
 _SENTENCE_END = re.compile(r"(?<=[^\d\s][.!?])\s+|\n\s*\n|\n(?=\s*(?:[-*+|#]|\d+\.)\s*)")
 _MARKUP = re.compile(r"^\s*(?:[-*+|]|#+|```\w*)\s*|\*\*|(?<=\])\([^)]*\)", re.M)
 

@@ -2,6 +2,7 @@
 
 import math
 import posixpath
+import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple
@@ -9,7 +10,7 @@ from typing import Any, NamedTuple
 from ...domain.keys import digest
 from ...domain.patterns import EXACT, coverage, tidy_path
 from ...formats.output.summaries import excerpt
-from .citations import Citations, Weights, family_of, shares
+from .citations import Citations, Weights, family_of, number_of, shares
 from .passages import passage
 from .terms import TOKEN, is_identifier, term_counts
 from .vectors import TermIndex
@@ -32,13 +33,17 @@ _WEIGHTS = {
     "family": 1.3,
     "lately": 2.0,
     "widely": 1.2,
+    "record": 2.0,
     "files": 3.0,
     "meaning": 4.0,
 }
-_TIES = ("files", "code", "commits", "meaning")  # any of these is reason enough to name a decision
+_TIES = ("code", "commits", "meaning")  # any of these is reason enough to name a decision
+# Every project has these folders, so a pattern that names no other says little about a file.
+_USUAL_FOLDER = re.compile(r".*\*.*|\.?|src|lib|app|tests?|docs?|scripts|packages|crates|\.github|workflows|actions")
+_BROAD = 0.1
 # The likeness from which words alone are. A file that the repository knows needs less.
-_CLOSE, _CLOSE_BESIDE_CITATIONS, _CLOSE_IN_KNOWN_FILE = 0.15, 0.11, 0.08
-_GAP = 4.0  # a decision that scores this far below the best is not named beside it
+_CLOSE, _CLOSE_BESIDE_CITATIONS, _CLOSE_IN_KNOWN_FILE = 0.17, 0.135, 0.06
+_GAP = 6.0  # a decision that scores this far below the best is not named beside it
 
 
 class Probe(NamedTuple):
@@ -81,6 +86,12 @@ class Ranker:
             name: {index: math.sqrt(share) for index, share in shares(weights, 0.5).items()}
             for name, weights in (("lately", cited.lately), ("widely", cited.widely))
         }
+        # Beside its numbered ADRs, a folder often holds reviews and notes.
+        self._standing["record"] = {
+            place: 1
+            for place, row in enumerate(decisions)
+            if row["source_class"] != "imported" or number_of(row["source_resource_id"])
+        }
 
     def bears_on(self, probes: Sequence[Probe], alike: Mapping[str, float] | None = None) -> list[Json]:
         """At most three, the best first. `alike` has the keys that a search by meaning found, with their similarity."""
@@ -114,6 +125,12 @@ class Ranker:
             "meaning": meaning,
         } | self._standing
         places = {place for name in _TIES for place in evidence[name]}
+        is_unknown_text = probe.text and not probe.exists
+        places |= {
+            place
+            for place, narrowness in governed.items()
+            if narrowness > _BROAD or not (is_unknown_text and self.decisions[place]["source_class"] == "imported")
+        }
         is_beside_citations = evidence["folder"] or evidence["family"]
         close = _CLOSE_IN_KNOWN_FILE if probe.exists else _CLOSE_BESIDE_CITATIONS if is_beside_citations else _CLOSE
         if evidence["code"] or evidence["commits"] or self._likeness(counts) >= close:
@@ -121,7 +138,7 @@ class Ranker:
         weighed = ({name: _WEIGHTS[name] * it.get(place, 0) for name, it in evidence.items()} for place in places)
         found = [_Ranked(sum(it.values()), place, probe, it) for place, it in zip(places, weighed, strict=True)]
         top = max((it.score for it in found), default=0)
-        return [it for it in found if it.score >= top - _GAP or it.evidence["files"]]
+        return [it for it in found if it.score >= top - _GAP or governed.get(it.place, 0) > _BROAD]
 
     def _likeness(self, counts: Counter[str]) -> float:
         """To the nearest decision. Another project's code shares common words with any, and hardly an identifier."""
@@ -142,7 +159,7 @@ class Ranker:
             "title": excerpt(title_of(row), 100),
             "passage": passage(row, shared),
             "why": _why(ranked, lambda: _as_written(ranked.probe, shared, self._texts[ranked.place])),
-            "score": round(1 - math.exp(-ranked.score / 6), 3),
+            "score": round(1 - math.exp(-ranked.score / 8), 3),
             "path": ranked.probe.path,
             "governs": bool(ranked.evidence["files"]),
             "stage": row["stage"],
@@ -163,8 +180,9 @@ def _scaled(scores: Scores, damping: float) -> Scores:
 
 def _narrowness(pattern: str, path: str, closeness: int) -> float:
     """1 for the file itself, and less the fewer of its folders the pattern names."""
-    named = sum("*" not in name for name in tidy_path(pattern).split("/"))
-    return 1 if closeness >= EXACT - 1 else 0.1 + 0.7 * min(named / (path.count("/") + 1), 1)
+    names = tidy_path(pattern).split("/")
+    named = 0 if all(map(_USUAL_FOLDER.fullmatch, names)) else sum("*" not in name for name in names)
+    return 1 if closeness >= EXACT - 1 else _BROAD + 0.7 * min(named / (path.count("/") + 1), 1)
 
 
 def _as_written(probe: Probe, shared: Mapping[str, float], held: Counter[str]) -> list[str]:

@@ -17,7 +17,7 @@ def with_status(text: str, status: str, known: Vocabulary) -> str:
     for index, line in enumerate(lines):
         if is_under_heading and (said := re.search(r"[^\W_][^*\r\n]*", line)):
             start, end = said.span()
-        elif (field := _LABELLED.match(line)) and known.field(field[2]) == "status" and _is_outermost(line, field[2]):
+        elif (field := _LABELLED.match(line)) and known.field(field[2]) == "status" and not _is_nested(line):
             start, end = field.start(3), field.start(3) + len(field[3].rstrip())
         else:
             is_under_heading |= known.role(line.strip("#= \t\r\n")) == "status"
@@ -28,8 +28,8 @@ def with_status(text: str, status: str, known: Vocabulary) -> str:
     return with_field(text, "status", status)
 
 
-def _is_outermost(line: str, label: str) -> bool:
-    return not line.startswith(f"  {label}")  # an indented one belongs to another field
+def _is_nested(line: str) -> bool:
+    return re.match(r"  +\w", line) is not None  # it belongs to another field
 
 
 def with_field(text: str, name: str, value: Any) -> str:

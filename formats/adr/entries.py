@@ -204,6 +204,11 @@ class _Splitter:
         parts = self.parts_of(top)
         return "decision" in parts and bool(parts & {"context", "status", "reasons"})
 
+    def states_a_decision(self, entry: Entry) -> bool:
+        """The findings of a review also have labelled parts, such as reasons, but none that is a decision."""
+        labels = re.findall(r"(?m)^[#*_ -]*([^\W\d_][\w ]{1,40})", entry.source)
+        return bool(entry.id) or "decision" in map(self.known.role, labels)
+
     def _decision_of(self, entry: Entry) -> str:
         said = (
             entry.body[it.end() :] for it in CAPTION.finditer(entry.body) if self.known.role(it["name"]) == "decision"
@@ -257,5 +262,6 @@ def log_entries(path: str, text: str, known: Vocabulary) -> list[Entry]:
     if not is_named or is_numbered:
         top = splitter.top.children[0] if len(splitter.top.children) == 1 else splitter.top
         headed = [entry for entry in entries if entry.is_marked and entry.source.startswith("#")]
-        entries = headed if headed[1:] and not splitter.parts_of(top) & {"context", "status"} else []
+        is_log = 2 * sum(map(splitter.states_a_decision, headed)) > max(len(headed), 2)
+        entries = headed if is_log and not splitter.parts_of(top) & {"context", "status"} else []
     return _anchored(entries, known)

@@ -11,6 +11,7 @@ from typing import Any
 import yaml
 
 from ...domain.tags import own_tags
+from ...domain.values import NOBODY
 from .exported import ALWAYS_WRITTEN, BLOCK, CHOSEN, CONTEXT, OPTIONS, OUTCOME, PROVENANCE, REALIZED, REASONING, STATUS
 from .style import Style
 from .verbatim import fenced, write_block, write_list, write_title
@@ -99,7 +100,7 @@ def render(
     front_matter = {
         "status": None if STATUS in style.headings else status,
         "date": (row.get("valid_at") or "")[:10],
-        "decision-makers": row.get("decision_maker"),
+        "decision-makers": None if row.get("decision_maker") == NOBODY else row.get("decision_maker"),
         "tags": list(own_tags(row.get("tags") or (), row.get("category") or "")),
         "rules": row.get("rules"),
         BLOCK: _present(block) | retired,

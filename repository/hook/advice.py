@@ -8,6 +8,7 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from pathlib import Path
+from statistics import median
 from typing import Any, NamedTuple
 
 import click
@@ -158,7 +159,7 @@ class Adviser:
             signs += [f"you went ahead against {row['memory_key']}" for row in denials]
             session.signs = list(dict.fromkeys(session.signs + signs))[:10]
         said = list(_news(findings, session, {row["memory_key"] for row in denials})) if event.kind.informs else []
-        return event.informing(_worded(said, _NEXT_STEP)) if said else None
+        return event.informing(_worded(said, _NEXT_STEP * session.learn(_NEXT_STEP))) if said else None
 
     def _close_in_meaning(self, watch: Watch, work: Work) -> dict[str, float]:
         """A prompt may share no word with the decision that it concerns."""
@@ -206,8 +207,8 @@ def _news(findings: list[Json], session: Session, denied: set[str]) -> Iterator[
                 yield objection_line(row)
             named.add(row["memory_key"])
         elif row["memory_key"] not in named:
-            third = sorted(session.scores)[-MOST] if len(session.scores) >= MOST else 0
-            is_worth_it = not third or (is_best and (row["score"] >= third or row["governs"] or not row["path"]))
+            is_strong = row["score"] >= median(session.scores or [0]) or row["governs"] or not row["path"]
+            is_worth_it = len(session.scores) < MOST or (is_best and is_strong)
             if is_worth_it and session.learn([row["memory_key"], row["version"]]):
                 session.scores.append(row["score"])
                 yield bearing_line(row)
@@ -215,4 +216,6 @@ def _news(findings: list[Json], session: Session, denied: set[str]) -> Iterator[
 
 
 def _worded(lines: list[str], ending: str) -> str:
-    return "\n".join([f"Decisis: recorded decisions bear on this. {QUOTED}", *(f"- {it}" for it in lines), ending])
+    return "\n".join(
+        [f"Decisis: recorded decisions bear on this. {QUOTED}", *(f"- {it}" for it in lines), ending]
+    ).strip()

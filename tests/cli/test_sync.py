@@ -97,7 +97,7 @@ alone = pytest.mark.parametrize("team", ["no server"], indirect=True)
 
 def test_two_clones_an_abandoned_branch_a_merged_one_a_rename_and_a_fork(team):
     ann, bo = team.ann, team.machine()
-    ann("outcome", key(QUEUE), "--realized-outcome", "No order was lost", "--success")
+    ann("outcome", key(QUEUE), "No order was lost", "--success")
     team.clone("bo")
     assert key(QUEUE) in hook(bo, "SessionStart")
 

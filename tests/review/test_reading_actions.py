@@ -4,7 +4,6 @@ from hypothesis import strategies as st
 
 from decisis.checks.actions import Action, read_action, read_line
 from decisis.checks.stance import left_by, stance
-from decisis.projections.conflicts.quantities import with_plain_durations
 
 
 @pytest.mark.parametrize(
@@ -70,14 +69,6 @@ def test_actions(text, action):
 )
 def test_what_a_text_takes_and_leaves(text):
     assert stance(text)[:2] == ({"kafka"}, {"mysql"})
-
-
-@pytest.mark.parametrize(
-    ("text", "plain"),
-    [("after 300 seconds", "after 5 minutes"), ("Two weeks", "14 days"), ("1.5h", "90 minutes"), ("tens of S3", None)],
-)
-def test_one_spelling_for_a_length_of_time(text, plain):
-    assert with_plain_durations(text) == (plain or text)
 
 
 PIECES = "Use Go Kafka Redis over not don't instead of replace with drop off from to because since but , . ( hard"

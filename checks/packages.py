@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 
+from ..store.text_caches import text_cache
 from .claims import Claim, Finding, own_words
 from .stance import CHARACTERS, Words, option_of, stance, words_of
 
@@ -51,7 +52,12 @@ def is_exactly(package: str, alternative: str) -> bool:
 
 
 def _names(text: str, among: Words) -> Words:
-    words = _WORD.findall(_COUNTED.sub("", text[:CHARACTERS]))
+    return _names_in(text[:CHARACTERS], among)
+
+
+@text_cache(16_384)
+def _names_in(text: str, among: Words) -> Words:
+    words = _WORD.findall(_COUNTED.sub("", text))
     return name_parts(" ".join(word for word in words if words_of(word) & among))
 
 

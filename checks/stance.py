@@ -43,7 +43,7 @@ def words_of(text: str) -> Words:
     return frozenset(stems(_SUFFIX.sub("", _PROPER_GO.sub("golang", text[:CHARACTERS])))) - _FILLERS
 
 
-@text_cache(4096)
+@text_cache(16_384)
 def _stance(text: str) -> Stance:
     text = _REASON.sub("", _PROPER_GO.sub("golang", text).casefold())
     takes, left = set[str](), list[Words]()

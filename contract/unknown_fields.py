@@ -123,6 +123,8 @@ def _matters(name: str, concept: str, value: Any, reads: bool, *, is_field: bool
         return bool(value)
     if value in ("", [], {}):
         return False
+    if concept == "reasons":  # a guard that lists what to clear, where a text is only a remark
+        return isinstance(value, list)
     if concept in _GUARDS or _CONDITION.match(name):
         return True
     return reads and concept not in _PRESENTATION and (is_field or concept in _FILTERS or bool(_NARROWING.match(name)))

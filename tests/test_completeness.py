@@ -17,12 +17,13 @@ from decisis.projections.graph.rows import rows_of
 # Strings that proofs cover, and that no redaction or erasure can remove.
 STRUCTURE = {
     *("org", "namespace", "agent", "token_id", "token_name", "memory_key", "record_id", "previous_record_id"),
-    *("state", "category", "repo", "subject", "valid_at_as_written", "run_id", "memory_type", "changed"),
+    *("signed", "amends", "keeps", "other_key", "other_record_id"),
+    *("category", "repo", "subject", "valid_at_as_written", "run_id", "memory_type", "changed"),
     *("caused_by", "influenced_by", "premises", "supersedes", "credited", "memories_used", "by_key", "by_record_id"),
     *("proposal_id", "proposed_by", "accepted_by", "stands_for"),
     *("from_key", "to_key", "relation", "from_record_id", "to_record_id"),
 }
-ONLY_STEERS_THE_WRITE = {"sparse", "check", "expected_record_id"}
+ONLY_STEERS_THE_WRITE = {"sparse", "check", "expected_record_id", "trials"}
 SHOWN_BY_OTHER_READS = {"caused_by", "influenced_by", "premises", "valid_at_as_written"}
 
 

@@ -20,7 +20,7 @@ def with_status(text: str, status: str, known: Vocabulary) -> str:
         elif (field := _LABELLED.match(line)) and known.field(field[2]) == "status" and not _is_nested(line):
             start, end = field.start(3), field.start(3) + len(field[3].rstrip())
         else:
-            is_under_heading |= known.role(line.strip("#= \t\r\n")) == "status"
+            is_under_heading |= not _is_nested(line) and known.role(line.strip("#= \t\r\n")) == "status"
             continue
         spelled = status[0].upper() + status[1:] if line[start : start + 1].isupper() else status
         lines[index] = line[:start] + spelled + line[end:]

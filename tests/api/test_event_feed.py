@@ -2,7 +2,7 @@
 
 from concurrent.futures import ThreadPoolExecutor
 
-from mcp import Client
+from decisis.client import Client
 
 
 def positions(answer):

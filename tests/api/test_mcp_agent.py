@@ -52,8 +52,10 @@ def test_the_listing_is_short_and_there_is_a_prompt(connected):
     assert list(tools) == [f"decisis_{it}" for it in ("check", "precedents", "record", "outcome", "show", "fact")]
     listed = json.dumps([tool.model_dump(mode="json", by_alias=True, exclude_none=True) for tool in tools.values()])
     assert len(listed) + len(connected.client.instructions) <= 6000
-    [prompt] = connected.call(connected.client.list_prompts).prompts
-    assert "propose: true" in connected.call(connected.client.get_prompt, prompt.name).messages[0].content.text
+    prompts = [it.name for it in connected.call(connected.client.list_prompts).prompts]
+    assert prompts == ["propose_decisions", "propose_rules"]
+    for name in prompts:
+        assert "decisis_record" in connected.call(connected.client.get_prompt, name).messages[0].content.text
 
 
 def test_one_agent_records_and_another_is_told(agent, api):

@@ -149,7 +149,8 @@ def test_a_history_is_paged_newest_first(api):
 @pytest.mark.parametrize("op", ["decision.list", "decision.history", "memory.history", "ledger.namespaces"])
 @pytest.mark.parametrize("cursor", ["x", "1-2-3", "²-²", "9" * 30 + "-1"])
 def test_a_made_up_cursor_is_refused(mixed, op, cursor):
-    assert "cursor" in mixed.refused(op, 422, memory_key="a", cursor=cursor)["message"]
+    key = {"memory_key": "a"} if op.endswith("history") else {}
+    assert "cursor" in mixed.refused(op, 422, **key, cursor=cursor)["message"]
 
 
 def test_as_of_a_position_or_a_time_answers_as_the_ledger_then_stood(api):

@@ -46,7 +46,7 @@ SAMPLES = {
     "memory.delete": {"memory_key": "spare"},
     "ledger.redact": {"memory_key": "spare", "reason": "Asked for"},
     "memory.set": {"memory_key": "fact", "value": "Load is high"},
-    "run.begin": {"run_id": "run", "goal": "Again"},
+    "run.begin": {"run_id": "run", "goal": "Pick a queue"},
     "ledger.batch": {"operations": [{"op": "memory.set", "memory_key": "more", "value": "In a batch"}]},
     "decision.precedents": {"query": "Which queue?", "rank": "authority"},
     "decision.chain": {"memory_key": "queue"},

@@ -34,7 +34,8 @@ def test_every_type_and_version_of_event_has_a_frozen_example():
 def test_frozen_events_read_as_they_did():
     for stored in STORED:
         event = deserialize(stored["state"].encode())
-        assert event.model_dump(mode="json", include=set(stored["read_as"])) == stored["read_as"]
+        read = event.model_dump(mode="json") | {"signed_identity": "user_id" in event.signed}
+        assert {name: read[name] for name in stored["read_as"]} == stored["read_as"]
         assert event.stream_id == stored["stream"]
 
 

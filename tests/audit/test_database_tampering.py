@@ -146,8 +146,8 @@ def test_what_is_kept_beside_the_log_must_agree_with_it(history, statement, prob
         ("graph", "DELETE FROM {graph}.remarks WHERE position = 6", "position 6) is missing"),
         (
             "graph",
-            "INSERT INTO {graph}.remarks (space, position, record, at, type, agent) "
-            "SELECT space, 99, record, at, type, agent FROM {graph}.remarks WHERE position = 6",
+            "INSERT INTO {graph}.remarks (space, position, record, at, type, agent, by_proposer) "
+            "SELECT space, 99, record, at, type, agent, false FROM {graph}.remarks WHERE position = 6",
             "position 99, record 3) does not follow",
         ),
         ("graph", "DROP TABLE {graph}.credits", "table credits: the table is missing"),

@@ -120,7 +120,7 @@ def test_a_blank_name_does_not_select_everyone(cases, filters):
 def test_an_earlier_checkpoint_vouches_for_what_lies_under_it(cases, anns):
     reader, _ = read(anns, kept(cases[1]))
     assert reader.unvouched == 7
-    assert "ends at position 2" in reader.notes[0]
+    assert "ends at position 2" in reader.notes[-1]
 
 
 def test_a_checkpoint_of_another_history_or_a_later_one_fails(anns, ledger):
@@ -225,7 +225,11 @@ def test_the_commands_make_and_check_a_bundle_and_its_page(cases, tmp_path):
     said = decisis("verify", bundle, "--checkpoint", note, "--html", again)
     assert "OK: 8 events verified" in said and "does not prove that there were no others" in said
     decisis("audit", *flags[:2], "--out", tmp_path / "only.html", on=settings)
-    assert page.read_text() == again.read_text() == (tmp_path / "only.html").read_text()
+    assert page.read_text() == (tmp_path / "only.html").read_text()
+    assert (
+        page.read_text().partition("A page can be edited")[2] == again.read_text().partition("A page can be edited")[2]
+    )
+    assert ["only consistent with itself" in it.read_text() for it in (page, again)] == [True, False]
 
     tags, texts, parser = set(), [], HTMLParser()
     parser.handle_starttag, parser.handle_data = lambda tag, _: tags.add(tag), texts.append

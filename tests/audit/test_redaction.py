@@ -35,10 +35,10 @@ def test_every_free_text_field_leaves_the_dump_and_the_export(own, postgres):
     provenance = secrets("source", "why")
     decision = provenance | secrets(
         *("scenario", "reasoning", "outcome", "decision_maker", "source_resource_id"),
-        *("user_id", "session_id", "trace_id"),
+        *("user_id", "session_id", "trace_id", "state"),
         lists=("alternatives", "tags", "files"),
     )
-    decision["attributes"] = secrets("attributes")
+    decision |= {"attributes": secrets("attributes"), "rules": [{"text": f"{SECRET}rules"}]}
     api.record("keyed", **decision)
     again = api.record("keyed", headers={"Idempotency-Key": "k"}, **decision | {"reasoning": SECRET})
     assert SECRET in again["replaced"]["outcome"]

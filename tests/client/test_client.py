@@ -9,11 +9,19 @@ from datetime import UTC, datetime
 from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import pytest
-from mcp import Client
 
 from decisis.application.handlers import OPERATIONS
-from decisis.client import IdempotentConflict, LedgerError, NotFound, RateLimited, Unavailable, ValidationFailed, wire
-from decisis.client.clients import AsyncClient
+from decisis.client import (
+    AsyncClient,
+    Client,
+    IdempotentConflict,
+    LedgerError,
+    NotFound,
+    RateLimited,
+    Unavailable,
+    ValidationFailed,
+    wire,
+)
 from decisis.contract.decisions import RecordAnswer, RecordRequest
 from decisis.contract.lookups import GetRequest
 from tests.certificates import make_certificate

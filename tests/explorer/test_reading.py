@@ -55,14 +55,13 @@ def test_a_redacted_record_is_compared_with_nothing(api, visitor):
     assert visitor.page("decisions", "a").text.count("Redacted.") == 3
 
 
-def test_calibration_names_redacted_records_and_shows_its_filter(api, visitor):
+def test_calibration_counts_a_redacted_record_for_its_agent_and_shows_its_filter(api, visitor):
     for key, success in (("a", True), ("b", False)):
         api.record(key, confidence=0.9, category="ops")
         api("decision.outcome", memory_key=key, realized_outcome="Known", success=success)
     api("ledger.redact", memory_key="b", reason="Asked to")
     page = visitor.page("calibration", category="ops")
-    assert "Redacted records 1 record" in page.text
-    assert "counted apart" in page.text
+    assert "tester 2 records" in page.text
     assert page.forms[-1][1]["category"] == "ops"
     assert [percent(0.125), percent(0.135), hundredths(0.125), hundredths(0.005)] == ["13%", "14%", "0.13", "0.01"]
 

@@ -175,7 +175,7 @@ def test_a_vector_does_not_slip_in_behind_its_texts_redaction(queued):
 
 
 def test_an_upgrade_keeps_the_vectors_and_asks_the_model_for_none(new_settings, service, released):
-    settings = new_settings()
+    settings = new_settings(migrated=False)
     flags = flags_of(settings)
     said = ("--category", "c", "--scenario", "Which cache?", "--outcome", "Redis", "--reasoning", "Fast")
     for command in (("record", *said), ("rebuild", "--embedding-model", service.model("d24"))):

@@ -51,7 +51,8 @@ def desk(shared):
         ({"with_outcome_only": True}, "ab"),
         ({"user_id": "ann"}, "a"),
         ({"user_id": "ann", "session_id": "s1"}, "abcd"),
-        ({"of_user_id": "ann", "user_id": "bob", "session_id": "s1"}, "a"),
+        ({"of_user_id": "ann"}, "a"),
+        ({"of_user_id": "ann", "user_id": "bob", "session_id": "s1"}, ""),
         ({"trace_id": "t1"}, "b"),
         ({"one_off": True}, "d"),
         ({"one_off": False}, "abc"),
@@ -140,7 +141,8 @@ def test_redacted_attributes_match_nothing(api):
     asked = {"where": {"email": "a@example.com"}, "query": "question"}
     assert names(api("decision.precedents", **asked)["precedents"]) == ["a"]
     api("ledger.redact", memory_key="a", reason="Asked")
-    assert api("decision.precedents", **asked)["precedents"] == api("decision.list", **asked)["decisions"] == []
+    assert api("decision.precedents", **asked)["precedents"] == []
+    assert api("decision.list", where=asked["where"])["decisions"] == []
 
 
 def test_calibration_takes_the_filters_and_a_tiny_confidence(api):

@@ -140,7 +140,7 @@ def test_the_terminal_stops_every_worker_and_the_database(tmp_path, number, inte
 def test_one_ledger_through_every_way_in_with_tokens_on(new_settings, stubs):
     flags = flags_of(new_settings())
     with ServerProcess(*flags, "--allowed-host", "ledger.test", "--access-log", grpc=True) as server:
-        assert "token create" in server.output
+        assert "first-token" in server.output
         server.api.refused("ledger.tally", 401)
         bounds = ("--org", "acme", "--role", "writer", "--namespace", "storefront", "--agent", "bot")
         token = decisis("token", "create", *bounds, *flags).stdout.strip()

@@ -3,9 +3,7 @@
 import json
 import sys
 
-from mcp import Client
-
-from decisis.client import NotFound, PreconditionFailed, ValidationFailed
+from decisis.client import Client, NotFound, PreconditionFailed, ValidationFailed
 from decisis.contract.memories import MemorySetRequest
 
 

@@ -142,4 +142,4 @@ def test_a_gate_in_ci_does_not_pass_on_a_stale_answer(own):
     with holding(ledger, copy_of(ledger, "graph").id):
         api.record("a", files=["pay.py"])
         ran = decisis("check", "pay.py", "--fail", "--url", api.url)
-    assert (ran.returncode, "UNAVAILABLE" in ran.stderr) == (1, True)
+    assert (ran.returncode, "the views are behind" in ran.stderr) == (1, True)

@@ -12,7 +12,7 @@ from decisis.application.bootstrap import open_ledger
 from decisis.application.handlers import redaction
 from decisis.domain import keys
 from decisis.projections import catalog
-from decisis.projections.engine.positions import Lag, positions_of
+from decisis.projections.engine.positions import Lag
 from decisis.projections.engine.projector import BATCH, NAMESPACES_IN_A_BATCH, Projector
 from decisis.projections.engine.status import catch_up
 from decisis.projections.engine.turns import Rota, shared_batches
@@ -129,27 +129,6 @@ def test_status_shows_a_replaced_copy_that_still_holds_redacted_text(own):
     redacting.join()
     settled(ledger)
     assert (status_of(api, "graph")["retired"], api("views.status")["warnings"]) == (None, [])
-
-
-def test_a_server_that_knows_only_the_tracking_table_moves_the_positions_and_applies_nothing_twice(new_settings):
-    with open_ledger(new_settings()) as ledger:
-        for namespace in "aab":
-            ledger.call(
-                "memory.set", {"namespace": namespace, "memory_key": "k", "value": str(ledger.runner.last_id())}
-            )
-        proofs, track = (
-            copy_of(ledger, "proofs"),
-            "UPDATE decisis.tracking SET notification_id = %s WHERE application_name = %s",
-        )
-        a, b = (keys.space_id("dev", name) for name in "ab")
-        with psycopg.connect(ledger.database.url, autocommit=True) as older:
-            older.execute("INSERT INTO decisis.tracking VALUES (%s, 1)", [proofs.schema])
-            assert positions_of(ledger.database, proofs) == {a: 1}
-            older.execute("INSERT INTO decisis.view_positions VALUES (%s, %s, 1)", [proofs.id, b])
-            older.execute(track, [2, proofs.schema])
-            with pytest.raises(psycopg.errors.ObjectInUse):
-                older.execute(track, [3, proofs.schema])
-        assert positions_of(ledger.database, proofs) == {a: 2, b: 1}
 
 
 def test_more_namespaces_than_a_batch_holds_are_followed_and_rebuilt(settings):

@@ -178,7 +178,7 @@ def test_a_higher_version_with_other_tables_is_rebuilt_unasked_and_is_ready_only
 
 @pytest.mark.parametrize("graph", [SameTables, OtherTables])
 def test_an_older_server_never_switches_a_view_back(new_settings, graph):
-    settings = new_settings()
+    settings = new_settings(migrated=False)
     with as_release_with(graph), open_ledger(settings) as ledger:
         newest = copy_of(ledger, "graph")
     with running(settings) as (ledger, older):

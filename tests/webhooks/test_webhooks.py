@@ -188,15 +188,15 @@ def test_a_namespace_that_is_refused_holds_up_no_other(server):
 
 
 def test_a_slow_message_is_not_taken_over_by_another_server(server, api, listen, monkeypatch):
-    made, messages_for = [], worker.messages_for
+    made, message_for = [], worker.message_for
 
     def slowly(*arguments):
         made.append(True)
         time.sleep(3)
-        return messages_for(*arguments)
+        return message_for(*arguments)
 
     monkeypatch.setattr(worker, "LEASE_SECONDS", 2)
-    monkeypatch.setattr(worker, "messages_for", slowly)
+    monkeypatch.setattr(worker, "message_for", slowly)
     with running(server[0].settings):
         receiver = listen("events")
         api("ledger.batch", operations=facts(1))

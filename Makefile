@@ -4,13 +4,21 @@ PYTHON ?= $(shell for it in python3 python3.14 python3.13 python3.12 python3.11 
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --disable-pip-version-check --quiet --constraint constraints.txt
 
-.PHONY: run test lint bench hosts wheel descriptors constraints
+QUICK := tests/domain tests/formats tests/checks tests/test_completeness.py tests/api/test_recording.py \
+	tests/api/test_reading.py tests/api/test_proposals.py tests/api/test_safe_defaults.py tests/api/test_memories.py \
+	tests/api/test_cases.py tests/review/test_doubt.py tests/views/test_scheduler.py
+
+.PHONY: run test test-quick lint bench hosts wheel descriptors constraints
 
 run: .venv/.product
 	$(BIN)/decisis serve --example $(ARGS)
 
 test: .venv/.tools .venv/.browser .venv/.typescript
 	DECISIS_TEST_CHROMIUM="$${DECISIS_TEST_CHROMIUM:-$$(cat .venv/.browser 2>/dev/null)}" $(BIN)/pytest -n 2 $(ARGS)
+
+# The rules, the formats, the checks and the operations, without browsers, subprocesses or faults.
+test-quick: .venv/.tools
+	$(BIN)/pytest -n 2 $(QUICK) $(ARGS)
 
 lint: .venv/.tools
 	$(BIN)/ruff check .

@@ -5,6 +5,7 @@ name: decisis
 services:
   decisis:
     build: .
+    command: [serve, --no-projector]
     init: true
     restart: unless-stopped
     stop_grace_period: 40s
@@ -12,8 +13,9 @@ services:
       postgres:
         condition: service_healthy
     environment:
-      DECISIS_DATABASE_URL: postgresql://decisis@postgres/decisis
-      PGPASSWORD: ${POSTGRES_PASSWORD:-decisis} # outside the URL, it needs no escaping
+      <<: &database
+        DECISIS_DATABASE_URL: postgresql://decisis@postgres/decisis
+        PGPASSWORD: ${POSTGRES_PASSWORD:-decisis} # outside the URL, it needs no escaping
       DECISIS_WORKERS: ${DECISIS_WORKERS:-1}
       DECISIS_EXAMPLE: ${DECISIS_EXAMPLE:-false}
       # For TLS, mount the two files and name them here. The image's health check then uses https.
@@ -26,7 +28,21 @@ services:
       - signing-key:/var/lib/decisis
       - models:/var/cache/decisis
 
-  # No port is published: only the server above reaches it.
+  projector:
+    build: .
+    command: [project]
+    init: true
+    restart: unless-stopped
+    depends_on:
+      postgres:
+        condition: service_healthy
+    environment: *database
+    healthcheck:
+      disable: true # the image's check asks an HTTP server, and this has none
+    volumes:
+      - models:/var/cache/decisis
+
+  # No port is published: only the two services above reach it.
   postgres:
     image: pgvector/pgvector:0.8.5-pg18
     restart: unless-stopped

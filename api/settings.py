@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 METRICS_FOLDER = "PROMETHEUS_MULTIPROC_DIR"  # the variable that tells workers where to count
-GRACE_SECONDS = 8  # for requests in hand; `docker stop` kills after 10
+GRACE_SECONDS = 8  # for requests in flight; `docker stop` kills after 10
 
 
 @dataclass(frozen=True, slots=True)
@@ -20,6 +20,7 @@ class ServerSettings:
     mcp_prefix: str = "loom_"
     mcp_all_tools: bool = False
     access_log: bool = False
+    has_projector: bool = True
 
     @property
     def is_private(self) -> bool:

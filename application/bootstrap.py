@@ -1,16 +1,15 @@
 """The one place where everything is wired together, for servers, commands and tests alike."""
 
-import time
 from collections.abc import Callable, Generator
 from contextlib import ExitStack, closing, contextmanager
 
 from ..projections.catalog import all_views
-from ..projections.engine.background import Loop, Worker
 from ..projections.engine.instances import bring_up_to_date, publish
-from ..projections.engine.replicas import Replicas
-from ..projections.engine.runner import Runner
+from ..projections.models.loading import DEFAULT_MODEL, canonical_name
+from ..projections.runner.replicas import Replicas
+from ..projections.runner.runner import Runner
+from ..projections.runner.scheduler import Job
 from ..projections.vectors.embedder import Embedder
-from ..projections.vectors.models import DEFAULT_MODEL, canonical_name
 from ..projections.vectors.view import VectorsView
 from ..store.database import Database
 from ..store.log import Log
@@ -22,8 +21,8 @@ from .ledger import Ledger
 from .settings import LedgerSettings
 from .webhooks.worker import WebhookWorker
 
-# A projector or a read can be left behind, as its transaction rolls back. A model must not be running at exit.
-_ABANDON_SECONDS, _CLOSING_SECONDS = 1, 15
+# A step or a read can be cut off, as its transaction rolls back. A model must not be running at exit.
+_ABANDON_SECONDS, _MODEL_SECONDS, _CLOSING_SECONDS = 1, 3, 15
 SERVER_READ_TIMEOUT, COMMAND_READ_TIMEOUT = 2.0, 60.0  # how long a read waits for its views
 
 
@@ -32,10 +31,11 @@ def open_ledger(
     settings: LedgerSettings,
     *,
     serving: bool = False,
+    projecting: bool = True,
     single_user_allowed: bool = False,
     announce: Callable[[str], None] = lambda _: None,
 ) -> Generator[Ledger]:
-    """A serving ledger keeps its views and vectors current. Any other does only what its calls wait for."""
+    """A serving ledger keeps its views current, or leaves `projecting` to others. Any other does what it awaits."""
     views = all_views(settings.views)
     model = canonical_name(settings.embedding_model) if settings.embedding_model else None
     with ExitStack() as stack:
@@ -49,43 +49,34 @@ def open_ledger(
 
         log, tokens = Log(database), Tokens(database)
         read_timeout = settings.read_wait or (SERVER_READ_TIMEOUT if serving else COMMAND_READ_TIMEOUT)
-        runner = Runner(log, views, serving=serving)
+        runner = Runner(log, views, serving=serving, projecting=projecting)
         embedder = Embedder(runner, read_timeout=read_timeout)
         authenticator = Authenticator(tokens, single_user_allowed=single_user_allowed)
         replicas = Replicas(runner, [stack.enter_context(_open_replica(url)) for url in settings.replica_urls])
         ledger = Ledger(settings, database, log, runner, embedder, tokens, authenticator, read_timeout, replicas)
 
-        ledger.workers = {worker.name: worker for worker in _workers(ledger)}
-        loops = [embedder.loop, ledger.indexes.loop]
-        loops += [worker.loop for worker in ledger.workers.values() if serving or worker.runs_in_commands]
+        jobs: list[Job] = [embedder, WebhookWorker(ledger), ledger.sweeper, ledger.conflicts]
+        for_reads: list[Job] = [ledger.indexes, replicas] if settings.replica_urls else [ledger.indexes]
+        ledger.jobs = jobs + for_reads
         ledger.writer.start()
-        for loop in [*runner.loops, *loops]:
-            loop.start()
+        runner.start(jobs, for_reads)
         try:
+            if serving:
+                embedder.load_ahead()
             yield ledger
         finally:
-            ledger.begin_closing()
-            ledger.writer.stop()
-            for loop in [*runner.loops, *loops]:
-                loop.ask_to_stop()
-            ledger.read_threads.close(_ABANDON_SECONDS)
-            ledger.long_running_threads.close(_ABANDON_SECONDS)
-            _join(runner.loops, _ABANDON_SECONDS)
-            _join(loops, _CLOSING_SECONDS)
-            for worker in ledger.workers.values():
-                worker.close()
-            embedder.models.finish_loading(_CLOSING_SECONDS)
+            _close(ledger)
 
 
-def _workers(ledger: Ledger) -> list[Worker]:
-    workers: list[Worker] = [WebhookWorker(ledger), ledger.sweeper, ledger.conflicts]
-    return [*workers, ledger.replicas] if ledger.settings.replica_urls else workers
-
-
-def _join(loops: list[Loop], seconds: float) -> None:
-    deadline = time.monotonic() + seconds
-    for loop in loops:
-        loop.join(max(deadline - time.monotonic(), 0))
+def _close(ledger: Ledger) -> None:
+    ledger.begin_closing()
+    ledger.writer.stop()
+    ledger.limiter.close(_ABANDON_SECONDS)
+    ledger.runner.stop(_ABANDON_SECONDS)
+    ledger.database.close()  # which ends any step that waits for a lock, and leaves those inside a model
+    ledger.runner.stop(_MODEL_SECONDS)
+    ledger.judging.inference.close(_CLOSING_SECONDS)
+    ledger.embedder.models.finish_loading(_CLOSING_SECONDS)
 
 
 @contextmanager

@@ -65,6 +65,7 @@ async def result_async(future: Future[T]) -> T:
 
 def start(ledger: Services, operation: Operation, body: dict[str, Any], caller: Caller, size: int | None) -> Pending:
     request, context = admit(ledger, operation, body, caller)
+    ledger.limiter.note_request(context.author.org)
     size = size_of(operation, body) if size is None else size
     notes = ignored_fields(operation.request_type, body)
 
@@ -77,15 +78,15 @@ def start(ledger: Services, operation: Operation, body: dict[str, Any], caller: 
         def reply_once_committed(done: SubmissionResult) -> Reply:
             return reply(answer_of(type(request), result_of(context, done)))
 
-        committed = ledger.writer.submit(submission)
+        committed = ledger.submit(submission)
         if not operation.follows_up(request):
             return Pending(committed, reply_once_committed)
 
         return Pending(_followed_up(operation, request, context, committed), reply)
     assert operation.handler
-    threads = ledger.long_running_threads if operation.long_running else ledger.read_threads
-    reader = Reader(context.author.org)
-    future = threads.submit(reader, context.author.namespace, partial(operation.handler, request, context))
+    reader, work = Reader(context.author.org), partial(operation.handler, request, context)
+    lane = "long work" if operation.long_running else "reads"
+    future = ledger.limiter.submit(lane, reader, context.author.namespace, work)
     return Pending(future, reply, reader if operation.read_only else None)
 
 
@@ -108,7 +109,7 @@ def _followed_up(
 
         work, author = partial(follow_up, operation, request, answer, context), context.author
         try:
-            context.ledger.read_threads.submit(Reader(author.org), author.namespace, work).add_done_callback(end)
+            context.ledger.limiter.submit("reads", Reader(author.org), author.namespace, work).add_done_callback(end)
         except LedgerError as error:
             answered.set_result(_unchecked(answer, error.message))
 

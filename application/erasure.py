@@ -99,7 +99,7 @@ class Erasure:
             author = author._replace(user_id=NOBODY)
         commands = [Erase(request.reason, key, run, tuple(at), request.dry_run) for (key, run), at in by_stream.items()]
         envelopes = [CommandEnvelope(command, author, _COMMAND_BYTES + len(request.reason)) for command in commands]
-        done = self._context.ledger.writer.submit(Submission(envelopes, None, is_batch=True)).result()
+        done = self._context.ledger.submit(Submission(envelopes, None, is_batch=True)).result()
         for stream, result in zip(by_stream, done.results, strict=True):
             if isinstance(result, LedgerError):
                 raise result

@@ -10,7 +10,7 @@ from ..contract.base import Answer, Request
 from ..domain.errors import NotFound
 from ..store.readers import Reader
 from . import dispatch
-from .allowances import RateLimit
+from .admission import Lane
 from .handlers import OPERATIONS
 from .identity import OWNER, Caller
 from .registry import Operation
@@ -34,7 +34,6 @@ class Ledger(Services):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        self._rate_limit = RateLimit(self.settings.rate_limit) if self.settings.rate_limit else None
         self._admission_threads = ThreadPoolExecutor(4, "admission")
 
     def start(
@@ -47,9 +46,9 @@ class Ledger(Services):
         metered: bool = True,
     ) -> dispatch.Pending:
         """Give `size` if the way in has held the body to its limit already. A page meters only its first call."""
-        if metered and self._rate_limit and caller.token:
-            self._rate_limit.spend(caller.token.token_id)
-        self.runner.pace.note_request()
+        if metered and caller.token:
+            self.limiter.spend(caller.token.token_id)
+        self.runner.note_request()
         return dispatch.start(self, operation, body, caller, size)
 
     def call(self, op: str, body: dict[str, Any], caller: Caller = OWNER) -> Answer:
@@ -63,6 +62,6 @@ class Ledger(Services):
             self._admission_threads.submit(self.authenticator.admit, secret, own_user)
         )
 
-    async def on_a_thread(self, org: str, work: Callable[[], T]) -> T:
+    async def on_a_thread(self, org: str, work: Callable[[], T], lane: Lane = "long work") -> T:
         """For work that is too long for the event loop, such as parsing a large body. It waits its org's turn."""
-        return await dispatch.result_async(self.long_running_threads.submit(Reader(org), "", work))
+        return await dispatch.result_async(self.limiter.submit(lane, Reader(org), "", work))

@@ -1,39 +1,39 @@
 """What the handlers work with: the log and its writer, the views, the models and the tokens."""
 
 from collections.abc import Callable, Sequence
-from contextlib import suppress
+from concurrent.futures import Future
+from contextlib import ExitStack, suppress
 from dataclasses import dataclass, field
 from datetime import datetime
 from pathlib import Path
 from typing import TypeVar
 
 from ..domain.errors import Unavailable
+from ..projections.conflicts.reversals import JudgingTools
 from ..projections.conflicts.worker import ConflictWorker
-from ..projections.engine.background import Progress, Worker
+from ..projections.doubt.sweeper import Sweeper
 from ..projections.engine.instances import REPLACED, all_instances
-from ..projections.engine.read_context import ReadContext, open_read_context
-from ..projections.engine.replicas import Replicas
-from ..projections.engine.runner import Runner
+from ..projections.engine.read_context import ReadContext
+from ..projections.models.inference import Inference
 from ..projections.precedents.cache import IndexCache
-from ..projections.review.sweeper import Sweeper
+from ..projections.runner.progress import Progress
+from ..projections.runner.reads import open_read_context
+from ..projections.runner.replicas import Replicas
+from ..projections.runner.runner import Runner
+from ..projections.runner.scheduler import Backlog, Job
 from ..projections.vectors.embedder import Embedder
 from ..projections.vectors.view import VectorsView
 from ..store.database import Database
 from ..store.embedded import default_data_dir
 from ..store.log import Log
+from ..store.submissions import Submission, SubmissionResult
 from ..store.tokens import Tokens
 from ..store.writer import Writer
-from .allowances import Allowance
+from .admission import Limiter
 from .authentication import Authenticator
 from .settings import LedgerSettings
-from .threads import FairThreads
 
 T = TypeVar("T")
-
-# One org can hold half of each.
-READ_THREADS = 160
-LONG_POLLS = 256  # each holds a thread, and some must be left for batches
-BYTES_IN_HAND = 128 << 20  # of requests being received or served, and of answers being sent
 
 
 @dataclass
@@ -48,27 +48,41 @@ class Services:
     read_timeout: float
     replicas: Replicas
     indexes: IndexCache = field(default_factory=IndexCache)
-    workers: dict[str, Worker] = field(default_factory=dict[str, Worker])
+    jobs: list[Job] = field(default_factory=list[Job])  # those beside the views, wherever they run
     commits: Progress = field(default_factory=Progress)
     commit_listeners: list[Callable[[int], None]] = field(default_factory=list[Callable[[int], None]])
 
     def __post_init__(self) -> None:
         self.writer = Writer(self.log, self._committed)
         self.sweeper = Sweeper(self.runner)
-        model = self.settings.conflict_model
-        self.conflicts = ConflictWorker(self.runner, self.embedder, self.indexes, model, self.read_timeout)
-        self.read_threads = FairThreads(READ_THREADS, "read")
-        self.long_running_threads = FairThreads(2 * LONG_POLLS, "long running")
-        self.long_polls = Allowance(LONG_POLLS, "long polls open")
-        self.bytes_in_hand = Allowance(BYTES_IN_HAND, "requests and answers in hand")
+        inference = Inference(self.settings.conflict_model)
+        self.judging = JudgingTools(self.embedder, self.indexes, inference, self.read_timeout)
+        self.conflicts = ConflictWorker(self.runner, self.judging)
+        self.limiter = Limiter(self.settings.rate_limit)
+
+    def submit(self, submission: Submission) -> Future[SubmissionResult]:
+        """Hands it to the writer. It counts against its org until it is answered."""
+        org, limiter, commands = submission.org, self.limiter, len(submission.envelopes)
+        with ExitStack() as held:
+            limiter.take(org, "writes waiting", commands)
+            held.callback(limiter.give_back, org, "writes waiting", commands)
+            limiter.take(org, "bytes waiting to be written", submission.size)
+            held.callback(limiter.give_back, org, "bytes waiting to be written", submission.size)
+            future = self.writer.submit(submission)
+            until_answered = held.pop_all()
+        future.add_done_callback(lambda _: until_answered.close())
+        return future
+
+    def backlogs(self, space: str | None) -> dict[str, Backlog]:
+        return {job.name: backlog for job in self.jobs if (backlog := job.backlog(space))}
 
     @property
     def closing(self) -> bool:
-        return self.runner.progress.closing
+        return self.runner.closing
 
     def begin_closing(self) -> None:
         """Long waits end now, and /readyz says no."""
-        self.runner.progress.closing = True
+        self.runner.closing = True
 
     @property
     def data_dir(self) -> Path:
@@ -84,7 +98,7 @@ class Services:
         if context := self.replicas.open_read_context(space, views, as_of):
             try:
                 return query(context)
-            except (Unavailable, *REPLACED):  # the primary gets the read, and the last word
+            except (Unavailable, *REPLACED):  # the read is then made again on the primary
                 if context.replica:
                     self.replicas.note_failure(context.replica)
         failed_on: list[set[int]] = []
@@ -109,7 +123,6 @@ class Services:
         return pending
 
     def _committed(self, commands: int) -> None:
-        self.runner.note_commit()
         self.commits.announce()
         for listener in self.commit_listeners:
             listener(commands)

@@ -1,11 +1,10 @@
-"""The processes of a fault run: servers, and a lone projector."""
+"""The processes of a fault run: servers that only answer requests, and projectors."""
 
 import os
 import signal
 import socket
 import subprocess
 import sys
-import threading
 import time
 from collections.abc import Callable, Generator
 from contextlib import ExitStack, contextmanager, suppress
@@ -14,9 +13,6 @@ from functools import partial
 from pathlib import Path
 
 import httpx2
-
-from decisis.application.bootstrap import open_ledger
-from decisis.application.settings import LedgerSettings
 
 READ_TIMEOUT = 180  # seconds; only a hang takes this long
 DECISIS = [sys.executable, "-m", "decisis.api.cli.main"]
@@ -58,6 +54,14 @@ class Child:
         self._process.kill()
         self._process.wait()
 
+    @contextmanager
+    def suspended(self) -> Generator[None]:
+        self._process.send_signal(signal.SIGSTOP)
+        try:
+            yield
+        finally:
+            self._process.send_signal(signal.SIGCONT)
+
     def kill_and_restart(self) -> None:
         self.kill()
         self._process = self._start()
@@ -68,11 +72,11 @@ class Deployment:
     url: str  # the database, without a proxy
     folder: Path
     servers: dict[str, Child]  # by URL
-    projector: Child | None
+    projector: Child
 
     @property
     def children(self) -> list[Child]:
-        return [*self.servers.values(), *filter(None, [self.projector])]
+        return [*self.servers.values(), self.projector]
 
     def wait_until_started(self) -> None:
         """A process that starts while the database is away exits, as it should, so faults wait for this."""
@@ -103,7 +107,7 @@ def is_ready(http: httpx2.Client, url: str) -> bool:
 
 
 @contextmanager
-def deploy(url: str, reached_by: str, folder: Path, servers: int = 2, projector: bool = True) -> Generator[Deployment]:
+def deploy(url: str, reached_by: str, folder: Path, servers: int = 2) -> Generator[Deployment]:
     """`reached_by` is the URL that the processes use for the database at `url`."""
     with ExitStack() as stack:
 
@@ -112,13 +116,13 @@ def deploy(url: str, reached_by: str, folder: Path, servers: int = 2, projector:
             stack.callback(child.kill)
             return child
 
-        serve = [*DECISIS, "serve", "--database-url", reached_by, "--data-dir", str(folder), "--grpc-port", "0"]
+        ledger = ["--database-url", reached_by, "--data-dir", str(folder)]
+        serve = [*DECISIS, "serve", *ledger, "--no-projector", "--grpc-port", "0"]
         started = {
             f"http://127.0.0.1:{port}": start(f"server-{port}", *serve, "--port", str(port))
             for port in free_ports(servers)
         }
-        lone = start("projector", sys.executable, "-m", __name__, reached_by) if projector else None
-        deployment = Deployment(url, folder, started, lone)
+        deployment = Deployment(url, folder, started, start("projector", *DECISIS, "project", *ledger))
         deployment.wait_until_started()
         yield deployment
 
@@ -135,9 +139,3 @@ def free_ports(count: int) -> list[int]:
             probe.bind(("127.0.0.1", port))
             ports.append(port)
     return ports
-
-
-if __name__ == "__main__":
-    with open_ledger(LedgerSettings(database_url=sys.argv[1]), serving=True):
-        print("projecting", flush=True)
-        threading.Event().wait()

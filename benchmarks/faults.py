@@ -145,7 +145,6 @@ class Run:
 class ProcessFaults:
     def __init__(self, run: Run, postgres: EmbeddedPostgres, proxy: Proxy) -> None:
         self._run, self._postgres, self._proxy = run, postgres, proxy
-        assert run.deployment.projector
         cuts: list[Fault] = [
             ("every connection cut", proxy.cut_all),
             ("connection cut before a commit", partial(self._cut, lose_commit)),
@@ -155,6 +154,7 @@ class ProcessFaults:
             ("server killed", self._kill_server),
             ("both servers killed between a commit and its answer", self._kill_servers_at_commit),
             ("projector killed", run.deployment.projector.kill_and_restart),
+            ("projector suspended", self._suspend_projector),
             ("Postgres killed", partial(self._outage, "down", self._postgres_down)),
             ("Postgres frozen", partial(self._outage, "frozen", proxy.frozen)),
             ("Postgres read-only", partial(self._outage, "read-only", self._read_only)),
@@ -164,6 +164,18 @@ class ProcessFaults:
 
     def _kill_server(self) -> None:
         self._run.deployment.servers[self._run.random.choice(self._run.urls)].kill_and_restart()
+
+    def _suspend_projector(self) -> None:
+        """Writes go on, and a read either includes one that was just acknowledged or says that it is stale."""
+        run, key = self._run, {"namespace": "probe", "memory_key": "suspended"}
+        with run.deployment.projector.suspended():
+            run.see_writes()
+            written = run.http.post(f"{run.urls[0]}/v1/memory.set", json=key | {"value": str(run.random.random())})
+            read = run.http.post(f"{run.urls[1]}/v1/memory.get", json=key)
+        if written.is_success and read.is_success:
+            run.report.counts["reads that said stale"] += read.json()["stale"]
+            if not read.json()["stale"] and read.json()["position"] < written.json()["position"]:
+                run.report.problems.append("a read missed an acknowledged write, and did not say stale")
 
     def _kill_servers_at_commit(self) -> None:
         """Only its Idempotency-Key can tell the retry of such a write from a new one."""

@@ -102,7 +102,8 @@ def _finish_backlog(postgres: Postgres, with_vectors: bool) -> None:
     with open_database(LedgerSettings(postgres.url)) as database, vector_cache() as cache:
         log, instance = Log(database), find(all_instances(database), "vectors", "live")
         assert instance
-        while with_vectors and (items := backlog.claim(log, instance, 100)):
+        while with_vectors and (space := database.value(f"SELECT space FROM {instance.schema}.backlog LIMIT 1")):
+            items = backlog.claim(log, instance, space, 100)
             backlog.store_embeddings(log, instance, [(item.digest, cache.embed(item.text)) for item in items])
         postgres.execute(f"TRUNCATE {instance.schema}.backlog, {instance.schema}.pending")
         conflicts = find(all_instances(database), "conflicts", "live")

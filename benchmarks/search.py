@@ -19,11 +19,11 @@ from decisis.application.identity import DEFAULT_NAMESPACE, DEFAULT_ORG
 from decisis.application.settings import LedgerSettings
 from decisis.contract.filters import DecisionFilters
 from decisis.domain.keys import space_id
+from decisis.projections.models.loading import DEFAULT_MODEL, Models
 from decisis.projections.precedents.candidates import Finder
 from decisis.projections.precedents.ranking import Wanted
 from decisis.projections.precedents.scope import Scope
 from decisis.projections.precedents.search import NEAREST, VIEWS, nearest_positions, query_words
-from decisis.projections.vectors.models import DEFAULT_MODEL, Models
 
 CORPORA: dict[str, Corpus] = {"varied": corpus, "templated": cases}
 _SPACE = space_id(DEFAULT_ORG, DEFAULT_NAMESPACE)

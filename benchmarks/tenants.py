@@ -278,7 +278,7 @@ def trials(names: Sequence[str], seconds: float) -> Iterator[Trial]:
             url = f"{cluster} dbname=trial_{number}"
             with open_database(LedgerSettings(url)) as database:
                 secrets = [Tokens(database).create(org, "writer", agent="a").secret for org in ("quiet", "loud")]
-            with deploy(url, url, Path(folder), servers=1, projector=False) as deployment:
+            with deploy(url, url, Path(folder), servers=1) as deployment:
                 [port] = (int(address.rpartition(":")[2]) for address in deployment.servers)
                 quiet, loud = (Tenant(port, secret, "main", url) for secret in secrets)
                 wait_for("the model to load", lambda quiet=quiet: not _time_quiet_org(quiet, 0.5).failures)

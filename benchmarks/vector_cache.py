@@ -8,8 +8,8 @@ import numpy as np
 
 from benchmarks.harness import WORK
 from decisis.domain.keys import digest
-from decisis.projections.vectors.model import Vector
-from decisis.projections.vectors.models import DEFAULT_MODEL, Models
+from decisis.projections.models.loading import DEFAULT_MODEL, Models
+from decisis.projections.models.model import Vector
 
 
 class VectorCache:

@@ -5,6 +5,7 @@ import os
 import random
 import re
 import ssl
+import sys
 import time
 from dataclasses import dataclass, field
 from datetime import date
@@ -80,6 +81,7 @@ class Exchange:
                 "content-type": "application/json",
                 "idempotency-key": key or os.urandom(16).hex(),
                 "user-agent": "decisis",
+                **_trace_context(),
             },
         }
         self._server = server
@@ -123,6 +125,14 @@ class Exchange:
         raise (Unavailable if response.status_code in _BUSY else LedgerError)(
             f"{self._server.address()} answered {response.status_code}, not as Decisis does; check the URL"
         )
+
+
+def _trace_context() -> dict[str, str]:
+    """The W3C header of the active OpenTelemetry span. A program that has a span has imported that library."""
+    trace = sys.modules.get("opentelemetry.trace")
+    if trace and (span := trace.get_current_span().get_span_context()).is_valid:
+        return {"traceparent": f"00-{span.trace_id:032x}-{span.span_id:016x}-{span.trace_flags:02x}"}
+    return {}
 
 
 def _as_json(value: Any) -> Any:

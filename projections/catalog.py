@@ -7,10 +7,10 @@ from pathlib import Path
 
 from ..domain.errors import ValidationFailed
 from .conflicts.view import ConflictsView
+from .doubt.sweeper import DoubtView
 from .graph.view import GraphView
 from .precedents.view import PrecedentsView
 from .proofs.view import ProofsView
-from .review.sweeper import DoubtView
 from .vectors.view import VectorsView
 from .view import View
 

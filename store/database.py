@@ -4,7 +4,7 @@ import logging
 import math
 import time
 from collections.abc import Callable, Generator, Sequence
-from contextlib import contextmanager, nullcontext
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import partial
 from typing import Any, Self
@@ -14,20 +14,19 @@ import psycopg
 from psycopg import errors
 from psycopg_pool import ConnectionPool, PoolTimeout
 
-from ..domain.errors import RateLimited, Unavailable
+from ..domain.errors import Unavailable
 from .connections import Connection, Statement, configure, connection_options
 from .connections import Params as Params
 from .connections import Row as Row
 from .connections import Session as Session
 from .connections import set_locally as set_locally
-from .readers import Reader, Shares, current_reader
+from .readers import Reader, current_reader
 from .watchdog import Lease, Watchdog
 
 logger = logging.getLogger(__name__)
 logging.getLogger("psycopg.pool").setLevel(logging.ERROR)  # an outage is logged here, once, with its cause
 
 STALL_SECONDS = 5  # how long a process may sit on a lock without talking to Postgres
-ORG_SHARE = 6  # of the connections for reads
 _WAIT_WHEN_UP, _WAIT_WHEN_DOWN = 5.0, 0.2
 _LOG_EVERY_SECONDS = 30
 
@@ -51,7 +50,7 @@ class Pool:
 
 
 WRITES = Pool("writes", 3, statement_seconds=25)
-READS = Pool("reads", 10, statement_seconds=25)
+READS = Pool("reads", 14, statement_seconds=25)  # more than the limiter lets one org use at once
 ADMISSION = Pool("admission", 2, statement_seconds=5)  # tokens and health checks
 BACKGROUND = Pool("background", 12)  # projectors, migrations and audits, whose statements grow with the ledger
 POOLS = (WRITES, READS, ADMISSION, BACKGROUND)
@@ -79,7 +78,6 @@ class Database:
         self._revive = revive
         self._options = connection_options(url, needs_primary=not replica)
         self._watchdog = Watchdog(url, self._options, self._note_frozen)
-        self._shares = Shares(ORG_SHARE, _WAIT_WHEN_UP)
         self._logged_at: dict[str, float] = {}
         self._pools = {
             pool: ConnectionPool(
@@ -136,6 +134,7 @@ class Database:
             pool.open()
 
     def close(self) -> None:
+        """Work that still holds a connection gets `Unavailable` at once, even if it is waiting for a lock."""
         for pool in self._pools.values():
             pool.close(timeout=0.5)
         self._watchdog.stop()
@@ -150,30 +149,22 @@ class Database:
     @contextmanager
     def session(self, pool: Pool | None = None) -> Generator[Session]:
         reader = current_reader.get() if pool in (None, READS) else None
+        if reader:
+            reader.check()
         pool = _pool_for(pool)
-        with self._share_of(reader) if reader else nullcontext():
-            connection = self._borrow(self._pools[pool], reader)
-            try:
-                with self._watchdog.watching(connection, pool.lease_seconds, reader) as lease:
-                    try:
-                        yield Session(connection)
-                    except psycopg.Error as error:
-                        if outage := self._outage(error, lease):
-                            raise outage from error
-                        raise
-            finally:
-                if connection.closed:
-                    self._watchdog.release(connection)
-                self._pools[pool].putconn(connection)
-
-    @contextmanager
-    def _share_of(self, reader: Reader) -> Generator[None]:
+        connection = self._borrow(self._pools[pool], reader)
         try:
-            with self._shares.hold(reader):
-                yield
-        except RateLimited:
-            self.value("SELECT 1", pool=ADMISSION)  # a frozen Postgres fills a share too, and the org is not to blame
-            raise
+            with self._watchdog.watching(connection, pool.lease_seconds, reader) as lease:
+                try:
+                    yield Session(connection)
+                except psycopg.Error as error:
+                    if outage := self._outage(error, lease):
+                        raise outage from error
+                    raise
+        finally:
+            if connection.closed:
+                self._watchdog.release(connection)
+            self._pools[pool].putconn(connection)
 
     def _borrow(self, pool: ConnectionPool[Connection], reader: Reader | None) -> Connection:
         deadline = time.monotonic() + _WAIT_WHEN_UP

@@ -12,6 +12,7 @@ from .database import Database, Params, Session, as_json
 from .datastore import Datastore, joining
 from .locks import DURABLY, WRITE_LOCK, WRITING, lock_statement
 from .mapper import Entry
+from .notifications import APPENDED, TO_PROJECTORS
 
 PAGE_BYTES = 4 << 20
 CLOCK_TOLERANCE = timedelta(minutes=1)  # two hosts of one cluster may differ by this much without a warning
@@ -38,7 +39,7 @@ SELECT {_COLUMNS} FROM (
 ) page WHERE bytes_before < {PAGE_BYTES} ORDER BY notification_id
 """
 
-_APPEND = """
+_APPEND = f"""
 WITH appended AS (
     INSERT INTO decisis.events (originator_id, originator_version, topic, state, space, position, at)
     SELECT (e ->> 0)::uuid, (e ->> 1)::bigint, e ->> 2, state, (e ->> 3)::uuid, (e ->> 4)::bigint,
@@ -52,6 +53,7 @@ FROM appended JOIN jsonb_each(%(names)s::jsonb) AS spaces (id, names) ON space =
 GROUP BY space, names
 ON CONFLICT (space) DO UPDATE
 SET position = excluded.position, at = excluded.at, notification_id = excluded.notification_id
+RETURNING pg_notify('{TO_PROJECTORS}', '{APPENDED} ' || replace(space::text, '-', ''))
 """
 
 

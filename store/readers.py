@@ -1,13 +1,11 @@
-"""Who is reading: so that a read uses the pool for reads, counts against its org, and can be cancelled."""
+"""Who is reading: so that a read uses the pool for reads, gives up its slot while it waits, and can be cancelled."""
 
-import threading
-from collections import Counter
-from collections.abc import Generator
-from contextlib import contextmanager
+from collections.abc import Callable
+from contextlib import AbstractContextManager, nullcontext
 from contextvars import ContextVar, Token
 from typing import Self
 
-from ..domain.errors import RateLimited, Unavailable
+from ..domain.errors import Unavailable
 
 current_reader: ContextVar["Reader | None"] = ContextVar("reader", default=None)
 
@@ -21,6 +19,7 @@ class Reader:
 
     def __init__(self, org: str) -> None:
         self.org = org
+        self.asleep: Callable[[], AbstractContextManager[None]] = nullcontext
         self.cancelled = False
         self._entered: list[Token[Reader | None]] = []
 
@@ -40,29 +39,6 @@ class Reader:
             raise Cancelled("the read was cancelled; send it again")
 
 
-class Shares:
-    """Limits how many of a pool's connections one org holds."""
-
-    def __init__(self, share: int, wait_seconds: float) -> None:
-        self._share, self._wait_seconds = share, wait_seconds
-        self._held: Counter[str] = Counter()
-        self._changed = threading.Condition()
-
-    @contextmanager
-    def hold(self, reader: Reader) -> Generator[None]:
-        org = reader.org
-        with self._changed:
-            if not self._changed.wait_for(
-                lambda: reader.cancelled or self._held[org] < self._share, self._wait_seconds
-            ):
-                raise RateLimited("your org has too many slow reads running; wait a moment and send it again")
-            reader.check()
-            self._held[org] += 1
-        try:
-            yield
-        finally:
-            with self._changed:
-                self._held[org] -= 1
-                if not self._held[org]:
-                    del self._held[org]
-                self._changed.notify_all()
+def while_asleep() -> AbstractContextManager[None]:
+    """Wraps each sleep of a request that waits, so that its org can run another request meanwhile."""
+    return reader.asleep() if (reader := current_reader.get()) else nullcontext()

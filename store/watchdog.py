@@ -57,6 +57,8 @@ class Watchdog:
 
     def stop(self) -> None:
         self._stopping.set()
+        for lease in list(self._leases):
+            _cut(lease, "overdue")
 
     def adopt(self, connection: Connection) -> None:
         handle, info = duplicate_socket(connection), connection.info

@@ -9,6 +9,7 @@ from collections import deque
 from collections.abc import Iterable
 from dataclasses import dataclass
 
+from ..domain.errors import Unavailable
 from .submissions import Submission, SubmissionSlice
 
 OWN_COMMITS = 2  # at a time, and never two for one org
@@ -36,6 +37,8 @@ class WriteQueue:
 
     def put(self, submission: Submission) -> None:
         with self._changed:
+            if self._closed:
+                raise Unavailable("the server is stopping; try again shortly")
             self._line_of(submission).append(submission)
             if submission.space not in self._busy_spaces:
                 self._changed.notify()

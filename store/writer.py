@@ -3,13 +3,12 @@
 import logging
 import threading
 import time
-from collections import Counter
 from collections.abc import Callable
 from concurrent.futures import Future
 
 from psycopg.errors import LockNotAvailable, UniqueViolation
 
-from ..domain.errors import LedgerError, RateLimited, Unavailable
+from ..domain.errors import LedgerError, Unavailable
 from .database import ConnectionLost
 from .group_commit import GroupCommit
 from .idempotency import forget_old_replies
@@ -17,11 +16,10 @@ from .log import Log
 from .namespace_locks import holding_namespaces
 from .stream_cache import StreamCache
 from .submissions import Submission, SubmissionResult, SubmissionSlice
-from .write_queue import LITTLE_BYTES, OWN_COMMITS, WriteQueue
+from .write_queue import OWN_COMMITS, WriteQueue
 
 logger = logging.getLogger(__name__)
 
-QUEUE_COMMANDS, QUEUE_BYTES = 10_000, 64 << 20  # for one org; all orgs together may have twice as much
 _ATTEMPTS = 3
 _SWEEP_SECONDS = 10
 
@@ -40,10 +38,6 @@ class Writer:
         self._threads = [
             threading.Thread(target=self._work, name=f"writer {n}", daemon=True) for n in range(1 + OWN_COMMITS)
         ]
-        self._admission = threading.Lock()
-        self._commands: Counter[str] = Counter()  # accepted and not yet answered, by org
-        self._bytes: Counter[str] = Counter()
-        self._stopping = False
         self._next_sweep = 0.0
 
     def start(self) -> None:
@@ -52,31 +46,14 @@ class Writer:
 
     def stop(self) -> None:
         """Finishes every submission that was accepted."""
-        with self._admission:
-            self._stopping = True
         self._queue.close()
         for thread in self._threads:
             thread.join()
 
     def submit(self, submission: Submission) -> Future[SubmissionResult]:
-        with self._admission:
-            if self._stopping:
-                raise Unavailable("the server is stopping; try again shortly")
-            if not self._has_room_for(submission):
-                raise RateLimited("the write queue is full; wait a moment and send it again")
-            submission.future.set_running_or_notify_cancel()  # once accepted, a caller that leaves cannot cancel it
-            self._commands[submission.org] += len(submission.envelopes)
-            self._bytes[submission.org] += submission.size
-            self._queue.put(submission)
+        submission.future.set_running_or_notify_cancel()  # once accepted, a caller that leaves cannot cancel it
+        self._queue.put(submission)
         return submission.future
-
-    def _has_room_for(self, submission: Submission) -> bool:
-        org, commands, size = submission.org, len(submission.envelopes), submission.size
-        if self._commands[org] + commands > QUEUE_COMMANDS or self._bytes[org] + size > QUEUE_BYTES:
-            return False
-        if self._bytes[org] + size <= LITTLE_BYTES:  # however many others flood, there is room for a quiet org
-            return True
-        return self._commands.total() + commands <= 2 * QUEUE_COMMANDS and self._bytes.total() + size <= 2 * QUEUE_BYTES
 
     def _work(self) -> None:
         while group := self._queue.take():
@@ -151,11 +128,6 @@ class Writer:
             logger.exception("a listener failed after a commit, which stands")
 
     def _finish(self, submission: Submission, error: LedgerError | None) -> None:
-        with self._admission:
-            self._commands[submission.org] -= len(submission.envelopes)
-            self._bytes[submission.org] -= submission.size
-            if not self._commands[submission.org]:
-                del self._commands[submission.org], self._bytes[submission.org]
         if error:
             submission.future.set_exception(error)
         else:

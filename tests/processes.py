@@ -97,12 +97,21 @@ class ServerProcess:
 
     @property
     def worker_pids(self):
-        """Under --workers. Linux only."""
+        """Under --workers."""
+        return self._children(b"spawn_main")
+
+    @property
+    def projector_pids(self):
+        return self._children(b"\0project\0")
+
+    def _children(self, word):
+        """Those with the word in their command line. Linux only."""
         found = []
-        for child in Path(f"/proc/{self.pid}/task/{self.pid}/children").read_text().split():
+        for listing in Path(f"/proc/{self.pid}/task").glob("*/children"):
             with suppress(OSError):
-                if b"spawn_main" in Path(f"/proc/{child}/cmdline").read_bytes():
-                    found.append(int(child))
+                found += [
+                    int(it) for it in listing.read_text().split() if word in Path(f"/proc/{it}/cmdline").read_bytes()
+                ]
         return found
 
     def stop(self, number=signal.SIGTERM):

@@ -9,7 +9,7 @@ from typing import Any
 import click
 
 from ...contract.base import Request
-from .maps import read_conditions, read_map
+from .output.maps import read_conditions, read_map
 from .target import Decorator, with_target
 
 _SINGULARS = {

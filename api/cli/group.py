@@ -9,30 +9,35 @@ import click
 from ...domain.errors import LedgerError
 from ...formats.output.terminal import escape_what_the_locale_lacks, note
 
-# Each module defines a click command of the same name, or that name with `_` after it.
+# By task, and then by module. A module defines a click command of each name, or of that name with `_` after it.
 COMMANDS = {
-    "init": ("init",),
-    "sync": ("sync",),
-    "serve": ("serve", "stop"),
-    "write": ("record", "outcome", "reaffirm", "call"),
-    "proposals": ("propose", "proposals", "accept", "reject", "withdraw"),
-    "revise": ("revert", "amend"),
-    "read": ("precedents", "find", "chain", "show", "history", "list"),
-    "check": ("check",),
-    "context": ("context",),
-    "hook": ("hook",),
-    "review": ("review", "conflicts", "settle", "impact", "calibration"),
-    "import_": ("import",),
-    "audit": ("export", "restore", "verify", "checkpoint", "redact"),
-    "erase": ("erase",),
-    "evidence": ("audit",),
-    "webhook": ("webhook",),
-    "views": ("status", "rebuild"),
-    "database": ("database",),
-    "token": ("token",),
-    "mcp": ("mcp",),
+    "In a repository": {it: (it,) for it in ("init", "sync", "check", "context", "hook", "mcp")},
+    "Recording": {"write": ("record", "outcome", "reaffirm", "call"), "revise": ("revert", "amend")},
+    "Proposing": {"proposals": ("propose", "proposals", "accept", "reject", "withdraw")},
+    "Finding": {"read": ("precedents", "find", "chain", "show", "history", "list")},
+    "Reviewing": {"review": ("review", "conflicts", "settle", "impact", "calibration")},
+    "Moving and proving data": {
+        "import_": ("import",),
+        "audit": ("export", "restore", "verify", "checkpoint", "redact"),
+        "erase": ("erase",),
+        "evidence": ("audit",),
+    },
+    "Running a server": {
+        "serve": ("serve", "stop"),
+        "views": ("status", "rebuild"),
+        **{it: (it,) for it in ("project", "token", "webhook", "database")},
+    },
 }
-_MODULES = {name: module for module, names in COMMANDS.items() for name in names}
+_MODULES = {name: module for modules in COMMANDS.values() for module, names in modules.items() for name in names}
+
+_WHICH_LEDGER = ("url", "token", "ca_file", "data_dir", "database_url", "org", "namespace", "as_json")
+# Every command that opens a ledger takes these, and the help lists each only where it matters.
+_LISTED_FOR = {
+    "signing_key": ("serve", "mcp", "checkpoint", "export", "audit", "verify", "restore"),
+    "views": ("serve", "project", "status", "rebuild", "verify", "restore", "redact", "erase"),
+    "read_wait": ("serve", "mcp", "hook"),
+    "conflict_model": ("serve", "project", "mcp", "check", "import", "review", "conflicts", "record", "propose"),
+}
 
 
 class _LazyGroup(click.Group):
@@ -43,7 +48,18 @@ class _LazyGroup(click.Group):
         if cmd_name not in _MODULES:
             return None
         names = vars(import_module(f".commands.{_MODULES[cmd_name]}", __package__))
-        return names.get(cmd_name + "_") or names[cmd_name]
+        command: click.Command = names.get(cmd_name + "_") or names[cmd_name]
+        command.params.sort(key=lambda it: isinstance(it, click.Option) and it.name in (*_WHICH_LEDGER, *_LISTED_FOR))
+        for option in command.params:
+            if isinstance(option, click.Option) and option.name in _LISTED_FOR:
+                option.hidden = cmd_name not in _LISTED_FOR[option.name]
+        return command
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        for task, modules in COMMANDS.items():
+            commands = {name: self.get_command(ctx, name) for names in modules.values() for name in names}
+            with formatter.section(task):
+                formatter.write_dl([(f"{name:<12}", it.get_short_help_str(62)) for name, it in commands.items() if it])
 
     def invoke(self, ctx: click.Context) -> object:
         try:

@@ -44,13 +44,7 @@ DATABASE_FLAGS = (
     setting("--data-dir", type=click.Path(file_okay=False, path_type=Path), help="The embedded Postgres's folder."),
     setting("--database-url", help="A Postgres of your own. It wins over --data-dir."),
 )
-LEDGER_FLAGS = (
-    *DATABASE_FLAGS,
-    setting(
-        "--signing-key",
-        type=click.Path(dir_okay=False, path_type=Path),
-        help="The file that signs checkpoints.",
-    ),
+VIEW_FLAGS = (
     setting(
         "--view",
         "views",
@@ -58,13 +52,18 @@ LEDGER_FLAGS = (
         type=click.Path(exists=True, dir_okay=False, path_type=Path),
         help="A file that defines a view of your own.",
     ),
+    setting("--conflict-model", help="The model that judges conflicts: a name, a folder, or `off`."),
+)
+LEDGER_FLAGS = (
+    *DATABASE_FLAGS,
+    setting("--signing-key", type=click.Path(dir_okay=False, path_type=Path), help="The file that signs checkpoints."),
+    *VIEW_FLAGS,
     setting(
         "--read-wait",
         type=click.IntRange(1, 3600),
         metavar="SECONDS",
         help="How long a read waits for a lagging view. Defaults to 2 in a server, and 60 in a command.",
     ),
-    setting("--conflict-model", help="The model that judges conflicts: a name, a folder, or `off`."),
 )
 _FLAGS = (
     setting("--url", help="A server to use. Without it, the command opens the ledger itself."),

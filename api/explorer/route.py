@@ -1,16 +1,12 @@
 """The explorer's place in the HTTP application: `/`, and everything under `/ui`."""
 
-from collections import defaultdict
 from typing import Any
 
-from anyio import CapacityLimiter
 from starlette.routing import BaseRoute, Match, NoMatchFound
 from starlette.types import Receive, Scope, Send
 
 from ...application.ledger import Ledger
 from .addresses import ROOT
-
-_PAGES_AT_ONCE = 8  # for each org, so that one's slow pages keep no other waiting
 
 
 class ExplorerRoute(BaseRoute):
@@ -18,7 +14,6 @@ class ExplorerRoute(BaseRoute):
 
     def __init__(self, ledger: Ledger) -> None:
         self._ledger = ledger
-        self._threads: dict[str, CapacityLimiter] = defaultdict(lambda: CapacityLimiter(_PAGES_AT_ONCE))
 
     def matches(self, scope: Scope) -> tuple[Match, Scope]:
         ours = scope["type"] == "http" and (scope["path"] in ("/", ROOT) or scope["path"].startswith(ROOT + "/"))
@@ -30,4 +25,4 @@ class ExplorerRoute(BaseRoute):
     async def handle(self, scope: Scope, receive: Receive, send: Send) -> None:
         from .site import serve  # Jinja2 and the pages load at the first visit, not at start-up
 
-        await serve(self._ledger, self._threads, scope, receive, send)
+        await serve(self._ledger, scope, receive, send)

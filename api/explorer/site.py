@@ -1,10 +1,10 @@
 """From a request to its page. Whatever goes wrong is a page too."""
 
 import logging
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from contextlib import suppress
+from functools import partial
 
-from anyio import CapacityLimiter, to_thread
 from starlette.requests import ClientDisconnect, Request
 from starlette.responses import RedirectResponse, Response
 from starlette.types import Receive, Scope, Send
@@ -72,9 +72,7 @@ _PAGES: dict[tuple[str, str, bool], Callable[[Visit], Page | writing.Done | Resp
 }
 
 
-async def serve(
-    ledger: Ledger, threads: Mapping[str, CapacityLimiter], scope: Scope, receive: Receive, send: Send
-) -> None:
+async def serve(ledger: Ledger, scope: Scope, receive: Receive, send: Send) -> None:
     request = Request(scope, receive)
     visit = Visit(ledger, segments_of(scope["raw_path"]), dict(request.query_params))
     try:
@@ -83,7 +81,7 @@ async def serve(
                 visit.caller = await admit(ledger, request, session.secret_of(request))
         if request.method == "POST":
             visit.form = await read_form(ledger, request, visit.caller)
-        response = await to_thread.run_sync(_respond, visit, request, limiter=threads[org_of(visit.caller)])
+        response = await ledger.on_a_thread(org_of(visit.caller), partial(_respond, visit, request), "pages")
     except ClientDisconnect:
         return
     except LedgerError as error:

@@ -1,8 +1,8 @@
-"""A large answer counts against its org's bytes in hand until the client has taken it."""
+"""A large answer counts against its org's bytes in flight until the client has taken it."""
 
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from ...application.allowances import Allowance
+from ...application.admission import Limiter
 from ...domain.errors import RateLimited
 from ..web.responses import error_response
 
@@ -12,8 +12,8 @@ _BUFFERED_BYTES = 64 << 10  # what a connection takes without making its sender 
 class CountedAnswers:
     """A read's answer that does not fit is refused, as it can be asked for again. A write's is always sent."""
 
-    def __init__(self, app: ASGIApp, bytes_in_hand: Allowance) -> None:
-        self._app, self._bytes_in_hand = app, bytes_in_hand
+    def __init__(self, app: ASGIApp, limiter: Limiter) -> None:
+        self._app, self._limiter = app, limiter
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         org, held, refused = "", 0, False
@@ -24,7 +24,7 @@ class CountedAnswers:
                 org = scope.get("decisis.org", "")
                 is_read = scope.get("decisis.read_only", scope["method"] == "GET")
                 try:
-                    self._bytes_in_hand.take(org, size, regardless=not is_read)
+                    self._limiter.take(org, "bytes in flight", size, regardless=not is_read)
                     held = size
                 except RateLimited as error:
                     refused = True
@@ -40,7 +40,7 @@ class CountedAnswers:
             await self._app(scope, receive, send_counted)
         finally:
             if held:
-                self._bytes_in_hand.give_back(org, held)
+                self._limiter.give_back(org, "bytes in flight", held)
 
 
 def _length(start: Message) -> int:

@@ -17,7 +17,6 @@ from ..reference.page import reference_routes
 from ..settings import ServerSettings
 from ..web.responses import error_response
 from .answers import CountedAnswers
-from .crowding import Crowding
 from .guard import Guard
 from .health import health_routes
 from .metrics import metrics_route
@@ -28,7 +27,7 @@ from .operations import PREFIX, operation_routes, respond
 class _Api(FastAPI):
     def __init__(self, ledger: Ledger, settings: ServerSettings) -> None:
         super().__init__(openapi_url=None, redirect_slashes=False)
-        self.state.ledger, self.state.crowding = ledger, Crowding()
+        self.state.ledger = ledger
         self._operations = {route.path: route for route in operation_routes()}
         self.router.routes += [
             *self._operations.values(),
@@ -56,7 +55,7 @@ class _Api(FastAPI):
 
 
 def create_app(ledger: Ledger, settings: ServerSettings) -> ASGIApp:
-    return Guard(CountedAnswers(_Api(ledger, settings), ledger.bytes_in_hand), settings)
+    return Guard(CountedAnswers(_Api(ledger, settings), ledger.limiter), settings)
 
 
 async def _no_such_operation(request: Request) -> Response:

@@ -8,7 +8,7 @@ from starlette.responses import JSONResponse, Response
 from starlette.routing import Route
 
 from ...application.ledger import Ledger
-from ...application.upkeep import check_ready
+from ...application.view_progress import check_ready
 from ...domain.errors import Unavailable
 from ..web.responses import error_response
 

@@ -14,7 +14,7 @@ from starlette.routing import Route
 
 from ...application.ledger import Ledger
 from ...application.traffic import Way
-from ...application.upkeep import view_lags
+from ...application.view_progress import view_lags
 from ...domain.errors import Unavailable
 from ..settings import METRICS_FOLDER
 
@@ -31,7 +31,7 @@ def metrics_route(ledger: Ledger) -> Route:
     own = None if shared else registry
     requests = Histogram(
         "decisis_request_seconds",
-        "Operations answered, by way in, name and status, and how long they took.",
+        "Operations answered, by transport, name and status, and how long they took.",
         ["way", "op", "status"],
         buckets=_SECONDS,
         registry=own,
@@ -80,8 +80,7 @@ class _DatabaseGauges(Collector):
             backlog.add_metric([state], count)
         waiting = GaugeMetricFamily("decisis_worker_backlog", "What a worker has yet to do.", labels=["worker"])
         failing = GaugeMetricFamily("decisis_worker_failing", "1 if a worker has an error.", labels=["worker"])
-        for name, worker in self._ledger.workers.items():
-            its = worker.backlog(None)
+        for name, its in self._ledger.backlogs(None).items():
             waiting.add_metric([name], its.waiting)
             failing.add_metric([name], int(its.error is not None))
         return [lag, stopped, backlog, waiting, failing]

@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Callable, Coroutine
+from contextlib import nullcontext
 from dataclasses import replace
 from functools import cache
 from inspect import Parameter, Signature
@@ -113,7 +114,7 @@ async def _perform(ledger: Ledger, request: Request, op: str) -> Reply:
     caller = _with_headers(caller, headers)
     request.scope["decisis.read_only"] = operation.read_only
 
-    turn = request.app.state.crowding.turn(org_of(caller), is_write=operation.command is not None)
+    turn = ledger.limiter.write_slot(org_of(caller)) if operation.command else nullcontext()
     async with receiving(ledger, request, caller, operation.request_type.body_limit) as raw, turn:
 
         def start() -> Pending:

@@ -10,6 +10,7 @@ from ...application.embedded import embedded_postgres
 from .banner import banner
 from .plan import Access, Plan
 from .ports import check_certificate, listen
+from .projector import KeptProjector
 
 
 def launch(plan: Plan, say: Callable[[str], None], announce: Callable[[str], None]) -> None:
@@ -21,16 +22,20 @@ def launch(plan: Plan, say: Callable[[str], None], announce: Callable[[str], Non
             listen(settings.host, settings.grpc_port, "--grpc-port").close()
         plan = replace(plan, server=replace(settings, port=listener.getsockname()[1]))
 
-        def ready(access: Access) -> None:
-            say(banner(plan, access))
-
         # Postgres starts while Python loads the server.
         module = ".worker" if settings.workers == 1 else ".supervisor"
         loading = threading.Thread(target=import_module, args=(module, __package__))
         loading.start()
-        if not plan.ledger.database_url:
-            stack.enter_context(embedded_postgres(plan.ledger.data_dir, announce))
+        url = plan.ledger.database_url or stack.enter_context(embedded_postgres(plan.ledger.data_dir, announce))[0]
+        projector = None
+        if settings.has_projector:
+            projector = stack.enter_context(KeptProjector(replace(plan.ledger, database_url=url)))
         loading.join()
+
+        def ready(access: Access) -> None:
+            if projector:
+                projector.wait_until_started()
+            say(banner(plan, access))
 
         if settings.workers == 1:
             from .worker import work

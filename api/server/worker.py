@@ -30,6 +30,7 @@ def work(plan: Plan, listener: socket.socket, ready: Callable[[Access], None], a
             open_ledger(
                 plan.ledger,
                 serving=True,
+                projecting=False,
                 single_user_allowed=plan.server.is_private and can_tell_users(),
                 announce=announce,
             )

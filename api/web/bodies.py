@@ -33,14 +33,14 @@ async def receiving(ledger: Ledger, request: Request, caller: Caller | None, lim
 
     def count(size: int) -> None:
         nonlocal held
-        ledger.bytes_in_hand.take(org, size)
+        ledger.limiter.take(org, "bytes in flight", size)
         held += size
 
     try:
         count(_REQUEST_BYTES)
         yield await read_body(request, limit, count)
     finally:
-        ledger.bytes_in_hand.give_back(org, held)
+        ledger.limiter.give_back(org, "bytes in flight", held)
 
 
 async def read_body(request: Request, limit: int, count: Callable[[int], None] = lambda _: None) -> bytes:

@@ -27,7 +27,7 @@ def apply_erasures(ledger: Services, reader: ExportReader, reason: str, dry_run:
     count = 0
     for (author, key, run_id), positions in found.items():  # only now is the whole export vouched for
         envelope = CommandEnvelope(Erase(reason, key, run_id, tuple(positions), dry_run), author, len(reason))
-        [result] = ledger.writer.submit(Submission([envelope], None)).result().results
+        [result] = ledger.submit(Submission([envelope], None)).result().results
         if isinstance(result, LedgerError):
             raise result
         count += len(result["positions"])

@@ -9,7 +9,7 @@ from ...domain.errors import Unavailable
 from ...formats.audit.checker import Finding
 from ...projections.engine.instances import ViewInstance, create_tables
 from ...projections.engine.positions import positions_of
-from ...projections.engine.status import Report
+from ...projections.runner.status import Report
 from ...projections.vectors.view import VectorsView
 from ...projections.view import View
 from ...store.database import Row, Session, as_json

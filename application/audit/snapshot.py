@@ -9,8 +9,8 @@ from psycopg import sql
 from ...domain.errors import Unavailable
 from ...domain.events import Redacted
 from ...projections.engine.instances import REPLACED, ViewInstance, all_instances
-from ...projections.engine.runner import Runner
-from ...projections.engine.status import Report, catch_up
+from ...projections.runner.runner import Runner
+from ...projections.runner.status import Report, catch_up
 from ...store.database import Session
 from ...store.locks import WRITE_LOCK, locked
 from ...store.log import Log

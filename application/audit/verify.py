@@ -5,8 +5,8 @@ from typing import NamedTuple
 from ...domain.errors import PreconditionFailed
 from ...formats.audit.checker import Covered
 from ...formats.audit.trust import Trust
-from ...projections.engine.runner import Runner
-from ...projections.engine.status import Report
+from ...projections.runner.runner import Runner
+from ...projections.runner.status import Report
 from .replay import compare_view
 from .snapshot import settled_snapshot
 from .stored_log import check_log, pinned_key

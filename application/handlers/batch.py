@@ -61,7 +61,7 @@ def _run(
     envelopes = [step.envelope for step in steps if isinstance(step, _Step)]
     results: list[Result | LedgerError] = []
     if envelopes:
-        results, context.replayed = context.ledger.writer.submit(Submission(envelopes, retry, is_batch=True)).result()
+        results, context.replayed = context.ledger.submit(Submission(envelopes, retry, is_batch=True)).result()
     in_order = iter(results)
     answers = [_fitted(_answer(step, next(in_order)), budget) if isinstance(step, _Step) else step for step in steps]
     position = max((answer.get("position", 0) for answer in answers), default=0)

@@ -7,7 +7,7 @@ from ...contract.check import CheckAnswer, CheckRequest, ForFileAnswer, ForFileR
 from ...projections.budget import Budget
 from ...projections.engine.read_context import ReadContext
 from ...projections.review import check, files
-from ..also import read_also
+from ..other_namespaces import read_also
 from ..registry import RequestContext, read
 
 _ROW_LISTS = ("bears_on", "broken", "governing", "similar", "rejected_before", "goes_against", "texts_against")
@@ -30,7 +30,7 @@ def check_before(request: CheckRequest, read_context: ReadContext, context: Requ
 
 
 def _checked(request: CheckRequest, budget: Budget, context: RequestContext, read_context: ReadContext) -> CheckAnswer:
-    answer = check.check(read_context, context.ledger.conflicts, request, budget)
+    answer = check.check(read_context, context.ledger.judging, request, budget)
     for row in (row for name in _ROW_LISTS for row in getattr(answer, name)):
         row.namespace = context.author.namespace
     return answer

@@ -37,7 +37,7 @@ from ...domain.tags import own_tags
 from ...domain.values import NOBODY, Author, SeenReason
 from ...projections.engine.read_context import ReadContext
 from ...projections.graph import chain, history
-from ..after_write import check_written
+from ..goes_against import check_written
 from ..registry import RequestContext, read, write
 
 Checked = TypeVar("Checked", RecordAnswer, ProposeAnswer)

@@ -22,11 +22,11 @@ from ...domain.ownership import may_see
 from ...domain.values import NOBODY
 from ...projections.budget import Budget
 from ...projections.cursors import bad_cursor
-from ...projections.engine.background import while_asleep
 from ...projections.engine.read_context import ReadContext
 from ...projections.graph import tally
 from ...store.connections import Session
 from ...store.mapper import Entry, UnreadableEvent, to_event
+from ...store.readers import while_asleep
 from ..registry import RequestContext, read, serve
 
 _GAP_SECONDS = 0.02  # between a long poll's looks, since a commit to any namespace wakes it
@@ -45,12 +45,12 @@ def events(request: EventsRequest, context: RequestContext) -> EventsAnswer:
 
     def found_some() -> bool:
         nonlocal answer
-        with while_asleep.get()():
+        with while_asleep():
             time.sleep(_GAP_SECONDS)
         answer = look(answer.next_after)
         return bool(answer.events) or ledger.closing
 
-    with ledger.long_polls.holding(context.author.org):
+    with ledger.limiter.holding(context.author.org, "long polls open"):
         ledger.commits.wait_until(found_some, request.wait_s, poll=0.25)
     return answer
 

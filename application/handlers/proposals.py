@@ -13,9 +13,9 @@ from ...contract.review import ImpactRequest
 from ...domain.proposals import Accept, Propose, Reject, Withdraw
 from ...domain.succession import KEPT_WHEN_LEFT_OUT
 from ...domain.values import Author
+from ...projections.doubt.impact import impact
 from ...projections.engine.read_context import ReadContext
 from ...projections.graph.proposals import MOST_AFFECTED, list_proposals
-from ...projections.review.impact import impact
 from ..registry import RequestContext, read, write
 from .decisions import add_goes_against, decision_of, derives_key, left_out, wants_check
 

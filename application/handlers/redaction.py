@@ -5,8 +5,8 @@ from ...contract.redaction import EraseAnswer, EraseRequest, RedactAnswer, Redac
 from ...domain.errors import AuthInsufficient, Unavailable
 from ...domain.redaction import Redact
 from ...projections.engine.read_context import ReadContext
-from ...projections.engine.status import wait_for_position
 from ...projections.graph.records import key_meant
+from ...projections.runner.status import wait_for_position
 from .. import dispatch
 from ..erasure import Erasure
 from ..registry import RequestContext, serve
@@ -19,7 +19,7 @@ def redact(request: RedactRequest, context: RequestContext) -> RedactAnswer:
     names = (request.memory_key, request.record_id, request.run_id, request.edge_id, request.kind)
     command = Redact(request.reason, *(name or "" for name in names))
     submission = dispatch.submission_for(context, request.op, command, len(request.reason))
-    answer = RedactAnswer.model_validate(dispatch.result_of(context, context.ledger.writer.submit(submission).result()))
+    answer = RedactAnswer.model_validate(dispatch.result_of(context, context.ledger.submit(submission).result()))
     _wait_for_views(context, answer)
     return answer
 

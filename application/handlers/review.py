@@ -12,13 +12,13 @@ from ...contract.review import (
 from ...domain.conflicts import SettleConflict
 from ...domain.keys import decision_key
 from ...domain.values import Author
+from ...projections.conflicts.pairs import list_conflicts
 from ...projections.cursors import resume
+from ...projections.doubt import queue
+from ...projections.doubt.impact import impact
+from ...projections.doubt.marks import STANDING_VIEWS
 from ...projections.engine.read_context import ReadContext
 from ...projections.precedents import search
-from ...projections.review import queue
-from ...projections.review.conflicts import list_conflicts
-from ...projections.review.impact import impact
-from ...projections.review.standing import STANDING_VIEWS
 from ..registry import RequestContext, read, write
 
 _VIEWS = tuple(dict.fromkeys([*search.VIEWS, *STANDING_VIEWS, "conflicts"]))  # judging waits for the vectors

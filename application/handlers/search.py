@@ -14,13 +14,13 @@ from ...contract.lookups import (
     PrecedentsRequest,
 )
 from ...projections import listing
+from ...projections.doubt.marks import STANDING_VIEWS, add_standing
 from ...projections.engine.read_context import ReadContext
 from ...projections.graph import records
 from ...projections.precedents.scope import Scope
 from ...projections.precedents.search import VIEWS, Found, merged, search
 from ...projections.review import calibration
-from ...projections.review.standing import STANDING_VIEWS, add_standing
-from ..also import read_also
+from ..other_namespaces import read_also
 from ..registry import RequestContext, read
 
 _PRECEDENT_VIEWS = tuple(dict.fromkeys([*VIEWS, *STANDING_VIEWS]))

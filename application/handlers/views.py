@@ -4,8 +4,8 @@ from ...contract.ledger import RebuildAnswer, RebuildRequest, SetAsideRow, Statu
 from ...domain.errors import AuthInsufficient, Problem, ValidationFailed
 from ...projections.engine.instances import all_instances, begin_rebuild, serving
 from ...projections.engine.read_context import ReadContext
-from ...projections.engine.status import view_rows
-from ...projections.vectors.models import ModelError, canonical_name
+from ...projections.models.loading import ModelError, canonical_name
+from ...projections.runner.status import view_rows
 from ...projections.vectors.view import VectorsView
 from ...store.webhooks import Webhooks
 from ..registry import RequestContext, serve
@@ -31,9 +31,7 @@ def status(_: StatusRequest, context: RequestContext) -> StatusAnswer:
             set_aside=[
                 SetAsideRow(**it._asdict()) for it in Webhooks(ledger.database).all_set_aside(context.space)[:100]
             ],
-            workers=[
-                WorkerRow(name=name, **it.backlog(context.space)._asdict()) for name, it in ledger.workers.items()
-            ],
+            workers=[WorkerRow(name=name, **it._asdict()) for name, it in ledger.backlogs(context.space).items()],
         )
 
     return ledger.read(context.space, (), as_it_stands)  # it waits for no view, or it could never show a lag
@@ -55,11 +53,7 @@ def rebuild(request: RebuildRequest, context: RequestContext) -> RebuildAnswer:
     names = names or [name for name in known if name != VectorsView.name]
     for name in names:
         begin_rebuild(ledger.database, known[name], model if name == VectorsView.name else None)
-    ledger.runner.wake(
-        instance
-        for instance in all_instances(ledger.database)
-        if instance.state == "building" and instance.name in names
-    )
+    ledger.runner.wake(it for it in all_instances(ledger.database) if it.state == "building" and it.name in names)
     return RebuildAnswer(rebuilding=names)
 
 

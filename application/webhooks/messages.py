@@ -9,9 +9,9 @@ from uuid import uuid4
 from ...domain import keys
 from ...domain.events import DecisionContent, Deleted, Event, OutcomeRealized, Proposed, Record, Superseded
 from ...domain.values import NOBODY
+from ...projections.doubt.reasons import raised_by
 from ...projections.engine.read_context import ReadContext
 from ...projections.graph.view import GraphView
-from ...projections.review.doubt import raised_by
 from ...store.mapper import Entry, to_event
 from ...store.webhooks import Webhook
 from ..services import Services

@@ -1,14 +1,16 @@
-"""Delivering. Each webhook that has something due gets a thread, so a dead receiver delays only itself."""
+"""Delivering. Each webhook that has something due is a task of its own, so a dead receiver delays only itself."""
 
 import logging
+import math
 import random
-import threading
 from collections import Counter
+from collections.abc import Sequence
 from contextlib import suppress
+from functools import partial
 from http import HTTPStatus
 
 from ...domain.errors import Unavailable
-from ...projections.engine.background import Backlog, Worker
+from ...projections.runner.scheduler import Backlog, Job, Task
 from ...store.webhooks import Due, Lease, LeaseLost, SetAside, Webhooks
 from ..services import Services
 from .messages import ViewBehind, kinds_for, message_for
@@ -16,31 +18,26 @@ from .sending import TIMEOUT_SECONDS, DeliveryFailed, Sender
 
 logger = logging.getLogger(__name__)
 
-POLL_SECONDS = 0.5
 LEASE_SECONDS = TIMEOUT_SECONDS + 5
 FIRST_PAUSE_SECONDS, LONGEST_PAUSE_SECONDS, LONGEST_RETRY_AFTER = 1.0, 300, 3600
 _TURN = 200  # events of one namespace, before the others have theirs
 
 
-class WebhookWorker(Worker):
+class WebhookWorker(Job):
     name = "webhooks"
 
     def __init__(self, ledger: Services) -> None:
         self._ledger, self._webhooks = ledger, Webhooks(ledger.database)
-        self._threads: dict[Lease, threading.Thread] = {}
+        self._held: set[Lease] = set()
 
-    def work(self) -> float:
-        self._threads = {lease: thread for lease, thread in self._threads.items() if thread.is_alive()}
-        for held in self._threads:
+    def slots(self, lane: str) -> float:
+        return math.inf
+
+    def plan(self, spaces: Sequence[str] | None) -> list[Task]:
+        for lease in list(self._held):
             with suppress(LeaseLost):
-                held.renew()  # or two servers would keep taking from each other a message that is slow to make
-        busy = {held.webhook.webhook_id for held in self._threads}
-        for webhook_id in self._webhooks.unattended():
-            if webhook_id not in busy and (lease := self._webhooks.lease(webhook_id, LEASE_SECONDS)):
-                thread = threading.Thread(target=self._serve, args=(lease,), name=webhook_id, daemon=True)
-                self._threads[lease] = thread
-                thread.start()
-        return POLL_SECONDS
+                lease.renew()  # or two projectors would keep taking from each other a message that is slow to make
+        return [Task(partial(self._serve, webhook_id), webhook_id) for webhook_id in self._webhooks.unattended()]
 
     def backlog(self, space: str | None) -> Backlog:
         lags = self._webhooks.lags(space)
@@ -51,19 +48,19 @@ class WebhookWorker(Worker):
         )
         return Backlog(sum(lag.events for lag in lags.values()), errors or None)
 
-    def close(self) -> None:
-        """A delivery that is still under way is made again by whoever next holds the lease."""
-        for thread in self._threads.values():
-            thread.join(1)
-
-    def _serve(self, lease: Lease) -> None:
-        with suppress(LeaseLost, Unavailable), Sender(lease.webhook) as sender:
-            try:
-                while not self._ledger.closing and (waiting := lease.due()):
-                    for due in waiting:
-                        self._take_turn(lease, sender, due)
-            finally:
-                lease.release()
+    def _serve(self, webhook_id: str) -> bool:
+        """A delivery that a stopping process leaves is made again by whoever next holds the lease."""
+        if lease := self._webhooks.lease(webhook_id, LEASE_SECONDS):
+            with suppress(LeaseLost), Sender(lease.webhook) as sender:
+                self._held.add(lease)
+                try:
+                    while not self._ledger.closing and (waiting := lease.due()):
+                        for due in waiting:
+                            self._take_turn(lease, sender, due)
+                finally:
+                    self._held.remove(lease)
+                    lease.release()
+        return False
 
     def _take_turn(self, lease: Lease, sender: Sender, due: Due) -> None:
         ledger = self._ledger

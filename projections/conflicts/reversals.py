@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from ...checks.actions import Action, read_action, read_line
 from ...checks.claims import Claim, Finding, claim_of
+from ...checks.judge import Judge
 from ...checks.packages import of_packages
 from ...checks.stance import CHARACTERS, stance, words_of
 from ...contract.check import CheckedText, Draft, GoesAgainst
@@ -15,13 +16,14 @@ from ...domain.keys import spellings
 from ...store.database import Row
 from ..engine.read_context import ReadContext
 from ..graph import records
+from ..models.inference import Inference, likeness_by
+from ..models.model import ModelError
+from ..precedents.cache import IndexCache
 from ..precedents.search import search
-from ..vectors.model import ModelError
-from .inference import likeness_by
-from .judge import Judge
+from ..vectors.embedder import Embedder
 from .settled import Settled, as_settled, refusing, settled_at, standing_decisions
-from .worker import JUDGED, NEAREST, ConflictWorker
 
+NEAREST, JUDGED = 8, 3  # decisions that one is compared with, and of those, how many the inference model reads
 _REFUSING = 12  # found by their words, beside those found by meaning
 _MOST_SEARCHES = 20  # for the lines of one request, since each costs a search and perhaps the model
 _LOAD_SECONDS = 5  # a model that is on disk loads within this
@@ -33,14 +35,21 @@ _REPLACED = """SELECT position FROM (
 ) latest WHERE outcome IS DISTINCT FROM nullif(%(outcome)s, '') ORDER BY position DESC LIMIT 1"""
 
 
+class JudgingTools(NamedTuple):
+    embedder: Embedder
+    indexes: IndexCache
+    inference: Inference
+    read_timeout: float
+
+
 class Reversal(NamedTuple):
     row: GoesAgainst
     score: float
 
 
 class Reversals:
-    def __init__(self, context: ReadContext, worker: ConflictWorker, repo: str) -> None:
-        self._context, self._worker, self._repo = context, worker, repo
+    def __init__(self, context: ReadContext, tools: JudgingTools, repo: str) -> None:
+        self._context, self._tools, self._repo = context, tools, repo
         self._lacks_inference = False
 
     def of_action(self, action: Action, near: Sequence[Row] = ()) -> list[Reversal]:
@@ -98,12 +107,12 @@ class Reversals:
         return _reversals(self._judged(lambda judge: judge.of_decision(claim, claims, JUDGED)), settled)
 
     def _search(self, query: str) -> list[Row]:
-        worker, scope = self._worker, standing_decisions(self._repo)
-        return search(self._context, worker.embedder, query, scope, NEAREST + 1, cache=worker.indexes).records
+        tools, scope = self._tools, standing_decisions(self._repo)
+        return search(self._context, tools.embedder, query, scope, NEAREST + 1, cache=tools.indexes).records
 
     def _judged(self, ask: Callable[[Judge], list[Finding]]) -> list[Finding]:
         try:
-            return ask(Judge(likeness_by(self._worker.embedder.model_of(self._context)), self._contradiction))
+            return ask(Judge(likeness_by(self._tools.embedder.model_of(self._context)), self._contradiction))
         except ModelError:  # the search has warned of it
             return ask(Judge(None, self._contradiction))
 
@@ -111,7 +120,7 @@ class Reversals:
         if self._lacks_inference:
             return 0
         try:
-            return self._worker.inference.contradiction(one, other, max(self._worker.read_timeout, _LOAD_SECONDS))
+            return self._tools.inference.contradiction(one, other, max(self._tools.read_timeout, _LOAD_SECONDS))
         except ModelError as error:
             self._lacks_inference = True
             self._context.warn("conflicts_pending", f"only what is named in so many words was checked: {error}")

@@ -1,33 +1,35 @@
 """Judging each new decision against those nearest to it, in the background."""
 
-from collections.abc import Callable
+import time
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from functools import partial
 
+from ...checks.judge import CLOSE, Claim, Finding, Judge
 from ...checks.stance import CHARACTERS, stance
 from ...store.database import Row
 from ...store.locks import briefly
-from ..engine.background import Backlog
+from ...store.settings import get_setting, replace_setting
 from ..engine.instances import REPLACED, ViewInstance
-from ..engine.read_context import ReadContext, as_projected, open_read_context
-from ..engine.runner import Runner
-from ..engine.turn_taker import TurnTaker
-from ..precedents.cache import IndexCache
+from ..engine.read_context import ReadContext
+from ..models.inference import embed_ahead, has_vector, likeness_by, vector_of
+from ..models.loading import is_url
+from ..models.model import ModelError
 from ..precedents.search import VIEWS, nearest_positions
-from ..vectors.embedder import Embedder
-from ..vectors.model import ModelError
-from ..vectors.models import is_url
+from ..runner.queue_job import QueueJob
+from ..runner.reads import as_projected, open_read_context
+from ..runner.runner import Runner
+from ..runner.scheduler import Backlog, Task
 from ..view import Tables
-from .inference import Inference, embed_ahead, has_vector, likeness_by, vector_of
-from .judge import CLOSE, Claim, Finding, Judge
+from .reversals import JUDGED, NEAREST, JudgingTools
 from .settled import Settled, refusing, settled_at, standing_decisions
 from .view import ConflictsView
 
-NEAREST, JUDGED = 8, 3  # decisions that one is compared with, and of those, how many the inference model reads
 # Behind this many newer events, a decision came in bulk. It is judged against the nearest alone, if that is very near.
 _BULK, _BULK_NEAREST, _BULK_FLOOR = 2_000, 2, 0.75
 _BATCH, _CLAIM_SECONDS = 4, 30
-_RETRY_SECONDS, _CLOSING_SECONDS = 10, 15
+_RETRY_SECONDS = 10
+_FAILURE = "conflict_model_failure"  # a setting, since the process that reads is not the one that judges
 _JUDGED_A_SECOND = 32  # at best; a read waits only for a backlog that could end within its time
 
 _CLAIM = f"""
@@ -44,67 +46,76 @@ _REPO_IF_STANDING = """SELECT repo FROM {graph}.records WHERE space = %(space)s 
                        AND retired_at IS NULL AND one_off IS NOT TRUE"""
 
 
-class ConflictWorker(TurnTaker):
-    name = ConflictsView.name
+class ConflictWorker(QueueJob):
+    name = view = ConflictsView.name
     queue = "backlog"
 
-    def __init__(
-        self, runner: Runner, embedder: Embedder, indexes: IndexCache, model: str | None, read_timeout: float
-    ) -> None:
+    def __init__(self, runner: Runner, tools: JudgingTools) -> None:
         super().__init__(runner)
-        self.embedder, self.indexes, self.inference = embedder, indexes, Inference(model)
-        self.read_timeout = read_timeout
-        self._error: str | None = None
+        self._embedder, self._indexes, self._inference, self._read_timeout = tools
+        self._retry_at: float | None = 0  # None once the model is known to work
 
     def backlog(self, space: str | None) -> Backlog:
         with suppress(*REPLACED):
             for instance in self.instances()[:1]:
                 sql = f"SELECT count(*) FROM {instance.schema}.backlog" + (" WHERE space = %s" if space else "")
                 waiting = self.runner.log.database.value(sql, [space] if space else [])
-                return Backlog(waiting, self._error if waiting else None)
+                return Backlog(waiting, self._failure().partition(" ")[2] or None if waiting else None)
         return Backlog(0)
-
-    def work(self) -> float:
-        pause = super().work()
-        return max(pause, _RETRY_SECONDS) if self._error and pause else pause
-
-    def close(self) -> None:
-        self.inference.close(_CLOSING_SECONDS)
 
     def await_judging(self, context: ReadContext) -> None:
         """Wait for a short backlog, and warn of what is left."""
-        short = int(_JUDGED_A_SECOND * self.read_timeout)
+        short = int(_JUDGED_A_SECOND * self._read_timeout)
         if not (waiting := context.value(_WAITING, most=short + 1)):
             return
-        if waiting <= short and self.embedder.has_embedded(context):
+        if waiting <= short and self._embedder.has_embedded(context):
             context.leave_replica()
-            self._error = None
-            self.demand.wait_until(partial(self._has_judged, context), context.space, self.read_timeout)
+            self._await(context, self._failure(), self._read_timeout)
         if context.value(_WAITING, most=1):
-            why = f": {self._error}" if self._error else ""
+            why = f": {cause}" if (cause := self._failure().partition(" ")[2]) else ""
             context.warn("conflicts_pending", f"some decisions are not yet compared with the rest for conflicts{why}")
 
     def drain(self, report: Callable[[int], None] = lambda _: None) -> str | None:
         """Judge what waits now, once it is embedded. `report` is told how much is left. Returns why it could not."""
-        self._error = None
+        earlier = self._failure()
         for instance in self.instances()[:1]:
-            queued = f"SELECT DISTINCT space FROM {instance.schema}.backlog"
-            for row in self.runner.log.database.rows(queued):
-                context = open_read_context(self.runner, row["space"], [*VIEWS, self.name], self.read_timeout)
-                while not (self._error or context.stale) and self.embedder.has_embedded(context):
+            for row in self.runner.log.database.rows(f"SELECT DISTINCT space FROM {instance.schema}.backlog"):
+                context = open_read_context(self.runner, row["space"], [*VIEWS, self.name], self._read_timeout)
+                while not context.stale and self._embedder.has_embedded(context):
                     report(self.backlog(None).waiting)
-                    if self.demand.wait_until(partial(self._has_judged, context), context.space, 0.5):
+                    if self._await(context, earlier, 0.5):
                         break
-        return self._error
+        return self.backlog(None).error
 
-    def _has_judged(self, context: ReadContext) -> bool:
-        return bool(self._error) or not context.value(_WAITING, most=1)
+    def _await(self, context: ReadContext, earlier_failure: str, seconds: float) -> bool:
+        def has_ended() -> bool:
+            return not context.value(_WAITING, most=1) or self._failure() not in ("", earlier_failure)
+
+        return self.runner.await_job(self.name, context.space, has_ended, seconds)
+
+    def _failure(self) -> str:
+        """The time of the model's last failure, a space, and its cause. Empty while the model works."""
+        with self.runner.log.database.session() as session:
+            return get_setting(session, _FAILURE) or ""
+
+    def _note(self, error: ModelError | None) -> None:
+        if error or self._retry_at is not None:
+            self._retry_at = error and time.monotonic() + _RETRY_SECONDS
+            with self.runner.log.database.session() as session:
+                replace_setting(session, _FAILURE, f"{time.time()} {error}" if error else "")
+            self.runner.announce()
+
+    def plan(self, spaces: Sequence[str] | None) -> Iterator[Task]:
+        return iter(()) if spaces is None and time.monotonic() < (self._retry_at or 0) else super().plan(spaces)
 
     def step(self, instance: ViewInstance, space: str) -> bool:
+        is_awaited = self.runner.scheduler.is_awaited(self.name, space)
+        if time.monotonic() < (self._retry_at or 0) - (_RETRY_SECONDS - 0.2) * is_awaited:
+            return False
         context = as_projected(self.runner, space, VIEWS)
         context.instances[self.name] = instance
         # Waiting would put the embedder to work at full speed, which is for a read's sake alone.
-        if not self.embedder.has_embedded(context, wait=space in self.demand.awaited()):
+        if not self._embedder.has_embedded(context, wait=is_awaited):
             return False
         with briefly(self.runner.log.database) as session:
             tables = Tables.of(session, instance.schema)
@@ -118,16 +129,18 @@ class ConflictWorker(TurnTaker):
                 pairs += self._pairs(context, item["position"], item["record"])
                 judged.append(item["position"])
         except ModelError as error:
-            self._error = None if self.inference.is_loading else str(error)
+            if not self._inference.is_loading:
+                self._note(error)
         else:
-            self._error = None if judged else self._error
+            if judged:
+                self._note(None)
         if items:
             self._store(instance, space, pairs, judged, [item["position"] for item in items[len(judged) :]])
         return bool(judged)
 
     def _embed_ahead(self, context: ReadContext, records: list[int]) -> None:
         """A service gets the texts of these decisions and the next few in batches, not a request for each."""
-        model = self.embedder.model_of(context)
+        model = self._embedder.model_of(context)
         if not all(has_vector(model, it.claim.statement) for it in settled_at(context, records)):
             claims = [it.claim for it in settled_at(context, records + context.value(_NEXT))]
             embed_ahead(model, (text for it in claims for text in (it.statement, it.scenario[:CHARACTERS], it.answer)))
@@ -143,8 +156,8 @@ class ConflictWorker(TurnTaker):
                 tables.run(f"UPDATE backlog SET claimed_until = NULL WHERE {these}", [space, left])
 
     def nearest(self, context: ReadContext, claim: Claim, repo: str, count: int) -> list[int]:
-        vector = vector_of(self.embedder.model_of(context), claim.statement)
-        found = nearest_positions(context, vector, standing_decisions(repo), count, self.indexes)
+        vector = vector_of(self._embedder.model_of(context), claim.statement)
+        found = nearest_positions(context, vector, standing_decisions(repo), count, self._indexes)
         return [position for position, _ in found]
 
     def _pairs(self, context: ReadContext, position: int, record: int) -> list[Row]:
@@ -152,7 +165,7 @@ class ConflictWorker(TurnTaker):
         if repo is None or not (found := settled_at(context, [record])):
             return []
         [own], in_bulk = found, context.position - position > _BULK
-        judge = Judge(likeness_by(self.embedder.model_of(context)), partial(self.inference.contradiction, seconds=1))
+        judge = Judge(likeness_by(self._embedder.model_of(context)), partial(self._inference.contradiction, seconds=1))
         count = _BULK_NEAREST if in_bulk else NEAREST
         near = [it for it in self.nearest(context, own.claim, repo, 3 * count) if it != record]
         if position != record:  # its alternatives were amended, so any neighbour may have chosen one

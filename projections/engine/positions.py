@@ -28,9 +28,8 @@ SELECT %s, space::uuid, position::bigint FROM json_each_text(%s::json) AS reache
 ON CONFLICT (copy_id, space) DO UPDATE SET position = excluded.position, error = NULL
 """
 
-# The setting tells the trigger on decisis.tracking that this process keeps positions itself.
 _LOW_WATER_MARK = f"""
-SELECT stored, set_config('decisis.keeps_positions', 'on', true), coalesce((
+SELECT stored, coalesce((
     SELECT notification_id - 1 FROM decisis.events e
     WHERE notification_id > stored AND (notification_id > stored + {_MARK_STEP} OR position > coalesce(
         (SELECT position FROM decisis.view_positions WHERE copy_id = %(copy)s AND space = e.space), 0
@@ -65,8 +64,11 @@ class Lag(NamedTuple):
     bytes: int | None  # of all of them, unless they are many
 
 
-def lags_of(source: Database | Session, instance: ViewInstance) -> list[Lag]:
-    return [Lag(**row) for row in source.rows(_LAGS, {"copy": instance.id, "mark": instance.last_notification_id})]
+def lags_of(source: Database | Session, instance: ViewInstance, spaces: Sequence[str] | None = None) -> list[Lag]:
+    """In these namespaces, or in all."""
+    sql = _LAGS if spaces is None else f"{_LAGS} AND h.space = ANY(%(spaces)s::uuid[])"
+    params = {"copy": instance.id, "mark": instance.last_notification_id, "spaces": spaces}
+    return [Lag(**row) for row in source.rows(sql, params)]
 
 
 def positions_of(

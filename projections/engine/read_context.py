@@ -3,8 +3,6 @@
 Rows carry the positions between which they held, so the statements of a read need no shared snapshot.
 """
 
-import time
-from collections.abc import Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any
@@ -14,11 +12,7 @@ from ...domain import keys
 from ...domain.values import NOBODY
 from ...store.database import Database, Row
 from ...store.log import Log
-from .instances import ViewInstance, serving
-from .runner import Runner
-from .standing import Standing, standing_in
-
-_NEWER_SERVER_SECONDS = 2  # how long a command waits for a copy that only a newer release may fill
+from .instances import ViewInstance
 
 
 @dataclass(slots=True)
@@ -59,39 +53,6 @@ class ReadContext:
 
     def value(self, sql: str, **params: Any) -> Any:
         return self.database.value(*self.bind(sql, params))
-
-
-def open_read_context(
-    runner: Runner, space: str, views: Sequence[str], read_timeout: float, as_of: int | datetime | None = None
-) -> ReadContext:
-    """Waits until the views hold every write to the namespace that was acknowledged before now."""
-    database, began = runner.log.database, time.monotonic()
-    standing = standing_in(database, space, views)
-    context = at_position(runner.log, space, standing.head, as_of)
-    reached = context.position
-
-    def settled(now: Standing) -> bool:
-        nonlocal reached
-        context.instances = {name: serving(now.instances, runner.views[name]) for name in views}
-        behind = [it for it in context.instances.values() if now.positions[it.id] < context.position]
-        reached = min((now.positions[it.id] for it in behind), default=context.position)
-        runner.wake(behind)
-        may_be_soon = runner.serving or time.monotonic() < began + _NEWER_SERVER_SECONDS
-        return not any(not it.error_space and (may_be_soon or it.writable_by(runner.views[it.name])) for it in behind)
-
-    if not settled(standing):
-        runner.progress.wait_until(lambda: settled(standing_in(database, space, views)), read_timeout)
-    # A stale read stands where every view has got to, so that the answer is at least true of that position.
-    context.stale, context.position = reached < context.position, reached
-    return context
-
-
-def as_projected(runner: Runner, space: str, views: Sequence[str]) -> ReadContext:
-    """For background work: it stands where the views have got to, and neither wakes them nor waits."""
-    standing = standing_in(runner.log.database, space, views)
-    instances = {name: serving(standing.instances, runner.views[name]) for name in views}
-    reached = min(standing.positions[instance.id] for instance in instances.values())
-    return ReadContext(runner.log, space, reached, standing.head, instances, stale=reached < standing.head)
 
 
 def at_position(log: Log, space: str, head: int, as_of: int | datetime | None) -> ReadContext:

@@ -6,18 +6,20 @@ Postgres stays the source. A search that finds no index here, or one that is far
 import threading
 import time
 from collections import defaultdict
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from datetime import datetime
+from functools import partial
 
 import numpy as np
 
 from ...store.database import Row
 from ...store.text_caches import forget_texts
-from ..engine.background import Loop
 from ..engine.instances import REPLACED
 from ..engine.read_context import ReadContext
-from ..vectors.model import Vector
+from ..models.model import Vector
+from ..runner.scheduler import Job, Task
 from .index import Index
 from .ranking import Candidates, QueryWords, Wanted
 from .scope import Searchable, Test
@@ -107,9 +109,10 @@ class Cached:
             return self.index.find(at, tests, words, vector, wanted)
 
 
-class IndexCache:
+class IndexCache(Job):
+    name = "search indexes"
+
     def __init__(self, budget: int = BUDGET_BYTES) -> None:
-        self.loop = Loop("search indexes", self._work)
         self._budget = budget
         self._swept = 0.0
         self._held: dict[tuple[str, Searchable, int, int, int], Cached] = {}
@@ -133,7 +136,6 @@ class IndexCache:
             return cached
         if not cached.refused:
             cached.loading = context
-            self.loop.wake()
         return None
 
     def _advance(self, cached: Cached, context: ReadContext) -> bool:
@@ -182,19 +184,21 @@ class IndexCache:
             elif held is cached:
                 self._held.pop(key, None)
 
-    def _work(self) -> float:
+    def plan(self, spaces: Sequence[str] | None) -> list[Task]:
         held, now = list(self._held.values()), time.monotonic()
-        loading = [(cached, cached.loading) for cached in held if cached.loading]
-        for cached, context in loading:
-            done = True  # after a failure too, so that the next search starts again with a read of its own
-            try:
-                done = self._advance(cached, context) or cached.refused
-            finally:
-                cached.loading = None if done else context
         if now > self._swept + _RECHECK_SECONDS:
             self._swept = now
             self._sweep(held, now)
-        return 0.002 if loading else 1
+        return [Task(partial(self._load, it), it.loading.space, it.kind) for it in held if it.loading]
+
+    def _load(self, cached: Cached) -> bool:
+        # After a failure too it stops loading, so that the next search starts again with a read of its own.
+        context, is_done = cached.loading, True
+        try:
+            is_done = context is None or self._advance(cached, context) or cached.refused
+        finally:
+            cached.loading = None if is_done else context
+        return not is_done
 
     def _sweep(self, held: list[Cached], now: float) -> None:
         """Nobody need search again for what was made from a redacted text to leave this process."""

@@ -8,7 +8,7 @@ import numpy as np
 from ...store.database import as_array
 from ..engine.read_context import ReadContext
 from ..lifecycle import holds
-from ..vectors.model import Vector, as_text
+from ..models.model import Vector, as_text
 from .ranking import Candidates, Floats, Integers, QueryWords, Wanted
 from .scope import Scope
 from .words import LENGTH, PARTLY_INDEXED, RECORDS, unpack_terms

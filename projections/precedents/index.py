@@ -7,7 +7,7 @@ import numkong
 import numpy as np
 from numpy.typing import NDArray
 
-from ..vectors.model import Vector
+from ..models.model import Vector
 from .facets import Facets
 from .postings import COUNT_BITS, Postings
 from .ranking import Candidates, Floats, Integers, QueryWords, Wanted

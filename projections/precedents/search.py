@@ -12,8 +12,8 @@ from ..budget import Budget
 from ..engine.read_context import ReadContext
 from ..graph import records
 from ..lifecycle import holds
+from ..models.model import ModelError, Vector
 from ..vectors.embedder import Embedder
-from ..vectors.model import ModelError, Vector
 from . import ranking
 from .cache import Cached, IndexCache
 from .candidates import Finder

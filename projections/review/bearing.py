@@ -8,10 +8,10 @@ from ...contract.check import BearsOn, Broken
 from ...domain.ownership import may_see_sql
 from ...store.database import Row
 from ...store.text_caches import CLEARERS
+from ..doubt.marks import add_standing
 from ..engine.read_context import ReadContext
 from ..graph import records
 from ..lifecycle import holds
-from .standing import add_standing
 
 _MOST_DECISIONS, _MOST_BYTES = 500, 4 << 20  # that are ranked without a search to pick them first
 _LONGEST_QUERY, _MOST_KEPT = 4_000, 8

@@ -9,31 +9,30 @@ from ...contract import limits
 from ...contract.check import CheckAnswer, CheckRequest, GoverningRow, RejectedBefore, TextAgainst
 from ...store.database import Row
 from ..budget import Budget
-from ..conflicts.reversals import Reversals
-from ..conflicts.worker import ConflictWorker
+from ..conflicts.reversals import JudgingTools, Reversals
+from ..doubt.marks import STANDING_VIEWS, add_standing
 from ..engine.read_context import ReadContext
 from ..graph import records
 from ..precedents import search
 from ..precedents.scope import Scope
 from .bearing import examine
 from .files import matches
-from .standing import STANDING_VIEWS, add_standing
 
 VIEWS = tuple(dict.fromkeys([*search.VIEWS, *STANDING_VIEWS, "conflicts"]))
 _MOST_GOVERNING, _MOST_SIMILAR, _NEAREST, _CANDIDATES = 500, 5, 10, 40
 
 
-def check(context: ReadContext, worker: ConflictWorker, request: CheckRequest, budget: Budget) -> CheckAnswer:
+def check(context: ReadContext, tools: JudgingTools, request: CheckRequest, budget: Budget) -> CheckAnswer:
     def search_for(query: str, most: int = _CANDIDATES) -> list[Row]:
         return search.search(
-            context, worker.embedder, query, Scope(repo=request.repo), most, cache=worker.indexes
+            context, tools.embedder, query, Scope(repo=request.repo), most, cache=tools.indexes
         ).records
 
     files = [*request.files, *(edit.path for edit in request.edits)]
     found = matches(context, files, request.repo, decisions_only=True) if files else []
     paths = {match.position: match.paths for match in found[:_MOST_GOVERNING]}
     answer = CheckAnswer(governing=[], similar=[], rejected_before=[], truncated=len(found) > len(paths))
-    reversals, near, against = Reversals(context, worker, request.repo), [], []
+    reversals, near, against = Reversals(context, tools, request.repo), [], []
 
     if request.action.strip():
         action = read_action(request.action)

@@ -1,6 +1,6 @@
 """Taking texts from the backlog, and storing what the model made of them."""
 
-from collections.abc import Collection, Generator, Sequence
+from collections.abc import Generator, Sequence
 from contextlib import contextmanager
 from typing import NamedTuple
 
@@ -12,28 +12,16 @@ from ...store.locks import briefly, locked
 from ...store.log import Log
 from ...store.mapper import to_event
 from ..engine.instances import ViewInstance
+from ..models.model import Vector, as_text
 from ..view import Tables
-from .model import Vector, as_text
 from .texts import is_findable, statement
 from .view import LOCK_BACKLOGS
 
 _CLAIM_SECONDS = 10
-_FREE = "(claimed_until > now()) IS NOT TRUE"
-
-# Namespaces take turns, in the order of their ids.
-_NEXT_AWAITED = f"""(
-    SELECT awaited FROM unnest(%(awaited)s::uuid[]) AS awaited
-    WHERE (SELECT true FROM backlog WHERE space = awaited AND {_FREE} LIMIT 1)
-    ORDER BY awaited <= %(last)s::uuid, awaited LIMIT 1
-)"""
-_NEXT_OF_ALL = f"""coalesce(
-    (SELECT space FROM backlog WHERE space > %(last)s::uuid AND {_FREE} ORDER BY space LIMIT 1),
-    (SELECT space FROM backlog WHERE {_FREE} ORDER BY space LIMIT 1)
-)"""
-_CLAIM = f"""
+_CLAIM = """
 UPDATE backlog SET claimed_until = now() + make_interval(secs => %(seconds)s)
 WHERE ctid = ANY(ARRAY(
-    SELECT ctid FROM backlog WHERE {_FREE} AND space = {{next}}
+    SELECT ctid FROM backlog WHERE space = %(space)s AND (claimed_until > now()) IS NOT TRUE
     ORDER BY position DESC LIMIT %(count)s FOR UPDATE SKIP LOCKED
 )) RETURNING digest, space, position, inherited::text
 """
@@ -57,18 +45,12 @@ class Item(NamedTuple):
     inherited: Vector | None
 
 
-def claim(
-    log: Log, instance: ViewInstance, count: int, last_space: str | None = None, awaited: Collection[str] = ()
-) -> list[Item]:
-    """The next namespace's newest, since they are the likeliest to be looked for. A claim lapses by itself.
-
-    With `awaited`, only those namespaces count.
-    """
+def claim(log: Log, instance: ViewInstance, space: str, count: int) -> list[Item]:
+    """The newest, since they are the likeliest to be looked for. A claim lapses by itself."""
     with briefly(log.database) as session:
         session.run("SET LOCAL synchronous_commit = off")  # a lost claim costs nothing
-        params = {"seconds": _CLAIM_SECONDS, "count": count, "last": last_space, "awaited": list(awaited)}
-        sql = _CLAIM.format(next=_NEXT_AWAITED if awaited else _NEXT_OF_ALL)
-        rows = Tables.of(session, instance.schema).rows(sql, params)
+        params = {"seconds": _CLAIM_SECONDS, "count": count, "space": space}
+        rows = Tables.of(session, instance.schema).rows(_CLAIM, params)
         entries = [log.entry_at(session, row["space"], row["position"]) for row in rows]
     items: list[Item] = []
     for row, entry in zip(rows, entries, strict=True):

@@ -1,4 +1,4 @@
-"""The loop that works through the backlog, and what a search asks of it."""
+"""The job that works through the backlog, and what a search asks of it."""
 
 import time
 from collections.abc import Callable
@@ -6,17 +6,18 @@ from concurrent import futures
 
 from ...domain.errors import PreconditionFailed
 from ...domain.values import Kind
-from ..engine.background import POLL_SECONDS, Demand, Loop
-from ..engine.instances import REPLACED, ViewInstance, set_error, writable_instances
+from ..engine.instances import REPLACED, ViewInstance, set_error
 from ..engine.read_context import ReadContext
-from ..engine.runner import Runner
+from ..models.loading import Fitted, Models, is_url
+from ..models.model import Model, ModelError
+from ..runner.queue_job import QueueJob
+from ..runner.runner import Runner
+from ..runner.scheduler import EVERYWHERE
 from . import backlog
-from .model import Model, ModelError, Vector
-from .models import Fitted, Models, is_url
 from .view import VectorsView
 
 SHORT_BACKLOG = 64
-_BATCH, _POLITE_BATCH = 16, 2
+_BATCH, _THROTTLED_BATCH = 16, 2
 _NEW_INSTANCE_SHARE = 3  # a new instance gains on the live one however fast the writes come
 
 _PENDING = """
@@ -30,20 +31,24 @@ SELECT count(*) FROM (
 """
 
 
-class Embedder:
+class Embedder(QueueJob):
+    name = view = VectorsView.name
+    queue = "backlog"
+
     def __init__(self, runner: Runner, *, read_timeout: float) -> None:
+        super().__init__(runner)
         self.models = Models()
-        self.loop = Loop("embeddings", self._work)
-        self._runner = runner
-        self._log = runner.log
-        self._read_timeout = read_timeout
-        self._demand = Demand(self.loop)
-        self._last_space: dict[int, str] = {}  # whose turn it was, in each instance
+        self._log, self._read_timeout = runner.log, read_timeout
         self._fitted: dict[int, Fitted] = {}
 
     def model_of(self, context: ReadContext) -> Model:
         instance = context.instances["vectors"]
         return self._fitted.get(instance.id) or self._fit(instance, max(self._read_timeout, 5))
+
+    def load_ahead(self) -> None:
+        """So that the first search need not wait for the model."""
+        for instance in self.instances():
+            self.models.begin_loading(instance.setting)
 
     def pending(self, context: ReadContext, kind: Kind | None = None) -> int:
         return context.value(_PENDING, kind=kind) or 0
@@ -54,8 +59,8 @@ class Embedder:
         if not (waiting and wait) or waiting > SHORT_BACKLOG or (instance.error and not instance.error_space):
             return not waiting
         context.leave_replica()
-        return self._demand.wait_until(
-            lambda: not context.value(_WAITING, kind=kind), context.space, self._read_timeout
+        return self.runner.await_job(
+            self.name, context.space, lambda: not context.value(_WAITING, kind=kind), self._read_timeout
         )
 
     def drain(self, report: Callable[[int], None] = lambda _: None, seconds: float = float("inf")) -> None:
@@ -66,7 +71,7 @@ class Embedder:
         deadline = time.monotonic() + seconds
 
         def done() -> bool:
-            instances = self._instances()
+            instances = self.instances()
             try:
                 left = sum(map(self._left_in, instances))
             except REPLACED:
@@ -76,67 +81,50 @@ class Embedder:
                 raise PreconditionFailed(f"embedding has stopped: {instances[-1].error}")
             return not left
 
-        for instance in self._instances():
-            if not instance.error_space:
-                set_error(self._log.database, instance, None)  # an earlier failure of the model gets another try
-        while not self._demand.wait_until(done, None, 0) and time.monotonic() < deadline:
+        for instance in self.instances():
+            self._note(instance, None)  # an earlier failure of the model gets another try
+        while not self.runner.await_job(self.name, EVERYWHERE, done, 0) and time.monotonic() < deadline:
             time.sleep(0.1)
 
-    def _instances(self) -> list[ViewInstance]:
-        return writable_instances(self._log.database, self._runner.views[VectorsView.name])
+    def can_work_on(self, instance: ViewInstance) -> bool:
+        if not futures.wait([self.models.begin_loading(instance.setting)], timeout=0.1).done:
+            return False  # one model's download must not hold up the other instance
+        try:
+            self.models.get(instance.setting)
+        except ModelError as error:
+            self._note(instance, str(error))
+            return False
+        if instance.error and not self._left_in(instance):
+            self._note(instance, None)
+        return True
+
+    def step(self, instance: ViewInstance, space: str) -> bool:
+        scheduler, model = self.runner.scheduler, self._fitted.get(instance.id) or self._fit(instance)
+        # A service's work costs this machine nothing, and each request to it may be counted.
+        is_throttled = scheduler.is_busy and not (scheduler.is_awaited(self.name, space) or is_url(instance.setting))
+        share = _NEW_INSTANCE_SHARE if instance.state == "building" else 1
+        items = backlog.claim(self._log, instance, space, (_THROTTLED_BATCH if is_throttled else _BATCH) * share)
+        made = [(item.digest, item.inherited) for item in items if item.inherited is not None]
+        new, failure = [item for item in items if item.inherited is None], None
+        try:
+            for vector in model.embed_many([item.text for item in new]):
+                made.append((new.pop(0).digest, vector))
+        except ModelError as error:
+            # The text that failed keeps its claim, so it cannot block those that came with it.
+            failure = str(error)
+            backlog.release(self._log, instance, new[1:])
+        if made:
+            backlog.store_embeddings(self._log, instance, made)
+        if items:
+            self._note(instance, failure)
+        return bool(made)
+
+    def _note(self, instance: ViewInstance, failure: str | None) -> None:
+        if not instance.error_space:
+            set_error(self._log.database, instance, failure)
 
     def _left_in(self, instance: ViewInstance) -> int:
         return self._log.database.value(f"SELECT coalesce(sum(count), 0)::bigint FROM {instance.schema}.pending")
-
-    def _work(self) -> float:
-        started, runner, awaited = time.monotonic(), self._runner, self._demand.awaited()
-        if not (runner.serving or awaited or runner.awaited_builds):
-            return POLL_SECONDS
-        spaces, gives_way = list(filter(None, awaited)), runner.serving and None not in awaited
-        worked = False
-        for instance in self._instances():
-            building = instance.state == "building"
-            share = _NEW_INSTANCE_SHARE if building else 1
-            if spaces and self._step(instance, _BATCH * share, spaces):
-                worked, gives_way = True, False
-            elif runner.serving or awaited or (building and instance.id in runner.awaited_builds):
-                # A service's work costs this machine nothing, and each request to it may be counted.
-                polite = gives_way and runner.pace.busy and not is_url(instance.setting)
-                worked |= self._step(instance, (_POLITE_BATCH if polite else _BATCH) * share, [])
-        if not worked:
-            return POLL_SECONDS
-        return runner.pace.rest_since(started) if gives_way else 0
-
-    def _step(self, instance: ViewInstance, count: int, awaited: list[str]) -> bool:
-        if not futures.wait([self.models.begin_loading(instance.setting)], timeout=0.1).done:
-            return False  # one model's download must not hold up the other instance
-        failure, made = None, list[tuple[str, Vector]]()
-        try:
-            model = self._fitted.get(instance.id) or self._fit(instance)
-            items = backlog.claim(self._log, instance, count, self._last_space.get(instance.id), awaited)
-            if items:
-                self._last_space[instance.id] = items[0].space
-            elif not instance.error or self._left_in(instance):
-                return False
-            made = [(item.digest, item.inherited) for item in items if item.inherited is not None]
-            new = [item for item in items if item.inherited is None]
-            try:
-                for vector in model.embed_many([item.text for item in new]):
-                    made.append((new.pop(0).digest, vector))
-            except ModelError as error:
-                # The text that failed keeps its claim, so it cannot block those that came with it.
-                failure = str(error)
-                backlog.release(self._log, instance, new[1:])
-            if made:
-                backlog.store_embeddings(self._log, instance, made)
-        except ModelError as error:
-            failure = str(error)
-        except REPLACED:
-            return False
-        if not instance.error_space:
-            set_error(self._log.database, instance, failure)
-        self._demand.progress.announce()
-        return bool(made)
 
     def _fit(self, instance: ViewInstance, seconds: float | None = None) -> Fitted:
         model = self.models.get(instance.setting, seconds)

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from ...domain.events import Event
 from ...store.database import as_json
 from ..lifecycle import places, redacted_places
+from ..models.loading import DEFAULT_MODEL, is_url
 from ..view import Tables, View
-from .models import DEFAULT_MODEL, is_url
 from .texts import is_findable, statement_digest
 
 _NEARLY_LEVEL = 32  # texts; a search waits for a backlog this short

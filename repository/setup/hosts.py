@@ -53,7 +53,7 @@ def _codex(launch: Launch) -> tuple[Edit, Hooks]:
 
 def _github_hooks(launch: Launch) -> Hooks:
     """Copilot CLI and VS Code read the same file, and VS Code heeds no matcher."""
-    events = dict[str, str].fromkeys(("SessionStart", "UserPromptSubmit", "PreToolUse", "PreCompact", "Stop"), "")
+    events: dict[str, str] = dict.fromkeys(("SessionStart", "UserPromptSubmit", "PreToolUse", "PreCompact", "Stop"), "")
     return Hooks(".github/hooks/decisis.json", launch.hook(_HOOK_SECONDS), events)
 
 

@@ -30,5 +30,5 @@ def test_a_follow_up_that_finds_no_thread_becomes_a_warning(shared, api, monkeyp
         raise RateLimited("no room")
 
     follow_with(monkeypatch, broken)
-    monkeypatch.setattr(shared[0].read_threads, "submit", refuse)
+    monkeypatch.setattr(shared[0].limiter, "submit", refuse)
     assert api(**fact("f"))["warnings"] == [{"code": "not_checked", "message": "written, but not checked: no room"}]

@@ -5,20 +5,22 @@ import json
 import socket
 import sys
 import threading
+import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
+from functools import partial
 from urllib.parse import urlsplit
 
 import psycopg
 import pytest
 
-from decisis.api.http import crowding, health
+from decisis.api.http import health
 from decisis.api.web import bodies
-from decisis.application import threads
-from decisis.application.allowances import Allowance
-from decisis.application.threads import FairThreads
+from decisis.application import admission
+from decisis.application.admission import Limiter
 from decisis.domain.errors import RateLimited, Unavailable
-from decisis.projections.engine.background import Progress
+from decisis.projections.runner.progress import Progress
+from decisis.store.database import READS
 from decisis.store.readers import Reader
 from tests.conftest import Api, eventually, running
 from tests.views.helpers import copy_of, keys_listed
@@ -59,25 +61,25 @@ def connect():
         yield begin
 
 
-def in_hand(ledger):
-    return ledger.bytes_in_hand._used
+def in_flight(ledger):
+    return ledger.limiter.used("bytes in flight")
 
 
 def test_a_declared_body_costs_nothing_until_it_arrives(tenants, connect):
     ledger, loud, quiet = tenants
     for _ in range(20):
         connect(loud, "ledger.batch", length=16 << 20)
-    eventually(lambda: in_hand(ledger) == 20 * bodies._REQUEST_BYTES)
+    eventually(lambda: in_flight(ledger) == 20 * bodies._REQUEST_BYTES)
     assert quiet("memory.set", memory_key="a", value="v")["position"]
     assert loud("ledger.tally")["position"] == 100
 
 
 def test_an_org_that_fills_its_share_of_the_bytes_leaves_room_for_another(tenants, connect, monkeypatch):
     ledger, loud, quiet = tenants
-    eventually(lambda: not in_hand(ledger))
-    monkeypatch.setattr(ledger.bytes_in_hand, "total", 200_000)
+    eventually(lambda: not in_flight(ledger))
+    monkeypatch.setitem(admission.TOTALS, "bytes in flight", 200_000)
     connect(loud, "ledger.batch", b" " * 90_000, length=1 << 20)
-    eventually(lambda: in_hand(ledger) > 90_000)
+    eventually(lambda: in_flight(ledger) > 90_000)
     assert loud.refused("ledger.tally", 429)["code"] == "RATE_LIMITED"
     assert quiet("memory.set", memory_key="b", value="v")["position"]
 
@@ -88,7 +90,7 @@ def test_a_body_that_stalls_is_refused_and_its_bytes_are_freed(tenants, connect,
     with connect(loud, "ledger.batch", b"{", length=100).makefile("rb") as answer:
         assert answer.readline().split()[1] == b"408"
         assert b"send it again" in answer.read()
-    eventually(lambda: not in_hand(ledger))
+    eventually(lambda: not in_flight(ledger))
 
 
 def test_a_connection_that_never_finishes_its_headers_is_closed(tenants, monkeypatch):
@@ -100,16 +102,16 @@ def test_a_connection_that_never_finishes_its_headers_is_closed(tenants, monkeyp
 
 def test_answers_that_nobody_reads_count_against_their_org_and_are_dropped(tenants, connect, monkeypatch):
     ledger, loud, quiet = tenants
-    eventually(lambda: not in_hand(ledger))
-    monkeypatch.setattr(ledger.bytes_in_hand, "total", 20 << 20)
+    eventually(lambda: not in_flight(ledger))
+    monkeypatch.setitem(admission.TOTALS, "bytes in flight", 20 << 20)
     monkeypatch.setattr(bodies, "STALL_SECONDS", 600)
     clients = [connect(loud, "ledger.events", b"{}") for _ in range(6)]
     statuses = [client.recv(12).split()[1] for client in clients]
     assert b"200" in statuses and b"429" in statuses
-    assert 1 << 20 < in_hand(ledger) <= 10 << 20
+    assert 1 << 20 < in_flight(ledger) <= 10 << 20
     assert quiet("ledger.events")["position"] >= 0
     monkeypatch.setattr(bodies, "STALL_SECONDS", 0.2)
-    eventually(lambda: not in_hand(ledger))
+    eventually(lambda: not in_flight(ledger))
 
 
 def waiting_for_a_table(ledger):
@@ -128,15 +130,15 @@ def test_reads_stuck_on_a_lock_spare_other_orgs_and_end_when_their_clients_leave
         assert quiet.http.get("/readyz").status_code == 200
         for client in clients:
             client.close()
-        eventually(lambda: not waiting_for_a_table(ledger) and not in_hand(ledger), seconds=20)
+        eventually(lambda: not waiting_for_a_table(ledger) and not in_flight(ledger), seconds=20)
 
 
 def test_a_long_poll_ends_when_its_client_leaves(tenants, connect):
     ledger, loud, _ = tenants
     client = connect(loud, "ledger.events", json.dumps({"after": 100, "wait_s": 60}).encode())
-    eventually(lambda: ledger.long_polls._used)
+    eventually(lambda: ledger.limiter.used("long polls open"))
     client.close()
-    eventually(lambda: not ledger.long_polls._used, seconds=30)
+    eventually(lambda: not ledger.limiter.used("long polls open"), seconds=30)
 
 
 def test_closing_cancels_a_read_that_is_stuck(new_settings):
@@ -188,38 +190,62 @@ def test_readyz_says_no_to_a_read_only_database_a_silent_one_and_a_stopping_serv
 
 
 def test_however_many_orgs_take_all_they_can_a_newcomer_finds_room():
-    allowance = Allowance(1000, "things")
+    limiter = Limiter()
     for org in "abcde":
         with pytest.raises(RateLimited):
             while True:
-                allowance.take(org, 1)
-    allowance.take("newcomer", 10)
+                limiter.take(org, "writes waiting", 20)
+    limiter.take("newcomer", "writes waiting", 200)
+
+
+def test_one_org_cannot_run_enough_requests_to_take_every_connection():
+    assert admission.SLOTS["reads"][0] + admission.SLOTS["long work"][0] < READS.size
+    assert all(contended <= alone for alone, contended in admission.SLOTS.values())
 
 
 def test_an_org_waits_behind_itself_alone_and_a_sleeping_request_makes_room(monkeypatch):
-    monkeypatch.setattr(threads, "_AWAKE_ALONE", 2)
-    monkeypatch.setattr(threads, "_AWAKE_IN_COMPANY", 2)
-    monkeypatch.setattr(threads, "QUEUED", 3)
-    pool, go = FairThreads(16, "test"), threading.Event()
-    asleep = [pool.submit(Reader("loud"), "a", lambda: Progress().wait_until(go.is_set, 60)) for _ in range(3)]
-    assert pool.submit(Reader("loud"), "b", lambda: "room").result(60) == "room"
-    busy = [pool.submit(Reader("busy"), "a", go.wait) for _ in range(5)]
+    monkeypatch.setitem(admission.SLOTS, "reads", (2, 2))
+    monkeypatch.setattr(admission, "QUEUED", 3)
+    limiter, go = Limiter(), threading.Event()
+    submit = partial(limiter.submit, "reads")
+    asleep = [submit(Reader("loud"), "a", lambda: Progress().wait_until(go.is_set, 60)) for _ in range(3)]
+    assert submit(Reader("loud"), "b", lambda: "room").result(60) == "room"
+    busy = [submit(Reader("busy"), "a", go.wait) for _ in range(5)]
     with pytest.raises(RateLimited):
-        pool.submit(Reader("busy"), "a", go.wait)
-    assert pool.submit(Reader("quiet"), "a", lambda: "served").result(60) == "served"
+        submit(Reader("busy"), "a", go.wait)
+    assert submit(Reader("quiet"), "a", lambda: "served").result(60) == "served"
     go.set()
     assert all(future.result(60) for future in asleep + busy)
-    pool.close(5)
+    limiter.close(5)
+
+
+def test_requests_that_wake_together_still_keep_to_their_orgs_slots():
+    limiter, progress, go, awake, most = Limiter(), Progress(), threading.Event(), set(), []
+
+    def request(number):
+        progress.wait_until(go.is_set, 60)
+        awake.add(number)
+        time.sleep(0.005)
+        most.append(len(awake))
+        awake.remove(number)
+
+    futures = [limiter.submit("reads", Reader("loud"), "a", partial(request, number)) for number in range(40)]
+    limiter.submit("reads", Reader("loud"), "a", go.set).result(60)
+    progress.announce()
+    assert [future.result(60) for future in futures] == [None] * 40
+    assert max(most) <= admission.SLOTS["reads"][0]
+    limiter.close(5)
 
 
 def test_an_orgs_writes_take_turns_only_while_another_org_is_calling(monkeypatch):
-    usual, crowd = sys.getswitchinterval(), crowding.Crowding()
+    usual, crowd = sys.getswitchinterval(), Limiter()
 
     async def most_at_once(org):
         under_way, seen = set(), []
 
         async def write(number):
-            async with crowd.turn(org, is_write=True):
+            crowd.note_request(org)
+            async with crowd.write_slot(org):
                 under_way.add(number)
                 await asyncio.sleep(0)
                 seen.append(len(under_way))
@@ -230,12 +256,12 @@ def test_an_orgs_writes_take_turns_only_while_another_org_is_calling(monkeypatch
 
     async def story():
         assert await most_at_once("loud") == 20
-        crowd.turn("quiet", is_write=False)
-        assert await most_at_once("loud") == crowding.WRITES_AT_ONCE
-        assert sys.getswitchinterval() == pytest.approx(crowding.SWITCH_SECONDS, rel=0.01)
-        monkeypatch.setattr(crowding, "COMPANY_SECONDS", 0)
+        crowd.note_request("quiet")
+        assert await most_at_once("loud") == admission.WRITE_SLOTS
+        assert sys.getswitchinterval() == pytest.approx(admission.SWITCH_SECONDS, rel=0.01)
+        monkeypatch.setattr(admission, "CONTENTION_SECONDS", 0)
         assert await most_at_once("quiet") == 20
         assert sys.getswitchinterval() == pytest.approx(usual, rel=0.01)
 
-    monkeypatch.setattr(crowding, "COMPANY_SECONDS", 3600)
+    monkeypatch.setattr(admission, "CONTENTION_SECONDS", 3600)
     asyncio.run(story())

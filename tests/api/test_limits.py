@@ -7,9 +7,9 @@ from concurrent.futures import ThreadPoolExecutor, as_completed
 
 import pytest
 
+from decisis.application.admission import TOTALS
 from decisis.contract.parsing import load_object
 from decisis.domain.errors import PayloadTooLarge
-from decisis.store import writer
 from tests.api.steps import fact, link, names, pages, record, write
 from tests.conftest import eventually, running
 
@@ -206,12 +206,11 @@ def test_a_reply_ends_early_at_16_mib(apart):
 
 
 @pytest.mark.parametrize(
-    ("module", "cap", "room"),
-    [(writer, "QUEUE_COMMANDS", 4), (writer, "QUEUE_BYTES", 450_000), (None, "total", 900_000)],
-    ids=["commands", "bytes queued", "bytes in flight"],
+    ("resource", "total"),
+    [("writes waiting", 8), ("bytes waiting to be written", 900_000), ("bytes in flight", 900_000)],
 )
-def test_a_flood_past_the_write_queue_is_refused_and_loses_nothing(shared, api, monkeypatch, module, cap, room):
-    monkeypatch.setattr(module or shared[0].bytes_in_hand, cap, room)
+def test_a_flood_past_the_write_queue_is_refused_and_loses_nothing(shared, api, monkeypatch, resource, total):
+    monkeypatch.setitem(TOTALS, resource, total)
     with ThreadPoolExecutor(12) as pool:
         with shared[0].database.atomic() as session:
             shared[0].log.lock(session)  # nothing commits, so the queue fills
@@ -229,7 +228,7 @@ def test_a_flood_past_the_write_queue_is_refused_and_loses_nothing(shared, api, 
 
 def test_long_polls_past_the_limit_are_refused_and_other_reads_of_events_go_on(own):
     ledger, api = own
-    ledger.long_polls.take("dev", ledger.long_polls.total // 2)
+    ledger.limiter.take("dev", "long polls open", TOTALS["long polls open"] // 2)
     assert api.refused("ledger.events", 429, wait_s=30)["code"] == "RATE_LIMITED"
     api.record("a")
     assert len(api("ledger.events", wait_s=30)["events"]) == 1

@@ -10,6 +10,7 @@ from jsonschema import Draft202012Validator
 from decisis.api.mcp.schemas import output_schema
 from decisis.application.handlers import OPERATIONS
 from decisis.contract.base import Write
+from decisis.domain.keys import space_id
 from tests.conftest import Api, eventually, running
 from tests.mcp_support import over_http
 
@@ -123,8 +124,8 @@ def settle(ledger, org, namespace):
     """Wait for all background work in the namespace, since views.status shows how far each kind has got."""
 
     def idle():
-        for worker in ledger.workers.values():
-            worker.loop.wake()
+        ledger.runner.wake_jobs([job.name for job in ledger.jobs], space_id(org, namespace))
+        ledger.call("decision.review", {"org": org, "namespace": namespace})
         status = status_in(ledger, org, namespace)
         left = [status.pending_embeddings, *(it.lag for it in status.views), *(it.waiting for it in status.workers)]
         return not any(left)

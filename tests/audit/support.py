@@ -7,8 +7,8 @@ from contextlib import contextmanager
 import psycopg
 from click.testing import CliRunner
 
+from decisis.api.cli.exports.log import write_export
 from decisis.api.cli.group import cli
-from decisis.api.cli.log_export import write_export
 from decisis.application.connection import LocalConnection
 from decisis.formats.audit.reader import ExportReader
 

@@ -17,7 +17,7 @@ from decisis.domain.errors import PreconditionFailed
 from decisis.formats.audit.checkpoints import Checkpoint, VerifierKey
 from decisis.formats.audit.merkle import EMPTY_ROOT, leaf_hash, proves_consistency, proves_inclusion
 from decisis.projections.engine.instances import begin_rebuild
-from decisis.projections.engine.status import catch_up, finish_rebuilds
+from decisis.projections.runner.status import catch_up, finish_rebuilds
 from tests.audit.support import by_hand, caller, live_schema, record
 
 

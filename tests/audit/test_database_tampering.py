@@ -15,7 +15,7 @@ from decisis.formats.audit.checker import Finding
 from decisis.formats.audit.trust import Trust
 from decisis.projections.catalog import BUILT_IN
 from decisis.projections.engine.instances import begin_rebuild
-from decisis.projections.engine.status import finish_rebuilds
+from decisis.projections.runner.status import finish_rebuilds
 from tests.audit.support import by_hand, caller, decisis, live_schema, record, write_history
 
 LAST = 14

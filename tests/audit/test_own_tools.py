@@ -11,7 +11,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from psycopg.rows import dict_row
 
-from decisis.application.upkeep import catch_up
+from decisis.application.view_progress import catch_up
 from decisis.formats.csv_export import guard, unguard
 from tests.audit.support import caller, decisis, live_schema, record, write_history
 

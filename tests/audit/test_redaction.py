@@ -10,7 +10,7 @@ from decisis.domain.events import FREE_TEXT
 from decisis.formats.audit.checker import Anchor
 from decisis.formats.audit.checkpoints import Checkpoint, VerifierKey
 from decisis.formats.audit.trust import Trust
-from decisis.projections.engine.status import catch_up
+from decisis.projections.runner.status import catch_up
 from tests.audit.support import caller, check_export, decisis, export_bytes, live_schema, record
 from tests.conftest import eventually
 

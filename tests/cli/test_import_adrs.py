@@ -2,7 +2,7 @@ from pathlib import Path
 
 import pytest
 
-from decisis.api.cli.madr_export import export_madr
+from decisis.api.cli.exports.madr import export_madr
 from decisis.application.connection import RemoteConnection
 from decisis.domain.errors import PreconditionFailed
 from decisis.repository.checkout import Checkout

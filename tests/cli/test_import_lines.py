@@ -15,7 +15,7 @@ from benchmarks.proxy import Proxy
 from decisis.api.cli.imports.catch_up import LARGE_IMPORT, graph_view_following
 from decisis.application.bootstrap import open_ledger
 from decisis.application.handlers import OPERATIONS
-from decisis.application.upkeep import view_lags
+from decisis.application.view_progress import view_lags
 from decisis.contract.writes import WRITES
 from decisis.formats.jsonl import BadLine, read_jsonl
 from tests.cli.conftest import Decisis

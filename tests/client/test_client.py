@@ -9,6 +9,7 @@ from datetime import UTC, datetime
 from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import pytest
+from opentelemetry import trace
 
 from decisis.application.handlers import OPERATIONS
 from decisis.client import (
@@ -204,3 +205,13 @@ def test_importing_it_loads_none_of_the_server():
         "grpc",
     )
     assert [name for name in loaded if name.startswith(server)] == []
+
+
+def test_a_write_inside_an_opentelemetry_span_gets_its_trace(client):
+    def trace_of_a_record(key):
+        client.decision.record(memory_key=key, category="c", scenario=key, outcome="Yes", reasoning="Because")
+        return client.decision.get(memory_key=key).decision.trace_id
+
+    with trace.use_span(trace.NonRecordingSpan(trace.SpanContext(0xABC, 0xDEF, is_remote=False))):
+        assert trace_of_a_record("inside") == f"{0xABC:032x}"
+    assert trace_of_a_record("outside") == ""

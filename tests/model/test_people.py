@@ -18,7 +18,7 @@ import pytest
 from decisis.application.audit.bundle import write_bundle
 from decisis.application.bootstrap import open_ledger
 from decisis.application.identity import OWNER, Caller, as_proposer
-from decisis.application.upkeep import finish_rebuilds
+from decisis.application.view_progress import finish_rebuilds
 from decisis.domain import recording
 from decisis.domain.errors import AuthInsufficient, NotFound, PreconditionFailed, ValidationFailed
 from decisis.projections.graph import records

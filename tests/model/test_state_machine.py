@@ -17,8 +17,8 @@ from decisis.application.identity import OWNER, as_proposer
 from decisis.contract.errors import status_of
 from decisis.domain import revisions
 from decisis.domain.errors import LedgerError
-from decisis.projections.engine.status import finish_rebuilds
 from decisis.projections.graph import view
+from decisis.projections.runner.status import finish_rebuilds
 from tests.model.comparison import DECISIONS, MEMORIES, Comparison, agrees
 from tests.model.model import PROPOSER, Model, Refused, words
 

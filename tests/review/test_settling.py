@@ -3,9 +3,9 @@
 import pytest
 
 from decisis.domain.keys import space_id
+from decisis.projections.doubt.reasons import raised_by
 from decisis.projections.engine.instances import begin_rebuild
-from decisis.projections.engine.status import finish_rebuilds
-from decisis.projections.review.doubt import raised_by
+from decisis.projections.runner.status import finish_rebuilds
 from tests.conftest import Api, eventually, running
 from tests.review.test_doubt import queue, short
 

@@ -5,7 +5,7 @@ import random
 import pytest
 
 from decisis.domain.keys import space_id
-from decisis.projections.review.doubt import raised_by
+from decisis.projections.doubt.reasons import raised_by
 from tests.review import test_doubt
 from tests.review.test_doubt import queue
 
@@ -20,7 +20,7 @@ def space_of(api):
 def swept(shared, api):
     ledger, space = shared[0], space_of(api)
     ledger.read(space, ["doubt"], lambda _: None)
-    ledger.sweeper.demand.wait_until(lambda: not ledger.sweeper.backlog(space).waiting, space, 60)
+    ledger.runner.await_job("doubt", space, lambda: not ledger.sweeper.backlog(space).waiting, 60)
 
 
 def test_a_revert_a_correction_and_an_amendment_put_nothing_in_doubt(row):

@@ -14,11 +14,12 @@ import pytest
 from decisis.application.bootstrap import open_ledger
 from decisis.application.identity import OWNER
 from decisis.application.ledger import operation_named
-from decisis.application.upkeep import catch_up
+from decisis.application.view_progress import catch_up
 from decisis.domain.keys import space_id
-from decisis.projections.vectors import backlog, remote
-from decisis.projections.vectors.model import ModelError
-from decisis.projections.vectors.onnx import OnnxModel
+from decisis.projections.models import remote
+from decisis.projections.models.model import ModelError
+from decisis.projections.models.onnx import OnnxModel
+from decisis.projections.vectors import backlog
 from decisis.projections.vectors.view import VectorsView
 from tests.api.steps import record, write
 from tests.conftest import eventually, running
@@ -95,18 +96,14 @@ def test_both_forms_of_pooling_config_are_read_and_an_unknown_mode_is_refused(tm
             vector(**config)
 
 
-def test_namespaces_take_turns_and_one_that_is_awaited_goes_first(new_settings):
+def test_a_command_embeds_only_the_namespace_that_it_searches(new_settings):
     with open_ledger(new_settings()) as ledger:
-        for namespace in "abc":
+        for namespace in "ab":
             steps = [record(f"k{n}") for n in range(6)]
             ledger.call("ledger.batch", {"namespace": namespace, "agent": "a", "operations": steps})
         catch_up(ledger, ["vectors"])
-        spaces, instance, turns = sorted(space_id("dev", it) for it in "abc"), copy_of(ledger, "vectors"), [None]
-        for _ in range(4):
-            [space] = {item.space for item in backlog.claim(ledger.log, instance, 2, turns[-1])}
-            turns.append(space)
-        assert turns[1:] == [*spaces, spaces[0]]
-        assert backlog.claim(ledger.log, instance, 2, spaces[0], awaited=[spaces[2]])[0].space == spaces[2]
+        assert ledger.call("decision.precedents", {"namespace": "b", "query": "k1"}).pending_embeddings == 0
+        assert ledger.pending_embeddings() == {"live": 6}
 
 
 @pytest.fixture
@@ -116,7 +113,9 @@ def queued(new_settings):
         ledger.call("ledger.batch", {"agent": "a", "operations": [record("first"), record("second")]})
         catch_up(ledger, ["vectors"])
         instance = copy_of(ledger, "vectors")
-        second, first = sorted(backlog.claim(ledger.log, instance, 2), key=lambda item: "first" in item.text)
+        second, first = sorted(
+            backlog.claim(ledger.log, instance, space_id("dev", "local"), 2), key=lambda item: "first" in item.text
+        )
 
         def store(item=second):
             return threads.submit(backlog.store_embeddings, ledger.log, instance, [(item.digest, np.ones(4, "f4"))])

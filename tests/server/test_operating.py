@@ -96,15 +96,14 @@ def test_rebuild_through_a_server_waits_for_the_switch(own):
     assert "over the network" in run("rebuild", "--embedding-model", "m", "--url", api.url, status=1).stderr
 
 
-def test_the_gauges_show_lag_backlog_and_a_lost_database(own):
+def test_the_gauges_show_lag_backlog_and_a_lost_database(own, monkeypatch):
     ledger, api = own
 
     def shows(line):
         return line in api.http.get("/metrics").text.splitlines()
 
     graph = ledger.database.value("SELECT id FROM decisis.view_copies WHERE name = 'graph'")
-    ledger.embedder.loop.ask_to_stop()
-    ledger.embedder.loop.join(60)
+    monkeypatch.setattr(ledger.embedder, "step", lambda *_: False)
     with locked(ledger.database, graph) as session:
         session.run("SET LOCAL idle_in_transaction_session_timeout = 0")
         api.record("a")

@@ -10,10 +10,10 @@ import pytest
 from psycopg.conninfo import conninfo_to_dict
 
 from benchmarks.proxy import Proxy
-from decisis.domain.errors import RateLimited, Unavailable
+from decisis.domain.errors import Unavailable
 from decisis.store import database as pools
 from decisis.store import group_commit, watchdog
-from decisis.store.database import ORG_SHARE, READS, STALL_SECONDS, WRITES, Database, Pool
+from decisis.store.database import READS, STALL_SECONDS, WRITES, Database, Pool
 from decisis.store.mapper import to_event
 from decisis.store.readers import Cancelled, Reader
 from decisis.store.stream_cache import StreamCache
@@ -44,32 +44,13 @@ def read_as(reader, database, sql):
         return database.value(sql)
 
 
-def test_an_org_holds_only_its_share_and_reads_leave_the_other_pools_alone(new_settings, monkeypatch):
-    monkeypatch.setattr(pools, "_WAIT_WHEN_UP", 2)
+def test_reads_leave_the_other_pools_alone(new_settings):
     with opened(new_settings().database_url) as database, ExitStack() as held:
-
-        def hold(org, count):
-            with Reader(org):
-                for _ in range(count):
-                    held.enter_context(database.session())
-
-        hold("greedy", ORG_SHARE)
-        with pytest.raises(RateLimited, match="your org"):
-            hold("greedy", 1)
-        assert read_as(Reader("quiet"), database, "SELECT 1") == 1
-        hold("other", READS.size - ORG_SHARE)
+        with Reader("greedy"):
+            for _ in range(READS.size):
+                held.enter_context(database.session())
         assert database.value("SELECT 2", pool=WRITES) == database.value("SELECT 2") == 2
         database.check_health()
-
-
-def test_an_org_is_not_blamed_for_a_share_that_a_frozen_postgres_fills(new_settings, monkeypatch):
-    monkeypatch.setattr(pools, "_WAIT_WHEN_UP", 2)
-    with Proxy(new_settings().database_url) as proxy, opened(proxy.url) as database, ExitStack() as held:
-        with Reader("acme"):
-            for _ in range(ORG_SHARE):
-                held.enter_context(database.session())
-        with proxy.frozen(), pytest.raises(Unavailable, match="the database"):
-            read_as(Reader("acme"), database, "SELECT 1")
 
 
 def test_cancelling_a_read_stops_its_statement_in_postgres(new_settings):

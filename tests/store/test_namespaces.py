@@ -10,11 +10,12 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from decisis.application.admission import TOTALS
 from decisis.domain import keys
 from decisis.domain.errors import RateLimited
 from decisis.domain.outcomes import RealizeOutcome
 from decisis.domain.values import Author
-from decisis.store import write_queue, writer
+from decisis.store import write_queue
 from decisis.store.namespace_locks import lock_key
 from decisis.store.stream_cache import LONG_STREAM
 from decisis.store.submissions import CommandEnvelope, Submission
@@ -77,13 +78,13 @@ def test_a_batch_that_is_slow_to_decide_delays_no_other_org(shared, api):
 
 def test_an_org_that_fills_its_queue_leaves_room_for_another(shared, api, monkeypatch):
     ledger = shared[0]
-    monkeypatch.setattr(writer, "QUEUE_COMMANDS", 20)
+    monkeypatch.setitem(TOTALS, "writes waiting", 40)
     with held_by_another_server(ledger, "one", "n"), held_by_another_server(ledger, "two", "n"):
-        floods = [ledger.writer.submit(outcomes(org, "n", 20)) for org in ("one", "two")]
+        floods = [ledger.submit(outcomes(org, "n", count)) for org, count in (("one", 20), ("two", 10))]
         with pytest.raises(RateLimited):
-            ledger.writer.submit(outcomes("one", "other"))
+            ledger.submit(outcomes("one", "other"))
         assert api.record("a")["position"] == 1
-    assert [len(flood.result(60).results) for flood in floods] == [20, 20]
+    assert [len(flood.result(60).results) for flood in floods] == [20, 10]
 
 
 def test_two_servers_that_write_the_same_namespaces_give_each_write_its_own_position(new_settings):

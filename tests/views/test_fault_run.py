@@ -7,9 +7,9 @@ from benchmarks.writers import Acknowledged, check_log
 
 
 def test_no_acknowledged_write_is_lost_or_doubled_through_one_round_of_every_fault():
-    report = fault_run(faults=12, seed=1, pause=0.3)
+    report = fault_run(faults=13, seed=1, pause=0.3)
     assert report.problems == [], str(report)
-    assert len(report.faults) == 9
+    assert len(report.faults) == 10
     assert report.counts["retries answered from a stored reply"] > 0
     assert report.counts["passes of `decisis verify`"] == 1
 

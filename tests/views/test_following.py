@@ -11,7 +11,7 @@ from decisis.application.ledger import operation_named
 from decisis.domain import keys
 from decisis.domain.events import DecisionRecorded
 from decisis.projections import catalog
-from decisis.projections.engine.status import catch_up
+from decisis.projections.runner.status import catch_up
 from decisis.projections.view import View
 from decisis.store import locks
 from decisis.store.locks import WRITE_LOCK

@@ -13,8 +13,10 @@ import pytest
 from huggingface_hub import try_to_load_from_cache
 
 from decisis.application.bootstrap import open_ledger
-from decisis.projections.vectors import backlog, models, remote
-from decisis.projections.vectors.models import DEFAULT_MODEL, Models
+from decisis.projections.models import loading as models
+from decisis.projections.models import remote
+from decisis.projections.models.loading import DEFAULT_MODEL, Models
+from decisis.projections.vectors import backlog
 from tests.conftest import eventually, running
 from tests.processes import decisis, flags_of
 from tests.views.helpers import copy_of, fresh, record_many, settled, status_of, steadily

@@ -14,8 +14,8 @@ from decisis.domain import keys
 from decisis.projections import catalog
 from decisis.projections.engine.positions import Lag
 from decisis.projections.engine.projector import BATCH, NAMESPACES_IN_A_BATCH, Projector
-from decisis.projections.engine.status import catch_up
-from decisis.projections.engine.turns import Rota, shared_batches
+from decisis.projections.runner.batches import shared_batches
+from decisis.projections.runner.status import catch_up
 from decisis.projections.view import Tables, View
 from tests.conftest import eventually, running
 from tests.views.helpers import copy_of, damaged, keys_listed, record_many, settled, status_of
@@ -161,15 +161,6 @@ def test_small_backlogs_are_packed_whole_and_every_org_is_in_the_first_batch(bac
     assert sorted(item for batch in batches for item in batch.items()) == sorted((it.space, it.head) for it in lags)
     assert all(sum(batch.values()) <= BATCH and len(batch) <= NAMESPACES_IN_A_BATCH for batch in batches)
     assert {lag.org for lag in lags if lag.space in batches[0]} == {lag.org for lag in lags}
-
-
-def test_orgs_take_turns_however_many_namespaces_one_has():
-    lags = [Lag(space, space[0], 0, 5000, False, n, None) for n, space in enumerate(["a1", "a2", "a3", "b1"])]
-    rota, order = Rota(), []
-    for _ in range(6):
-        order.append(rota.begin(lags))
-        rota.end(order[-1])
-    assert [lag.space for lag in order] == ["a1", "b1", "a2", "b1", "a3", "b1"]
 
 
 def test_a_command_that_erases_outwaits_a_slow_view_since_nothing_runs_after_it(new_settings, monkeypatch):

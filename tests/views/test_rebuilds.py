@@ -8,8 +8,8 @@ from decisis.application.bootstrap import open_ledger
 from decisis.domain.errors import PreconditionFailed
 from decisis.projections import catalog
 from decisis.projections.engine.instances import all_instances
-from decisis.projections.engine.status import catch_up, finish_rebuilds
 from decisis.projections.graph.view import GraphView
+from decisis.projections.runner.status import catch_up, finish_rebuilds
 from tests.conftest import eventually, running
 from tests.views.helpers import (
     copy_of,

@@ -16,7 +16,7 @@ from psycopg.conninfo import conninfo_to_dict
 from benchmarks.proxy import APPEND, Proxy
 from decisis.application.bootstrap import open_ledger
 from decisis.projections.engine.projector import BATCH
-from decisis.projections.engine.status import catch_up, finish_rebuilds
+from decisis.projections.runner.status import catch_up, finish_rebuilds
 from tests.conftest import Api, eventually, running
 from tests.processes import DECISIS, ServerProcess, environment, flags_of, free_port, suspended
 from tests.views.helpers import (

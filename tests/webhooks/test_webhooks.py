@@ -13,6 +13,7 @@ import pytest
 from decisis.application.bootstrap import open_ledger
 from decisis.application.webhooks import sending, worker
 from decisis.application.webhooks.messages import for_chat
+from decisis.projections.runner import scheduler
 from tests.audit.support import by_hand, caller, decisis
 from tests.conftest import eventually, running
 from tests.processes import ServerProcess, flags_of
@@ -21,7 +22,8 @@ from tests.webhooks.receiver import Receiver
 
 @pytest.fixture(autouse=True)
 def _quick(monkeypatch):
-    monkeypatch.setattr(worker, "POLL_SECONDS", 0.03)
+    monkeypatch.setattr(scheduler, "POLL_SECONDS", 0.03)
+    monkeypatch.setattr(scheduler, "GATHER_SECONDS", 0.03)
     monkeypatch.setattr(worker, "FIRST_PAUSE_SECONDS", 0.02)
     monkeypatch.setattr(worker, "LONGEST_PAUSE_SECONDS", 0.2)
 

@@ -23,12 +23,12 @@ from ....formats.audit.lines import Lines
 from ....formats.audit.reader import ExportReader
 from ....formats.audit.trust import Trust
 from ....formats.output.terminal import note, plain, say, say_json
-from ..answers import warn
-from ..audit_files import EXISTING_FILE, replacing, trust_in
-from ..audit_output import answer, counted, reporting_findings
+from ..exports.files import EXISTING_FILE, replacing, trust_in
+from ..exports.log import Place, every_place, write_export
 from ..flags import with_request
-from ..log_export import Place, every_place, write_export
-from ..progress import progress_bar, progress_bars
+from ..output.answers import warn
+from ..output.audit import answer, counted, reporting_findings
+from ..output.progress import progress_bar, progress_bars
 from ..target import Target, setting, with_target
 
 
@@ -75,7 +75,7 @@ def export(
                 _refuse_empty(connection)
                 count = write_csv(connection.call, filters | {"every_record": every_record}, file)
         else:
-            from ..madr_export import export_madr
+            from ..exports.madr import export_madr
 
             with target.connect() as connection:
                 _refuse_empty(connection)
@@ -170,7 +170,7 @@ def verify(
 def restore(target: Target, file: Path, checkpoints: Sequence[Path], keys: Sequence[str]) -> None:
     """Fill an empty ledger from an export. It verifies first, and stores all or nothing."""
     from ....application.audit.restore import restore_export
-    from ....application.upkeep import catch_up
+    from ....application.view_progress import catch_up
 
     source = click.get_current_context().get_parameter_source
     if typed := [f"--{name}" for name in ("org", "namespace") if source(name) is ParameterSource.COMMANDLINE]:

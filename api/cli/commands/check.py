@@ -13,7 +13,7 @@ from ....formats.output.terminal import note, say
 from ....repository.changes import Branch, being_committed
 from ....repository.findings import Finding, annotation, findings, stale_entries, step_summary
 from ....repository.inspection import Inspection
-from ..answers import present, warn_if_truncated
+from ..output.answers import present, warn_if_truncated
 from ..target import Target, with_target
 
 Json = dict[str, Any]

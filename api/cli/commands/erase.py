@@ -7,10 +7,10 @@ import click
 from ....contract.redaction import EraseRequest
 from ....formats.audit.reader import ExportReader
 from ....formats.output.terminal import say
-from ..answers import Json, ask, warn_if_truncated
-from ..audit_files import EXISTING_FILE
-from ..audit_output import answer, reporting_findings
+from ..exports.files import EXISTING_FILE
 from ..flags import with_request
+from ..output.answers import Json, ask, warn_if_truncated
+from ..output.audit import answer, reporting_findings
 from ..target import Target
 
 
@@ -27,7 +27,7 @@ def erase(target: Target, fields: Json, export: Path | None) -> None:
         ask(target, EraseRequest.op, fields, _draw)
         return
     from ....application.audit.erasures import apply_erasures
-    from ....application.upkeep import catch_up
+    from ....application.view_progress import catch_up
 
     if fields.keys() - {"dry_run", "reason"}:
         raise click.UsageError("--from-export takes only --dry-run and --reason, since the export says what goes")

@@ -15,10 +15,10 @@ from ....formats.audit.bundle_reader import BundleReader
 from ....formats.audit.lines import Lines
 from ....formats.audit.page import render_page
 from ....formats.output.terminal import note
-from ..audit_files import EXISTING_FILE, replacing, trust_in
-from ..audit_output import answer, counted, reporting_findings
+from ..exports.files import EXISTING_FILE, replacing, trust_in
 from ..flags import with_request
-from ..progress import progress_bar
+from ..output.audit import answer, counted, reporting_findings
+from ..output.progress import progress_bar
 from ..target import Target
 
 _OUT = click.Path(dir_okay=False, path_type=Path)

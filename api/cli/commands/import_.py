@@ -20,7 +20,7 @@ from ....formats.output.terminal import note, say, say_json
 from ..imports.lines import LinesImport
 from ..imports.report import Report
 from ..imports.sender import Sender
-from ..progress import progress_bar
+from ..output.progress import progress_bar
 from ..target import Target, setting, with_target
 
 if TYPE_CHECKING:

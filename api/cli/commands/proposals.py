@@ -11,9 +11,9 @@ from ....contract.proposals import AcceptRequest, ProposalsRequest, ProposeReque
 from ....domain.rules import Rule, Trial
 from ....formats.output.summaries import excerpt
 from ....formats.output.terminal import note, say
-from ..answers import Json, ask, ask_pages, present
-from ..decisions import decision_fields, draw_cautions, draw_record
 from ..flags import all_pages, with_request
+from ..output.answers import Json, ask, ask_pages, present
+from ..output.decisions import decision_fields, draw_cautions, draw_record
 from ..target import Target
 
 

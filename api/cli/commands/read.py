@@ -7,10 +7,10 @@ import click
 from ....contract.lookups import ChainRequest, FindRequest, GetRequest, HistoryRequest, ListRequest, PrecedentsRequest
 from ....formats.output.summaries import bracketed, excerpt, gist, moment, result, standing, whole
 from ....formats.output.terminal import note, say
-from ..answers import Json, ask, ask_pages, warn_if_truncated
-from ..diagrams import as_dot, as_mermaid, as_tree
-from ..drawing import draw, draw_table
 from ..flags import all_pages, with_request
+from ..output.answers import Json, ask, ask_pages, warn_if_truncated
+from ..output.diagrams import as_dot, as_mermaid, as_tree
+from ..output.drawing import draw, draw_table
 from ..target import Target
 
 _LABEL_WIDTH = 15

@@ -10,9 +10,9 @@ from ....domain.errors import Unavailable
 from ....domain.values import NOBODY
 from ....formats.output.summaries import excerpt, moment, whole
 from ....formats.output.terminal import note, say
-from ..answers import Json, ask, ask_pages, warn_if_truncated
-from ..drawing import draw_table
 from ..flags import all_pages, with_request
+from ..output.answers import Json, ask, ask_pages, warn_if_truncated
+from ..output.drawing import draw_table
 from ..target import Target
 
 _INCOMPLETE = ("conflicts_pending", "doubt_truncated")

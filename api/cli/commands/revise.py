@@ -4,9 +4,9 @@ import click
 
 from ....contract.decisions import AmendRequest, RevertRequest
 from ....formats.output.terminal import say
-from ..answers import Json, ask
-from ..decisions import with_paths_from_root
 from ..flags import with_request
+from ..output.answers import Json, ask
+from ..output.decisions import with_paths_from_root
 from ..target import Target
 
 

@@ -30,6 +30,9 @@ def _tool_prefix(_: click.Context, __: click.Parameter, value: str) -> str:
     return value
 
 
+EMBEDDING_MODEL_FLAG = setting(
+    "--embedding-model", help="Switch the database to this model: a name, a folder or a URL."
+)
 MCP_FLAGS = (
     setting("--mcp-prefix", default=_DEFAULTS.mcp_prefix, callback=_tool_prefix, help="Starts each tool's name."),
     setting("--mcp-all-tools", is_flag=True, help="List every operation as an MCP tool."),
@@ -51,7 +54,8 @@ MCP_FLAGS = (
 )
 @setting("--tls-cert", type=_FILE, help="A PEM certificate chain, for HTTP and gRPC.")
 @setting("--tls-key", type=_FILE, help="Its PEM key.")
-@setting("--embedding-model", help="Switch the database to this model: a name, a folder or a URL.")
+@EMBEDDING_MODEL_FLAG
+@setting("--no-projector", is_flag=True, help="Only answer requests. Run `decisis project` elsewhere.")
 @setting("--replica-url", "replica_urls", multiple=True, help="A streaming replica of --database-url, for reads.")
 @setting(
     "--rate-limit",
@@ -62,8 +66,12 @@ MCP_FLAGS = (
 @with_flags(*MCP_FLAGS)
 @setting("--access-log", is_flag=True, help="Log every request, not only the refused ones.")
 @setting("--example", is_flag=True, help="Load a small example ledger into the namespace `example`.")
-def serve(example: bool, **flags: Any) -> None:
-    """Serve the ledger over HTTP, MCP and gRPC, with the explorer."""
+def serve(example: bool, no_projector: bool, **flags: Any) -> None:
+    """Serve the ledger over HTTP, MCP and gRPC, with the explorer.
+
+    It keeps a `decisis project` running beside itself, and ends it on exit.
+    """
+    flags["has_projector"] = not no_projector
     from ...server.launch import launch
     from ...server.plan import Plan
 

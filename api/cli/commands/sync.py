@@ -10,7 +10,7 @@ from ....repository.config import CONFIG, WrongCall
 from ....repository.files.reading import read_commit
 from ....repository.files.sync import Sync, Synced
 from ....repository.git import Branches, answer_of
-from ..audit_output import answer
+from ..output.audit import answer
 from ..target import Target, with_target
 
 

@@ -4,7 +4,6 @@ import os
 import sys
 import threading
 import time
-from concurrent.futures import Future, wait
 from contextlib import suppress
 from functools import partial
 from typing import TYPE_CHECKING, Any
@@ -14,8 +13,8 @@ import click
 from ....application.connection import LocalConnection
 from ....domain.errors import PreconditionFailed
 from ....formats.output.terminal import note, say, say_json
-from ..columns import aligned
-from ..progress import Report, counting_down, progress_bars
+from ..output.columns import aligned
+from ..output.progress import Report, counting_down, progress_bars
 from ..target import Target, with_target
 
 if TYPE_CHECKING:
@@ -32,7 +31,7 @@ def status(target: Target) -> None:
     """Show how far each view has read. Exits 1 if one has stopped at an error."""
     with target.connect_to_ledger() as connection:
         if isinstance(connection, LocalConnection):
-            from ....application.upkeep import catch_up
+            from ....application.view_progress import catch_up
 
             # With no server running, nothing else follows the log.
             catch_up(connection.ledger, seconds=_CATCH_UP_SECONDS)
@@ -97,30 +96,18 @@ def rebuild(target: Target, names: tuple[str, ...], embedding_model: str) -> Non
 
 
 def _build_here(ledger: "Ledger", names: list[str], report: Report) -> None:
-    from ....application.upkeep import catch_up, finish_rebuilds
+    from ....application.view_progress import finish_rebuilds
+
+    def with_embedding(name: str, done: int, total: int) -> None:
+        report(name, done, total)
+        if name == "vectors":
+            texts_left(ledger.pending_embeddings().get("building", 0))
 
     _give_way()
-    if others := [name for name in names if name != "vectors"]:
-        finish_rebuilds(ledger, others, report)
-    if "vectors" not in names:
-        return
-
-    # The new copy goes live only once it is embedded, so the two have to run side by side.
-    switched = Future[None]()
-
-    def switch() -> None:
-        try:
-            switched.set_result(finish_rebuilds(ledger, ["vectors"], report))
-        except Exception as error:
-            switched.set_exception(error)
-
-    steps_left = counting_down(partial(report, "embedding"))
-    catch_up(ledger, ["precedents"])
-    threading.Thread(target=switch, name="switch", daemon=True).start()
-    while not wait([switched], 0.1).done:
-        ledger.embedder.drain(steps_left, seconds=1)
-    switched.result()
-    ledger.embedder.drain(steps_left, seconds=_CATCH_UP_SECONDS)
+    texts_left = counting_down(partial(report, "embedding"))
+    finish_rebuilds(ledger, names, with_embedding)
+    if "vectors" in names:
+        ledger.embedder.drain(texts_left, seconds=_CATCH_UP_SECONDS)
 
 
 def _give_way() -> None:

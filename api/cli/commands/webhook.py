@@ -14,7 +14,7 @@ from ....application.webhooks.messages import KINDS
 from ....contract import limits
 from ....domain.errors import Unavailable
 from ....formats.output.terminal import note, say, say_json
-from ..columns import aligned
+from ..output.columns import aligned
 from ..target import DATABASE_FLAGS, JSON_FLAG, note_if_url_is_unused, with_flags
 
 

@@ -9,9 +9,9 @@ from ....contract.decisions import OutcomeRequest, ReaffirmRequest, RecordReques
 from ....contract.parsing import load_object
 from ....domain.errors import Malformed, PayloadTooLarge
 from ....formats.output.terminal import say, say_json
-from ..answers import Json, ask
-from ..decisions import decision_fields, draw_record
 from ..flags import with_request
+from ..output.answers import Json, ask
+from ..output.decisions import decision_fields, draw_record
 from ..target import Target, with_target
 
 

@@ -11,10 +11,10 @@ from multiprocessing.connection import Connection
 from ....application.bootstrap import open_ledger
 from ....application.ledger import Ledger
 from ....application.settings import LedgerSettings
-from ....application.upkeep import Report, catch_up, finish_rebuilds, start_following
+from ....application.view_progress import Report, catch_up, finish_rebuilds
 from ....domain.errors import LedgerError, PreconditionFailed
 from ....formats.output.terminal import note
-from ..progress import counting_down, progress_bar
+from ..output.progress import counting_down, progress_bar
 
 SHORT_BACKLOG = 2_000
 LARGE_IMPORT = 20_000  # operations; below this, starting a process costs more than it saves
@@ -25,7 +25,7 @@ _GRAPH_VIEW = "graph"
 def graph_view_following(ledger: Ledger, operations: int) -> Generator[None]:
     """The other views wait until the end, so that they do not slow the writing."""
     if operations < LARGE_IMPORT or (os.cpu_count() or 1) < 2:
-        start_following(ledger, _GRAPH_VIEW)
+        ledger.runner.follow(_GRAPH_VIEW)
         yield
         return
     # Writing alone keeps this process's GIL busy, so the view gets a process of its own.
@@ -45,7 +45,7 @@ def _follow(settings: LedgerSettings, parent: Connection) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     gc.set_threshold(100_000)
     with suppress(LedgerError), open_ledger(settings) as ledger:
-        start_following(ledger, _GRAPH_VIEW)
+        ledger.runner.follow(_GRAPH_VIEW)
         parent.poll(None)
 
 

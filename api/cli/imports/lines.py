@@ -10,7 +10,7 @@ from ....contract.unknown_fields import ignored_fields
 from ....contract.writes import WRITES
 from ....formats.jsonl import BadLine, Line, read_jsonl
 from ....formats.output.terminal import note
-from ..answers import unknown_field
+from ..output.answers import unknown_field
 from .report import Report
 from .sender import Results, Sender, Space, is_full
 

@@ -1,0 +1,1 @@
+"""Writing a ledger out to files."""

@@ -1,0 +1,1 @@
+"""Doubt: why a decision needs another look, and the view that remembers which ones do."""

@@ -1,0 +1,1 @@
+"""The embedding and inference models, and how they are fetched and loaded."""

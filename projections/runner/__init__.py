@@ -1,0 +1,1 @@
+"""Running the background work: one scheduler, its jobs, and the signals between processes."""

@@ -1,10 +1,25 @@
 """`python -m benchmarks [NAME…]` prints one table row a measurement. Its ledgers are kept in .bench/."""
 
 import os
+from pathlib import Path
 
 import click
 
-from benchmarks import closeness, evidence, hook, quality, reads, replicas, review, search, upkeep, writes
+from benchmarks import (
+    closeness,
+    evidence,
+    growth,
+    history,
+    hook,
+    quality,
+    reads,
+    replicas,
+    repository,
+    review,
+    search,
+    upkeep,
+    writes,
+)
 from benchmarks.harness import WORK, Postgres
 from decisis.store.embedded import EmbeddedPostgres
 
@@ -17,6 +32,11 @@ BENCHMARKS = {
     "start": upkeep.start,
     "hook": hook.before_an_edit,
     "record": writes.record,
+    "fresh-read": writes.fresh_read,
+    "growth": growth.growth,
+    "idle": growth.idle,
+    "sync": repository.unchanged_sync,
+    "gate": repository.gate,
     "import": writes.bulk_import,
     "appends": writes.appends,
     "stages": writes.stages,
@@ -38,13 +58,16 @@ BENCHMARKS = {
 
 @click.command()
 @click.argument("names", nargs=-1, type=click.Choice(list(BENCHMARKS)))
-def main(names: tuple[str, ...]) -> None:
-    """Run the named benchmarks, or all of them."""
+@click.option("--clone", nargs=2, metavar="PATH FOLDER", help="Replay a repository's history, given its ADRs' folder.")
+def main(names: tuple[str, ...], clone: tuple[str, str] | None) -> None:
+    """Run the named benchmarks or, with no name and no clone, all of them."""
     for name in [name for name in os.environ if name.startswith("DECISIS_")]:
         del os.environ[name]  # or a command might reach the developer's own ledger
     print("| Work | Measured | Target | |\n|---|---|---|---|")
     with EmbeddedPostgres(WORK) as url:
-        for name in names or BENCHMARKS:
+        if clone:
+            history.replay(Postgres(url), Path(clone[0]).resolve(), clone[1])
+        for name in names or ([] if clone else BENCHMARKS):
             BENCHMARKS[name](Postgres(url))
 
 

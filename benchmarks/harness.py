@@ -92,6 +92,12 @@ def peak_mb(pid: int) -> float:
     return 0
 
 
+def with_children(pid: int) -> list[int]:
+    """A server's process, its projector, and any workers."""
+    listings = Path(f"/proc/{pid}/task").glob("*/children")
+    return [pid, *(int(child) for listing in listings for child in listing.read_text().split())]
+
+
 @dataclass
 class Server:
     port: int
@@ -150,8 +156,7 @@ def listening(command: list[str], port: int, ready_path: str, grpc_port: int = 0
 
 @contextmanager
 def suspended(server: Server) -> Generator[None]:
-    children = Path(f"/proc/{server.pid}/task/{server.pid}/children")
-    pids = [server.pid, *map(int, children.read_text().split() if children.exists() else [])]  # with its workers
+    pids = with_children(server.pid)
     for pid in pids:
         os.kill(pid, signal.SIGSTOP)
     try:

@@ -7,7 +7,7 @@ from typing import Any
 import orjson
 
 from benchmarks import corpus, labelled
-from benchmarks.harness import WORK, Postgres, Server, in_turns, peak_mb, report, run, serve, timed
+from benchmarks.harness import WORK, Postgres, Server, in_turns, peak_mb, report, run, serve, timed, with_children
 from benchmarks.ledgers import ledger_of, name_of
 from benchmarks.search import warm_up
 
@@ -44,8 +44,8 @@ def conflicts(postgres: Postgres) -> None:
                 f"precision {right}/{raised} = {right / raised:.2f}, recall {right}/{wanted} = {right / wanted:.2f}"
             )
             report(f"conflicts, {part}", measured, "0.75, 0.70", right >= 0.75 * raised and right >= 0.7 * wanted)
-        peak = peak_mb(server.pid)
-        report("a server's peak memory with both models", f"{peak:.0f} MB", "700 MB", peak < 700)
+        peak = sum(map(peak_mb, with_children(server.pid)))
+        report("server and projector, peak memory with both models", f"{peak:.0f} MB", "800 MB", peak < 800)
 
 
 def full_server(postgres: Postgres, size: int = 100_000) -> None:
@@ -58,8 +58,13 @@ def full_server(postgres: Postgres, size: int = 100_000) -> None:
             server.call("decision.check", action=line["outcome"])
         if warnings := server.call("decision.review")["warnings"]:
             raise RuntimeError(warnings)
-        peak = peak_mb(server.pid)
-    report(f"a server's peak memory with both models, {size:,} decisions", f"{peak:.0f} MB", "700 MB", peak < 700)
+        peak = sum(map(peak_mb, with_children(server.pid)))
+    report(
+        f"server and projector, peak memory with both models, {size:,} decisions",
+        f"{peak:.0f} MB",
+        "800 MB",
+        peak < 800,
+    )
 
 
 def actions(postgres: Postgres) -> None:

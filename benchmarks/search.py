@@ -12,7 +12,7 @@ from statistics import mean
 from typing import Any
 
 from benchmarks import cases, corpus
-from benchmarks.harness import WORK, Postgres, Server, in_turns, peak_mb, report, serve, timed
+from benchmarks.harness import WORK, Postgres, Server, in_turns, peak_mb, report, serve, timed, with_children
 from benchmarks.ledgers import Corpus, ledger_of
 from decisis.application.bootstrap import open_ledger
 from decisis.application.identity import DEFAULT_NAMESPACE, DEFAULT_ORG
@@ -111,7 +111,7 @@ def with_where(postgres: Postgres, size: int = 100_000) -> None:
             ours, plain = in_turns(timed(filtered), timed(searcher(server, queries)), rounds=10)
             measured = f"{ours:.1f} ms against {plain:.1f} ms unfiltered: {ours / plain:.2f}×"
             report(f"precedents, {size:,} cases, where {name}", measured, "at most 3×", ours <= 3 * plain)
-        peak = peak_mb(server.pid)
+        peak = sum(map(peak_mb, with_children(server.pid)))
         report(f"a server's peak memory while it searches {size:,} cases", f"{peak:.0f} MB", "500 MB", peak < 500)
     filters = {"no filter": {}} | {f"where {name}": {"where": where(random)} for name, where in _WHERES.items()}
     _report_recall(database, f"{size:,} cases", filters, list(cases.queries(10, 4)))

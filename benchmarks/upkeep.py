@@ -4,7 +4,7 @@ from functools import cache
 from statistics import median
 
 from benchmarks import baselines, corpus
-from benchmarks.harness import WORK, Postgres, Usage, peak_mb, report, run, serve, times_of
+from benchmarks.harness import WORK, Postgres, Usage, peak_mb, report, run, serve, times_of, with_children
 from benchmarks.ledgers import how_imported, ledger_of
 from benchmarks.reads import chain_reader, list_reader, precedents_reader
 
@@ -43,7 +43,7 @@ def memory(postgres: Postgres, small: int = 100_000, large: int = 1_000_000) -> 
             for read in (precedents_reader(server, size), chain_reader(server, size), list_reader(server)):
                 times_of(read, range(50))
             server.call("decision.chain", memory_key=corpus.HUBS[0])
-            peaks[size] |= {"import": imported.peak_mb, "serve": peak_mb(server.pid)}
+            peaks[size] |= {"import": imported.peak_mb, "serve": sum(map(peak_mb, with_children(server.pid)))}
     for command, peak in peaks[large].items():
         ratio = peak / peaks[small][command]
         measured = f"{peak:.0f} MB against {peaks[small][command]:.0f} MB at {small:,}: {ratio:.2f}×"

@@ -2,9 +2,9 @@
 
 import sys
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from functools import partial, reduce
-from itertools import chain, islice
+from itertools import islice
 from statistics import mean, median
 from typing import Any
 from uuid import uuid4
@@ -13,7 +13,7 @@ import orjson
 from eventsourcing.persistence import StoredEvent
 
 from benchmarks import baselines, corpus
-from benchmarks.harness import Postgres, free_port, listening, report, serve, suspended
+from benchmarks.harness import Postgres, free_port, in_turns, listening, report, serve, suspended, timed
 from benchmarks.ledgers import import_lines
 from benchmarks.load import answers_a_second
 from decisis.application.bootstrap import open_ledger
@@ -30,36 +30,45 @@ _SLICE = 400  # lines that are timed at a stretch
 
 
 def record(postgres: Postgres) -> None:
-    _record(postgres, workers=1, namespaces=1, target=3)
-    _record(postgres, workers=2, namespaces=8, target=4.5)
+    _record(postgres, target=4.5)
+    _record(postgres, "--no-projector", target=8)
 
 
-def _record(postgres: Postgres, workers: int, namespaces: int, target: float, each_round: int = 6_000) -> None:
+def _record(postgres: Postgres, *more: str, target: float, each_round: int = 6_000) -> None:
     """In turns with the baseline, which is one process, since a shared machine's speed drifts by the minute."""
     port, rounds = free_port(), list[tuple[float, float, float]]()
     command = [sys.executable, "-m", "benchmarks.baselines", postgres.fresh("baseline").url, str(port)]
-    names = [f"team-{number}" for number in range(namespaces)]
-    their_lines = corpus.decisions(10**6)
-    our_lines = chain.from_iterable(zip(*map(_lines_of, names), strict=True))
-    flags = [*postgres.fresh("scratch").flags, "--workers", str(workers)]
-    with listening(command, port, "/openapi.json"), serve(*flags) as server:
+    their_lines, our_lines = corpus.decisions(10**6), corpus.decisions(10**6)
+    with listening(command, port, "/openapi.json"), serve(*postgres.fresh("scratch").flags, *more) as server:
         answers_a_second(server.port, "decision.precedents", [{"query": "wait until the model has loaded"}] * 16, 16)
         for _ in range(ROUNDS):
             with suspended(server):  # or it would embed while the baseline runs
                 baseline = answers_a_second(port, "decision.record", islice(their_lines, each_round // 4), CLIENTS)
             ours = answers_a_second(server.port, "decision.record", islice(our_lines, each_round), CLIENTS)
             ended = time.perf_counter()
-            for name in names:
-                server.settle(namespace=name)
+            if not more:
+                server.settle()
             rounds.append((ours, baseline, time.perf_counter() - ended))
     ours, baseline, behind = map(mean, zip(*rounds, strict=True))
-    measured = f"{ours:,.0f}/s against {baseline:,.0f}/s: {ours / baseline:.1f}×; views level {behind:.1f} s later"
-    work = f"decision.record, {CLIENTS} clients" + (f", {namespaces} namespaces, {workers} workers" * (workers > 1))
-    report(work, measured, f"{target}×", ours >= target * baseline)
+    measured = f"{ours:,.0f}/s against {baseline:,.0f}/s: {ours / baseline:.1f}×"
+    measured += "" if more else f"; views level {behind:.1f} s later"
+    report(" ".join([f"decision.record, {CLIENTS} clients", *more]), measured, f"{target}×", ours >= target * baseline)
 
 
-def _lines_of(namespace: str) -> Iterator[dict[str, Any]]:
-    return (line | {"namespace": namespace} for line in corpus.decisions(10**6))
+def fresh_read(postgres: Postgres) -> None:
+    """A read that has to wait for the write before it, against the same two requests with no such wait."""
+    with serve(*postgres.fresh("scratch").flags, "--conflict-model", "off") as server:
+        lines = corpus.decisions(10**6)
+        settled = server.call("decision.record", **next(corpus.decisions(1)), namespace="settled")["memory_key"]
+
+        def write_and_read(is_fresh: bool, _: int) -> None:
+            key = server.call("decision.record", **next(lines))["memory_key"]
+            server.call(
+                "decision.get", **{"memory_key": key} if is_fresh else {"memory_key": settled, "namespace": "settled"}
+            )
+
+        fresh, plain = in_turns(timed(partial(write_and_read, True)), timed(partial(write_and_read, False)))
+    report("a write and then a read of it", f"{fresh:.1f} ms against {plain:.1f} ms, {fresh / plain:.1f} times")
 
 
 def bulk_import(postgres: Postgres, count: int = 100_000) -> None:

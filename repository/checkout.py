@@ -62,7 +62,7 @@ class Checkout:
             return send(op, **fields)
         if op == "decision.proposals" and not self._is_remote:
             answer = send(op, **fields)
-            return answer | {"proposals": list(filter(self._has_its_file, answer["proposals"]))}
+            return answer | {"proposals": [it for it in answer["proposals"] if self._has_its_file(it)]}
         if not self._overrides:
             return send(op, **fields)
         from .files.overlay import overlaid

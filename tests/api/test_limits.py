@@ -63,7 +63,8 @@ def test_a_text_is_taken_at_its_limit_and_refused_past_it(api, step, fields, lim
     for field in fields.split():
         [problem] = api.refused(**step | {field: "é" * (limit + 1)}, status=422)["errors"]
         assert (problem["field"], str(limit) in problem["message"]) == (field, True)
-        api(**step | {field: "é" * limit})
+        own_key = {"memory_key": "theirs"} if field == "user_id" else {}  # or it would replace everyone's record
+        api(**step | {field: "é" * limit} | own_key)
 
 
 @pytest.mark.parametrize(

@@ -75,7 +75,7 @@ def test_forty_decisions_take_a_few_requests(new_settings, service):
     with running(new_settings(embedding_model=service.model("d24"), conflict_model="off")) as (ledger, api):
         write(api, *(record(f"k{n}") for n in range(40)))
         test_models.embedded(ledger, api)
-        eventually(lambda: not ledger.workers["conflicts"].backlog(None).waiting)
+        eventually(lambda: not ledger.conflicts.backlog(None).waiting)
         assert test_models.dimensions(ledger) == {24: 40}
     assert service.requests <= 20  # those of the conflict judge among them
 
@@ -136,6 +136,7 @@ def open_batch(ledger, op, **body):
 
     with mock.patch.object(VectorsView, "apply", apply_and_wait):
         written = ledger.start(operation_named(op), {"agent": "a"} | body, OWNER)  # a redaction waits for the views
+        ledger.runner.follow("vectors")
         try:
             assert applied.wait(60)
             yield

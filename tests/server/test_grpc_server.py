@@ -87,7 +87,7 @@ def test_tokens_roles_and_tenants(own, stubs):
         assert nobody.using(stranger).precedents(kind="k").count == 0
 
         ledger.tokens.revoke(writer.token.token_id)
-        eventually(lambda: ledger.authenticator.recall(writer.secret, False) is None)
+        eventually(lambda: ledger.authenticator.recall(writer.secret, True) is None)
         nobody.using(writer.secret).refused("Precedents", "UNAUTHENTICATED", kind="k")
     assert 'op="Precedents",status="401",way="grpc"} 3.0' in api.http.get("/metrics").text
 

@@ -14,10 +14,10 @@ from pathlib import Path
 import httpx2
 import pytest
 from click.testing import CliRunner
-from mcp import Client
 from prometheus_client.parser import text_string_to_metric_families
 
 from decisis.api.cli.group import cli
+from decisis.client import Client
 from decisis.store.embedded import EmbeddedPostgres
 from tests.certificates import make_certificate
 from tests.conftest import Api, eventually

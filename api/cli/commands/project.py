@@ -33,7 +33,7 @@ def project(until_input_ends: bool, **flags: Any) -> None:
         threading.Thread(target=_stop_when_input_ends, name="input", daemon=True).start()
     with open_ledger(LedgerSettings(**flags), serving=True, announce=note):
         stopping = threading.Event()
-        on_stop_signals(lambda *_: stopping.set())
+        on_stop_signals(lambda _, __: stopping.set())
         if until_input_ends:  # Ctrl-C reaches the server too, whose last requests still need the views
             signal.signal(signal.SIGINT, signal.SIG_IGN)
         gc.set_threshold(20_000)  # events make many small objects, and few cycles

@@ -2,9 +2,9 @@
 
 import sys
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from functools import partial, reduce
-from itertools import islice
+from itertools import chain, islice
 from statistics import mean, median
 from typing import Any
 from uuid import uuid4
@@ -31,14 +31,17 @@ _SLICE = 400  # lines that are timed at a stretch
 
 def record(postgres: Postgres) -> None:
     _record(postgres, target=4.5)
-    _record(postgres, "--no-projector", target=8)
+    _record(postgres, "--workers=2", namespaces=8, target=4.5)
+    _record(postgres, "--workers=2", "--no-projector", namespaces=8, target=8)
 
 
-def _record(postgres: Postgres, *more: str, target: float, each_round: int = 6_000) -> None:
+def _record(postgres: Postgres, *more: str, namespaces: int = 1, target: float, each_round: int = 6_000) -> None:
     """In turns with the baseline, which is one process, since a shared machine's speed drifts by the minute."""
     port, rounds = free_port(), list[tuple[float, float, float]]()
     command = [sys.executable, "-m", "benchmarks.baselines", postgres.fresh("baseline").url, str(port)]
-    their_lines, our_lines = corpus.decisions(10**6), corpus.decisions(10**6)
+    names, is_projecting = [f"team-{number}" for number in range(namespaces)], "--no-projector" not in more
+    their_lines = corpus.decisions(10**6)
+    our_lines = chain.from_iterable(zip(*map(_lines_of, names), strict=True))
     with listening(command, port, "/openapi.json"), serve(*postgres.fresh("scratch").flags, *more) as server:
         answers_a_second(server.port, "decision.precedents", [{"query": "wait until the model has loaded"}] * 16, 16)
         for _ in range(ROUNDS):
@@ -46,13 +49,17 @@ def _record(postgres: Postgres, *more: str, target: float, each_round: int = 6_0
                 baseline = answers_a_second(port, "decision.record", islice(their_lines, each_round // 4), CLIENTS)
             ours = answers_a_second(server.port, "decision.record", islice(our_lines, each_round), CLIENTS)
             ended = time.perf_counter()
-            if not more:
-                server.settle()
+            for name in names * is_projecting:
+                server.settle(namespace=name)
             rounds.append((ours, baseline, time.perf_counter() - ended))
     ours, baseline, behind = map(mean, zip(*rounds, strict=True))
     measured = f"{ours:,.0f}/s against {baseline:,.0f}/s: {ours / baseline:.1f}×"
-    measured += "" if more else f"; views level {behind:.1f} s later"
+    measured += f"; views level {behind:.1f} s later" * is_projecting
     report(" ".join([f"decision.record, {CLIENTS} clients", *more]), measured, f"{target}×", ours >= target * baseline)
+
+
+def _lines_of(namespace: str) -> Iterator[dict[str, Any]]:
+    return (line | {"namespace": namespace} for line in corpus.decisions(10**6))
 
 
 def fresh_read(postgres: Postgres) -> None:

@@ -11,21 +11,22 @@ from ...store.locks import briefly
 from ...store.log import Log
 from ..engine.instances import ViewInstance, instances_and_last_id, readable
 from ..engine.positions import Lag, lags_of, show_a_stop
-from ..engine.projector import Projector
+from ..engine.projector import BATCH, Projector
 from ..view import Tables
 from .batches import is_small, shared_batches
-from .scheduler import Job, Task
+from .scheduler import Job, Scheduler, Task
 
 _QUICK, _BULK = "quick", "bulk"
+_THROTTLED_BATCH = 200
 
 
 class Follower(Job):
     reads_the_log = True
 
-    def __init__(self, log: Log, projector: Projector, announce: Callable[[], None]) -> None:
+    def __init__(self, log: Log, projector: Projector, scheduler: Scheduler, announce: Callable[[], None]) -> None:
         self.name = f"view {projector.view.name}"
         self._database, self._projector, self._view, self._announce = log.database, projector, projector.view, announce
-        self._is_untidy = False
+        self._scheduler, self._is_untidy = scheduler, False
 
     def slots(self, lane: str) -> float:
         return 2 if lane == _BULK and self._view.namespaces_apart else 1
@@ -42,7 +43,10 @@ class Follower(Job):
         for lag in lags:
             if lag.space not in quick and (not lag.stopped or self._projector.is_due(instance, lag.space)):
                 target = {lag.space: lag.position + 1 if lag.stopped else lag.head}
-                yield Task(partial(self._apply, instance, target), lag.org, lag.space, _BULK)
+                # A large backlog gives way only while reads of another namespace are waiting.
+                gives_way = self._scheduler.is_awaited_elsewhere(lag.space)
+                step = partial(self._apply, instance, target, _THROTTLED_BATCH if gives_way else BATCH)
+                yield Task(step, lag.org, lag.space, _BULK, is_throttled=gives_way)
         if spaces is None and all(lag.stopped for lag in lags):
             self._settle(instance, lags, last_id)
 
@@ -50,8 +54,8 @@ class Follower(Job):
         self._apply(instance, batches.popleft())
         return bool(batches)
 
-    def _apply(self, instance: ViewInstance, targets: dict[str, int]) -> bool:
-        if applied := self._projector.step(instance, targets):
+    def _apply(self, instance: ViewInstance, targets: dict[str, int], limit: int = BATCH) -> bool:
+        if applied := self._projector.step(instance, targets, limit):
             self._is_untidy = True
             self._announce()
         return bool(applied)

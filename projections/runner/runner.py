@@ -25,11 +25,11 @@ class Runner:
         self.scheduler, self.progress = Scheduler(), Progress()
         self.closing = False  # the process is stopping, so a long wait should end
         projectors = {view.name: Projector(log, view) for view in views}
-        self._followers = {name: Follower(log, it, self.announce) for name, it in projectors.items()}
+        self._followers = {name: Follower(log, it, self.scheduler, self.announce) for name, it in projectors.items()}
         self._builder = Builder(log, projectors, self.scheduler, self.announce, serving=serving)
         self._notifications: Notifications | None = None
         self._jobs: list[Job] = []
-        self._said_busy_at = self._awaited_elsewhere_at = -math.inf
+        self._awaited_elsewhere_at, self._told_at = -math.inf, dict[str, float]()
 
     def start(self, jobs: Sequence[Job], for_reads: Sequence[Job]) -> None:
         """`for_reads` look after this process's own state, so every process runs them."""
@@ -61,7 +61,8 @@ class Runner:
         if names and self._projecting:
             self.scheduler.note_awaited(names, space)
         elif names:
-            self._send(TO_PROJECTORS, f"{_AWAITED} {space} {','.join(names)}")
+            # A projector goes on by itself with what was awaited a moment ago.
+            self._tell_projectors(f"{_AWAITED} {space} {','.join(names)}", at_most_every=0.045)
 
     def await_job(self, name: str, space: str, done: Callable[[], bool], seconds: float) -> bool:
         def is_done_or_wake() -> bool:
@@ -80,12 +81,16 @@ class Runner:
 
     def note_request(self) -> None:
         self.scheduler.note_request()
-        if not self._projecting and (now := time.monotonic()) > self._said_busy_at + BUSY_SECONDS / 2:
-            self._said_busy_at = now
-            self._send(TO_PROJECTORS, _BUSY)
+        if not self._projecting:
+            self._tell_projectors(_BUSY, at_most_every=BUSY_SECONDS / 2)
 
     def last_id(self) -> int:
         return self.log.database.value("SELECT coalesce(max(notification_id), 0) FROM decisis.events")
+
+    def _tell_projectors(self, payload: str, at_most_every: float) -> None:
+        if (now := time.monotonic()) > self._told_at.get(payload, -math.inf) + at_most_every:
+            self._told_at = {it: at for it, at in self._told_at.items() if at > now - BUSY_SECONDS} | {payload: now}
+            self._send(TO_PROJECTORS, payload)
 
     def _send(self, channel: str, payload: str) -> None:
         if self._notifications:

@@ -132,6 +132,10 @@ class Scheduler:
     def is_awaited(self, name: str, space: str) -> bool:
         return self._entries[name].is_awaited(space)
 
+    def is_awaited_elsewhere(self, space: str) -> bool:
+        with self._changed:
+            return any(set(entry.awaited()) - {space, EVERYWHERE} for entry in self._entries.values())
+
     def note_append(self, space: str) -> None:
         self._last_append = now = time.monotonic()
         with self._changed:

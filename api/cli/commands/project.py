@@ -26,6 +26,7 @@ def project(until_input_ends: bool, **flags: Any) -> None:
 
     It answers no requests. Any number can share a database with any number of `decisis serve --no-projector`.
     """
+    from ....application.admission import SWITCH_SECONDS
     from ....application.bootstrap import open_ledger
 
     log_to_stderr()
@@ -38,6 +39,7 @@ def project(until_input_ends: bool, **flags: Any) -> None:
             signal.signal(signal.SIGINT, signal.SIG_IGN)
         gc.set_threshold(20_000)  # events make many small objects, and few cycles
         gc.freeze()
+        sys.setswitchinterval(SWITCH_SECONDS)  # a step that a read awaits must get the GIL from those that are long
         say("Decisis is projecting.")
         sys.stdout.flush()
         stopping.wait()

@@ -26,6 +26,7 @@ _NOT_OF_A_PERSON = {"org", "namespace", "at", "position", "record_id", "previous
 class Erasure:
     def __init__(self, context: RequestContext, request: EraseRequest, subject: str, head: int) -> None:
         self._context, self._request, self._subject, self._head = context, request, subject, head
+        self.last_erased = 0  # the position of the latest event that lost its text, or would
         self._identifier = request.of_user_id or subject
         # The id counts only as a whole, or user-1 would be found in user-10.
         whole_id = rf"(?<![^\W_]){re.escape(self._identifier.casefold())}(?![^\W_])"
@@ -108,6 +109,7 @@ class Erasure:
 
     def _note_erased(self, stream: tuple[str, str], positions: list[int]) -> None:
         self._going.update(positions)
+        self.last_erased = max([self.last_erased, *positions])
         self._answer.redacted += len(positions)
         if stream in self._erased or len(self._erased) < self._request.limit:
             self._erased[stream] += positions

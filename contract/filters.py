@@ -87,6 +87,7 @@ class DecisionFilters(Model):
 
     agent: AgentFilter = "*"
     category: CategoryFilter = ""
+    memory_key: Annotated[KeyOrEmpty, about("Only the decision under this key.")] = ""
     subject: Annotated[KeyOrEmpty, about("Only those about this key.")] = ""
     decision_maker: Annotated[Word, about("In any letter case.")] = ""
     tag: Annotated[str, Field(max_length=300), about("In any letter case.")] = ""

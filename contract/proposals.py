@@ -10,6 +10,7 @@ from ..domain.values import ProposalStatus
 from .base import KeyedWrite, Model, Read, ReadAnswer, Write, WriteAnswer
 from .decisions import DecisionWrite, RecordAnswer, RejectedBecause, SkippedLink, Warned
 from .fields import EMPTY, Cursor, FilledText, Key, Name, Position, Text, Word, about
+from .filters import CategoryFilter
 from .rows import DecisionFields, DecisionRow
 
 
@@ -60,6 +61,7 @@ class ProposalRow(DecisionFields):
     more_affected: Annotated[bool, about("There are more of them; decision.impact lists them all.")]
     moved: Annotated[bool, about("A key has changed since, so accepting needs `expected_record_id` or `seen`.")]
     amends: Annotated[list[str], about("If it only amends its decision: the fields that it would change.")] = EMPTY
+    keeps: Annotated[list[str], about("The fields that it left out, which accepting leaves as they are.")] = EMPTY
     trials: Annotated[list[Trial], about("How each of its rules fared in its proposer's checkout.")] = EMPTY
     closed_by: str
     reason: Annotated[str, about("Why it was accepted, rejected or withdrawn.")]
@@ -78,6 +80,9 @@ class ProposalsRequest(Read[ProposalsAnswer]):
     proposed_by: Annotated[Word, about("Only those of this agent.")] = ""
     status: Literal[ProposalStatus, "any"] = "open"
     memory_key: Annotated[Key | None, about("Only those under this key.")] = None
+    replaces: Annotated[Key | None, about("Only those under this key, or that would supersede it.")] = None
+    category: CategoryFilter = ""
+    decision_maker: Annotated[Word, about("In any letter case.")] = ""
     proposal_id: Annotated[Name | None, about("Only this one.")] = None
     limit: Annotated[int, Field(ge=1, le=1000)] = 50
     cursor: Cursor = ""

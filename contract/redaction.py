@@ -6,7 +6,7 @@ from pydantic import Field, field_validator, model_validator
 
 from ..domain.values import NOBODY
 from .base import Model, Write, WriteAnswer
-from .fields import EMPTY, FilledText, Key, Name, about
+from .fields import EMPTY, FilledText, Key, Name, Position, about
 
 
 class RedactAnswer(WriteAnswer):
@@ -75,6 +75,9 @@ class EraseRequest(Write[EraseAnswer]):
     ] = EMPTY
     reason: Annotated[FilledText, about("Kept in the log, so do not name the person.")] = "erasure"
     dry_run: Annotated[bool, about("Only list what would go.")] = False
+    seen: Annotated[
+        Position | None, about("The `position` of your dry run. If more has come since, it is refused.")
+    ] = None
     limit: Annotated[int, Field(ge=0, le=10_000), about("The most rows in each list.")] = 1000
 
     @field_validator("mentioning", mode="before")

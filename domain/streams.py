@@ -62,6 +62,7 @@ class StreamState:
         self.retired_by: Event | None = None
         self.moved_at = 0  # the position at which it last got a record or was retired
         self.amended_at = 0
+        self.changed_at = 0  # its last event, other than a new proposal, which leaves all that was there as it is
         self.record_ids: list[str] = []  # oldest first
         self.superseded_by: set[str] = set()
         self.settled_at: dict[str, int] = {}  # another key → the last verdict on a conflict with it
@@ -116,6 +117,8 @@ class StreamState:
     def evolve(self, event: Event) -> None:
         self.key = event.memory_key
         self.length += 1
+        if not isinstance(event, Proposed):
+            self.changed_at = event.position
         if event.has_text and not isinstance(event, Redacted):
             self.texts[event.position] = event.record_id
         match event:

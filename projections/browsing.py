@@ -1,8 +1,8 @@
 """What a person who browses needs beside the rows: values to filter by, names for keys, and every kind of link."""
 
-import json
 from collections.abc import Sequence
 from datetime import datetime, timedelta
+from typing import Literal
 
 from ..contract.filters import DecisionFilters
 from ..domain.keys import spellings
@@ -48,10 +48,37 @@ def suggestions(context: ReadContext) -> dict[str, list[str]]:
     return {row["field"]: row["found"] for row in rows}
 
 
+Spelled = Literal["agent", "user_id", "subject"]
+
+
+def stored_spellings(context: ReadContext, column: Spelled, typed: str) -> list[str]:
+    """The values of a column that differ from the typed one in letter case at most. An exact match stands alone."""
+    where = f"FROM {{graph}}.records r WHERE space = %(space)s AND position <= %(at)s AND {may_see_sql('r')}"
+    return context.value(
+        f"SELECT CASE WHEN EXISTS (SELECT {where} AND {column} = %(typed)s) THEN ARRAY[%(typed)s::text] "
+        f"ELSE ARRAY(SELECT DISTINCT {column} {where} AND {records.same_letters(column, '%(typed)s')} ORDER BY 1) END",
+        typed=typed,
+    )
+
+
+def stored_attributes(context: ReadContext, name: str, texts: Sequence[str]) -> list[Row]:
+    """The attributes, as `name` and `value`, that read like these but for letter case or being a number."""
+    text = "a.value #>> ARRAY[]::text[]"
+    return context.rows(
+        f"""SELECT DISTINCT a.key AS name, a.value FROM {{graph}}.records r, jsonb_each(r.attributes) a
+            WHERE space = %(space)s AND position <= %(at)s AND attributes IS NOT NULL AND {may_see_sql("r")}
+                AND {records.same_letters("a.key", "%(name)s")}
+                AND {records.lowered(text)} IN (SELECT {records.lowered("typed")} FROM unnest(%(texts)s::text[]) typed)
+            ORDER BY 1, 2 LIMIT {_MOST_CHOICES}""",
+        name=name,
+        texts=list(texts),
+    )
+
+
 def briefs(context: ReadContext, keys: Sequence[str]) -> list[Row]:
     """Enough of each key's latest record to name it."""
     return context.rows(
-        f"""SELECT r.memory_key, r.kind, r.record_id, {records.STATUS} AS status, coalesce(r.repo, '') AS repo,
+        f"""SELECT r.memory_key, r.kind, r.position, {records.STATUS} AS status, coalesce(r.repo, '') AS repo,
                 left(coalesce(scenario, reasoning, r.value, from_key || ' ' || relation || ' ' || to_key, ''), 400)
                     AS text,
                 left(coalesce(source_resource_id, ''), 1000) AS path, deleted.agent AS deleted_by,
@@ -99,10 +126,11 @@ def links(context: ReadContext, key: str, limit: int) -> list[Row]:
     )
 
 
-def newest_facts(context: ReadContext, before: int | None, limit: int) -> list[int]:
+def newest_facts(context: ReadContext, retired: bool, before: int | None, limit: int) -> list[int]:
+    status = f"r.deleted_at <= %(at)s AND {holds('r', 'replaced_at')}" if retired else holds("r", "retired_at")
     return context.value(
         "SELECT ARRAY(SELECT position FROM {graph}.records r WHERE space = %(space)s AND kind = 'memory' "
-        f"AND {holds('r', 'retired_at')} AND {may_see_sql('r')} AND position < %(before)s "
+        f"AND {status} AND {may_see_sql('r')} AND position < %(before)s "
         f"ORDER BY position DESC LIMIT {limit})",
         before=before or context.position + 1,
     )
@@ -128,11 +156,12 @@ def span(context: ReadContext, since: datetime | None, until: datetime | None) -
     return (earlier or 0) + 1, min(last, context.position)
 
 
-_BY_AGENT = "position(convert_to(%(agent)s, 'UTF8') IN decisis.structure_of(state)) > 0"
-
-
-def _agent_as_stored(agent: str) -> str:
-    return '"agent":' + json.dumps(agent, ensure_ascii=False) if agent else ""
+_BY_AGENT = "(%(agent)s = '' OR {} OR {})".format(
+    *(
+        records.same_letters(f"convert_from(decisis.structure_of(state), 'UTF8')::json ->> '{name}'", "%(agent)s")
+        for name in ("agent", "token_name")
+    )
+)
 
 
 def events_of(context: ReadContext, streams: list[str], agent: str, first: int, last: int, limit: int) -> list[int]:
@@ -141,8 +170,19 @@ def events_of(context: ReadContext, streams: list[str], agent: str, first: int, 
         "SELECT ARRAY(SELECT position FROM decisis.events WHERE originator_id = ANY(%(streams)s::text[]::uuid[]) "
         f"AND position BETWEEN %(first)s AND %(last)s AND {_BY_AGENT} ORDER BY position LIMIT {limit})",
         streams=streams,
-        agent=_agent_as_stored(agent),
+        agent=agent,
         first=first,
+        last=last,
+    )
+
+
+def latest_events_of(context: ReadContext, key: str, after: int, last: int, limit: int) -> list[int]:
+    """The positions of a key's own events, newest first."""
+    return context.value(
+        "SELECT ARRAY(SELECT position FROM decisis.events WHERE originator_id = %(stream)s "
+        f"AND position + 0 > %(after)s AND position + 0 <= %(last)s ORDER BY originator_version DESC LIMIT {limit})",
+        stream=context.key_id(key),
+        after=after,
         last=last,
     )
 
@@ -153,7 +193,7 @@ def latest_events(context: ReadContext, agent: str, first: int, last: int, limit
     found = context.value(
         "SELECT ARRAY(SELECT position FROM decisis.events WHERE space = %(space)s "
         f"AND position BETWEEN %(first)s AND %(last)s AND {_BY_AGENT} ORDER BY position DESC LIMIT {limit})",
-        agent=_agent_as_stored(agent),
+        agent=agent,
         first=first,
         last=last,
     )

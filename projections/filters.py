@@ -4,6 +4,7 @@ from datetime import timedelta
 from typing import Any
 
 from ..contract.filters import DecisionFilters
+from ..domain.keys import decision_key
 from ..domain.ownership import may_see_sql
 from ..domain.tags import CATEGORY_TAG, DECISION_TAG, PROPOSED_TAG
 from ..domain.values import NOBODY, Kind
@@ -57,6 +58,8 @@ def matching(
     where.add("r.one_off = %(one_off)s", one_off=filters.one_off)
     if filters.stage:  # a literal, which a partial index needs
         where.add("r.stage = 'proposed'" if filters.stage == "proposed" else "r.stage = 'decided'")
+    if filters.memory_key:
+        where.add("r.key_id = %(key_id)s", key_id=context.key_id(decision_key(filters.memory_key)))
     if filters.subject:
         where.add("r.subject_id = %(subject)s", subject=records.id_meant(context, filters.subject))
     if filters.with_outcome_only or filters.success is not None:

@@ -32,8 +32,11 @@ class Node:
 
     @classmethod
     def of(cls, row: DecisionRow) -> Self:
-        standing = row.status, row.grade, row.success, row.stage
-        return cls(row.memory_key, row.scenario, *standing, row.superseded_by)
+        return cls(row.memory_key, row.scenario, row.status, row.grade, row.success, row.stage, row.superseded_by)
+
+    @property
+    def memory_key(self) -> str:
+        return self.key
 
     @property
     def in_trouble(self) -> bool:

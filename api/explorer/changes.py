@@ -1,4 +1,4 @@
-"""What changed from one record to the next, word by word."""
+"""What changes from one record to the next, or to a proposal: field by field, and word by word."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -7,8 +7,9 @@ from difflib import SequenceMatcher
 from itertools import takewhile
 from typing import Literal, NamedTuple
 
+from ...contract.proposals import ProposalRow
 from ...contract.rows import MemoryRow, RecordRow
-from .labels import percent, scalar, second, spaced, without_automatic
+from .labels import condition, percent, rule_in_words, second, short_key, spaced, without_automatic
 
 _TOKENS = re.compile(r"\w+|\W")
 _WORDS = re.compile(r"\w+\s*|\W\s*")
@@ -17,16 +18,27 @@ _MOST_TOKENS = 300  # matching takes cubic time at worst
 _CONTEXT, _LONGEST_CHANGE = 120, 2_000  # characters
 
 _PROVENANCE = ("grade", "producer", "source", "state", "why")
-_FIELDS = {
-    RecordRow: (
-        *("scenario", "outcome", "reasoning", "alternatives", "links", "supersedes", "confidence", "stage"),
-        *("category", "decision_maker", "subject", "files", "repo", "tags", "valid_at", "review_by"),
-        *("attributes", "source_class", "source_resource_id", *_PROVENANCE),
-    ),
-    MemoryRow: ("value", "memory_type", "confidence", "files", "tags", "valid_at", *_PROVENANCE),
+_OF_A_DECISION = (
+    *("scenario", "outcome", "reasoning", "alternatives", "links", "supersedes", "confidence", "stage", "category"),
+    *("decision_maker", "subject", "files", "rules", "repo", "tags", "valid_at", "review_by", "attributes"),
+    *("one_off", "run_id", "trace_id", "source_class", "source_resource_id", *_PROVENANCE),
+)
+_OF_A_MEMORY = ("value", "memory_type", "confidence", "files", "tags", "valid_at", *_PROVENANCE)
+_LABELS = {
+    "scenario": "question",
+    "outcome": "decided",
+    "alternatives": "rejected",
+    "links": "rests on",
+    "valid_at": "took effect",
+    "decision_maker": "decided by",
+    "one_off": "single case",
+    "source_resource_id": "taken from",
 }
-_LABELS = {"outcome": "decided", "alternatives": "rejected", "links": "rests on", "valid_at": "took effect"}
-_PROSE = ("scenario", "outcome", "reasoning", "value", "why")
+_TEXTS = ("scenario", "outcome", "reasoning")
+_PROSE = (*_TEXTS, "value", "why")
+
+
+Row = RecordRow | ProposalRow | MemoryRow
 
 
 class Piece(NamedTuple):
@@ -40,10 +52,11 @@ class Change(NamedTuple):
     is_prose: bool
 
 
-def changes(old: RecordRow | MemoryRow, new: RecordRow | MemoryRow) -> list[Change]:
+def changes(old: Row | None, new: Row) -> list[Change]:
+    """With no old row, every field that the new one fills, apart from its texts."""
     found: list[Change] = []
-    for name in _FIELDS[type(new)]:
-        before, after = _items(old, name), _items(new, name)
+    for name in _compared(new, has_old=old is not None):
+        before, after = _items(old, name) if old else [], _items(new, name)
         if name in _PROSE:
             pieces = word_diff("".join(before), "".join(after))
         else:
@@ -55,13 +68,24 @@ def changes(old: RecordRow | MemoryRow, new: RecordRow | MemoryRow) -> list[Chan
     return found
 
 
-def _items(row: RecordRow | MemoryRow, name: str) -> list[str]:
-    value = getattr(row, name)
+def _compared(row: Row, has_old: bool) -> Sequence[str]:
+    if isinstance(row, MemoryRow):
+        return _OF_A_MEMORY
+    if isinstance(row, ProposalRow) and row.amends:
+        return row.amends
+    left_alone = (*(row.keeps if isinstance(row, ProposalRow) else ()), *(() if has_old else (*_TEXTS, "stage")))
+    return [name for name in _OF_A_DECISION if name not in left_alone]
+
+
+def _items(row: Row, name: str) -> list[str]:
     if name == "links":
-        return [f"{link.memory_key} ({link.relation})" for link in value]
+        return [short_key(key) + " (only informed it)" * informs for key, informs in _links(row)]
+    value = getattr(row, name)
     if name == "attributes":
-        return [f"{attribute} = {scalar(held)}" for attribute, held in value.items()]
-    if name == "tags" and isinstance(row, RecordRow):
+        return [condition(attribute, held) for attribute, held in value.items()]
+    if name == "rules":
+        return list(map(rule_in_words, value))
+    if name == "tags" and not isinstance(row, MemoryRow):
         return without_automatic(value, row.category)
     if name == "valid_at" and value == row.made_at:
         return []  # none was given
@@ -69,7 +93,14 @@ def _items(row: RecordRow | MemoryRow, name: str) -> list[str]:
         return [second(value)]
     if isinstance(value, float):
         return [percent(value) if round(value, 2) == value else str(value)]
-    return [value] if value and isinstance(value, str) else value or []
+    return ["yes"] if value is True else [value] if value and isinstance(value, str) else value or []
+
+
+def _links(row: Row) -> list[tuple[str, bool]]:
+    """Each key that it rests on, and whether that only informed it."""
+    if isinstance(row, ProposalRow):
+        return [*((key, False) for key in row.premises + row.caused_by), *((key, True) for key in row.influenced_by)]
+    return [(it.memory_key, it.relation == "influenced") for it in row.links] if isinstance(row, RecordRow) else []
 
 
 def word_diff(old: str, new: str) -> list[Piece]:

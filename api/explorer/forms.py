@@ -1,21 +1,62 @@
 """Reading a posted form, once it is known to come from one of our own pages."""
 
+import re
+from typing import TypeVar
 from urllib.parse import parse_qsl
 
+from pydantic import TypeAdapter, ValidationError
 from starlette.datastructures import Headers
 from starlette.requests import Request
 
 from ...application.identity import Caller
 from ...application.ledger import Ledger
 from ...contract import limits
+from ...contract.fields import Key
 from ...domain.errors import AuthInsufficient, Malformed
+from ...domain.keys import digest
 from ..web.bodies import receiving
 
+T = TypeVar("T")
+
 _FORM = "application/x-www-form-urlencoded"
-_MOST_FIELDS = 100
+_MOST_FIELDS = 200
+_NOT_TYPED = ("form", "seen", "shown", "nonce", "reasons", "warned", "do", "token")
 
 
-async def read_form(ledger: Ledger, request: Request, caller: Caller | None) -> dict[str, str]:
+class Form(dict[str, str]):
+    """Beside each field, a form carries `was NAME`: a fingerprint of the value that the page began with."""
+
+    @property
+    def typed(self) -> dict[str, str]:
+        """The fields that the person filled in or changed."""
+        fields = (name for name in self if name not in _NOT_TYPED and not name.startswith("was "))
+        return {name: self[name] for name in fields if fingerprint(self[name]) != self.get(f"was {name}", "")}
+
+    @property
+    def seen(self) -> int:
+        """The position at which its page read the ledger."""
+        text = self.get("seen", "")
+        if not (text.isdecimal() and len(text) < 16):
+            raise Malformed("the form does not say what its page showed; send it from its page")
+        return int(text)
+
+    @property
+    def shown(self) -> list[str]:
+        """The keys that its page showed with it."""
+        return self.parsed("shown", list[Key])
+
+    def parsed(self, name: str, kind: type[T]) -> T:
+        try:
+            return TypeAdapter(kind).validate_json(self.get(name, ""))
+        except ValidationError:
+            raise Malformed("the form is damaged; send it from its page") from None
+
+
+def fingerprint(value: str) -> str:
+    return value and digest(re.sub(r"\r\n?", "\n", value))
+
+
+async def read_form(ledger: Ledger, request: Request, caller: Caller | None) -> Form:
     if not _is_same_origin(request.headers):
         raise AuthInsufficient("this form was not sent from one of the explorer's pages; open it there")
     if request.headers.get("content-type", "").partition(";")[0].strip().lower() != _FORM:
@@ -26,7 +67,7 @@ async def read_form(ledger: Ledger, request: Request, caller: Caller | None) -> 
         except ValueError:
             raise Malformed("the form is not UTF-8, or has too many fields; send it from its page") from None
     # Browsers send each line break in a text area as CRLF.
-    return {name: value.replace("\r\n", "\n") for name, value in fields}
+    return Form({name: value.replace("\r\n", "\n") for name, value in fields})
 
 
 def _is_same_origin(headers: Headers) -> bool:

@@ -9,16 +9,17 @@ from decimal import ROUND_HALF_UP, Decimal
 from typing import Any
 
 from ...contract.ledger import EventRow
-from ...contract.rows import DecisionRow
+from ...contract.rows import DecisionFields, DecisionRow
 from ...domain.doubt import ReasonCode
 from ...domain.keys import DECISION_PREFIX
-from ...domain.tags import own_tags
+from ...domain.rules import Rule
+from ...domain.tags import FILE_TAG, own_tags
 from ...domain.values import NOBODY, Scalar
 from .markup import plain
 
 # Each code's name, and what it says of the key that gives cause.
 REASONS: dict[ReasonCode, tuple[str, str]] = {
-    "premise_deleted": ("Premise deleted", "was deleted"),
+    "premise_deleted": ("Premise retired", "was retired"),
     "premise_changed": ("Premise changed", "has changed since"),
     "premise_superseded": ("Premise superseded", "was replaced by another decision"),
     "premise_failed": ("Premise failed", "turned out badly"),
@@ -31,6 +32,27 @@ REASONS: dict[ReasonCode, tuple[str, str]] = {
     "confirmed_conflict": ("Confirmed conflict", "says otherwise"),
 }
 
+# What the author of each kind of event did.
+DEEDS = {
+    "DecisionRecorded": "Recorded",
+    "Reverted": "Brought back",
+    "RevertExplained": "Revert explained",
+    "Amended": "Amended",
+    "OutcomeRealized": "Outcome reported",
+    "Reaffirmed": "Reaffirmed",
+    "Superseded": "Superseded",
+    "Proposed": "Proposed",
+    "ProposalAccepted": "Proposal accepted",
+    "ProposalRejected": "Proposal rejected",
+    "ProposalWithdrawn": "Proposal withdrawn",
+    "ConflictSettled": "Conflict settled",
+    "MemorySet": "Recorded",
+    "Linked": "Linked",
+    "LinkCut": "Link removed",
+    "Deleted": "Retired",
+    "Redacted": "Text redacted",
+    "Unreadable": "Unreadable",
+}
 _HEADLINE = 140
 _SENTENCE_END = re.compile(r"(?<=\w\w[.?!])(?<!\bvs\.)(?<!\bcf\.)(?<!\betc\.)(?<!\bNo\.)\s+(?=[A-Z])", re.A)
 _SHORTEST_SENTENCE = 20
@@ -73,6 +95,30 @@ def maker(row: DecisionRow) -> str:
     """Empty if nobody is named. A file that names nobody is recorded as its importer's, who did not decide it."""
     is_importer = row.source_class == "imported" and row.decision_maker == row.recorded_by.agent
     return "" if is_importer or row.decision_maker == NOBODY else row.decision_maker
+
+
+def owning_file(row: DecisionFields) -> str:
+    """The path of the file that holds this decision, if one does."""
+    return row.source_resource_id if FILE_TAG in row.tags and not (row.one_off or row.user_id) else ""
+
+
+def markup_file(row: DecisionFields) -> str:
+    """The path of the file that its text was read from. Text that was typed has none, wherever it was saved."""
+    return row.source_resource_id if row.source_class == "imported" else ""
+
+
+def status_in_words(status: str) -> str:
+    return "retired" if status == "deleted" else status
+
+
+def rule_in_words(rule: Rule) -> str:
+    parts = {
+        f"{rule.language} {rule.kind}: ".lstrip(): rule.pattern,
+        "in ": ", ".join(rule.files),
+        "except ": ", ".join(rule.except_),
+        "because: ": rule.message,
+    }
+    return " · ".join(label + text for label, text in parts.items() if text)
 
 
 def scalar(value: Scalar) -> str:
@@ -136,6 +182,7 @@ FILTERS: dict[str, Callable[..., Any]] = {
     function.__name__: function
     for function in (
         *(shorten, headline, after_headline, short_key, key_tail, is_web_address, plain),
+        *(owning_file, markup_file, rule_in_words, status_in_words),
         *(day, second, percent, hundredths, counted, spaced, as_json, without_automatic, scalar, condition, maker),
     )
 }

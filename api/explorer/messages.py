@@ -3,9 +3,9 @@
 import re
 from collections.abc import Mapping
 
-from ...domain.errors import AuthInsufficient, LedgerError, PreconditionFailed
+from ...domain.errors import AuthInsufficient, LedgerError
 
-CHANGED = "someone changed this while your page was open. Look at it again, then send the form from there"
+_CHANGED = "someone changed this while your page was open, so nothing was written. Look at it again before you save"
 
 _FIELDS = {
     "scenario": "The question",
@@ -33,11 +33,12 @@ _FIELDS = {
     "query": "The search",
     "since": "The first day",
     "until": "The last day",
+    "valid_since": "The first day",
+    "valid_until": "The last day",
+    "grade": "The grade",
 }
-_TYPED = ("realized_outcome", "note", "reason", "value", "alternatives", "files", "tags")
 _NOTICES = {
     "overturned_other": "It overturns a decision that someone else made.",
-    "files_dropped": "The earlier record governed files, and this one names none.",
     "became_proposal": "",  # the page says so itself
     "no_close_precedent": "Nothing in the ledger is close to this. The nearest decisions follow.",
     "still_superseded": "A decision that it had replaced stays superseded. Open that one to bring it back.",
@@ -48,8 +49,8 @@ _ADVICE_FOR_PROGRAMS = re.compile(r"; [^;]*\b(?:decision|memory|ledger)\.[a-z_]+
 
 
 def problems(error: LedgerError) -> list[str]:
-    if isinstance(error, PreconditionFailed) and "latest_record_id" in error.details:
-        return [CHANGED]
+    if "changed" in error.details:
+        return [_CHANGED]
     if isinstance(error, AuthInsufficient) and (bound := _BOUND.match(error.message)):
         return [f"your token opens only the {bound[1]} {bound[2]}"]
     if isinstance(error, AuthInsufficient) and (role := _ROLE.search(error.message)):
@@ -65,9 +66,8 @@ def _problem(field: str, message: str) -> str:
     return f"{field}: {message}"
 
 
-def typed(form: Mapping[str, str]) -> str:
-    """What the person wrote, to offer back when their form is refused."""
-    return "\n\n".join(form[name] for name in _TYPED if form.get(name))
+def field_name(name: str) -> str:
+    return _FIELDS.get(name, name)
 
 
 def notices(by_code: Mapping[str, str]) -> list[str]:

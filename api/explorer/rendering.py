@@ -8,10 +8,12 @@ from importlib.resources import files
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from starlette.responses import HTMLResponse, Response
 
+from ...contract.errors import status_of
 from . import labels, messages
 from .addresses import address, own_page
+from .forms import fingerprint
 from .visit import Page, Visit
-from .writing import author_of, state_of
+from .writing import author_of
 
 ASSETS = {"explorer.css": "text/css", "explorer.js": "text/javascript", "icon.svg": "image/svg+xml"}
 
@@ -27,19 +29,20 @@ _TEMPLATES.filters.update(labels.FILTERS)  # pyright: ignore[reportUnknownMember
 
 
 def render(visit: Visit, page: Page) -> Response:
+    status = status_of(visit.returned.error) if visit.returned and visit.returned.error else 200
     everywhere = {
         "visit": visit,
-        "status": page.status,
+        "status": status,
         "address": address,
         "own_page": own_page,
         "asset": _asset_address,
         "nonce": secrets.token_urlsafe(12),
         "labels": labels,
         "messages": messages,
-        "state_of": state_of,
+        "fingerprint": fingerprint,
         "author_of": author_of,
     }
-    return HTMLResponse(_TEMPLATES.get_template(page.template).render(everywhere | page.values), page.status)
+    return HTMLResponse(_TEMPLATES.get_template(page.template).render(everywhere | page.values), status)
 
 
 def asset(name: str) -> Response:

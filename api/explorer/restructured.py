@@ -1,4 +1,4 @@
-"""reStructuredText to HTML, as a program of its own: a JSON list of texts in, and one of HTML out.
+"""reStructuredText to HTML, as a program of its own: a text in and its HTML out, both as JSON.
 
 docutils takes minutes over some texts, and a `role` directive changes it for every later one. A process can be
 given a deadline, and takes that state with it.
@@ -60,4 +60,4 @@ def _html(text: str) -> str:
 
 
 if __name__ == "__main__":
-    json.dump([_html(text) for text in json.load(sys.stdin)], sys.stdout)
+    json.dump(_html(json.load(sys.stdin)), sys.stdout)

@@ -6,7 +6,8 @@ from starlette.responses import RedirectResponse, Response
 from ...domain.errors import AuthInvalid
 from ..web.callers import is_own_user
 from .addresses import ROOT, address, own_page
-from .visit import Page, Visit
+from .forms import Form
+from .visit import Page, Returned, Visit
 
 SIGN_IN, SIGN_OUT = "sign-in", "sign-out"
 
@@ -20,14 +21,14 @@ def sign_in(visit: Visit, request: Request) -> Page | Response:
     if is_own_user(request) and visit.ledger.authenticator.is_single_user():
         return onward
     if request.method != "POST":
-        return Page("sign_in.html", {"problem": ""})
-    secret = visit.form.get("token", "").strip()
-    if not secret:
-        return Page("sign_in.html", {"problem": "paste a token into the field"}, 401)
+        return Page("sign_in.html", {})
     try:
+        if not (secret := visit.form.get("token", "").strip()):
+            raise AuthInvalid("paste a token into the field")
         visit.ledger.authenticator.admit(secret)
     except AuthInvalid as error:
-        return Page("sign_in.html", {"problem": error.message}, 401)
+        visit.returned = Returned(Form(), error)
+        return Page("sign_in.html", {})
     # Behind a proxy that ends TLS, only the Origin tells what the browser uses.
     secure = request.scope["scheme"] == "https" or request.headers.get("origin", "").startswith("https:")
     onward.set_cookie(cookie_name(request), secret, path=ROOT, secure=secure, httponly=True, samesite="lax")

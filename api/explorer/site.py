@@ -4,23 +4,23 @@ import logging
 from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
+from urllib.parse import parse_qsl, urlsplit
 
 from starlette.requests import ClientDisconnect, Request
 from starlette.responses import RedirectResponse, Response
 from starlette.types import Receive, Scope, Send
 
 from ...application.ledger import Ledger
-from ...contract.errors import status_of
 from ...domain.errors import AuthInvalid, LedgerError, NotFound
 from ..logs import request_id
 from ..web.bodies import org_of
 from ..web.callers import admit
 from . import session, writing
-from .addresses import ROOT, address, segments_of
+from .addresses import ROOT, address, own_page, segments_of
 from .forms import read_form
-from .pages import audit, browse, calibration, downloads, drafts, facts, records, review, revise, settle
+from .pages import audit, browse, calibration, drafts, evidence, facts, people, records, review, revise, settle
 from .rendering import ASSETS, asset, render
-from .visit import Page, Visit
+from .visit import Page, Returned, Visit
 
 logger = logging.getLogger(__name__)
 
@@ -40,7 +40,7 @@ _HEADERS = {
 _OPEN_TO_ALL = {*ASSETS, session.SIGN_IN, session.SIGN_OUT}
 
 # By method, section, and whether a key follows.
-_PAGES: dict[tuple[str, str, bool], Callable[[Visit], Page | writing.Done | Response]] = {
+PAGES: dict[tuple[str, str, bool], Callable[[Visit], Page | writing.Done | Response]] = {
     ("GET", "", False): browse.decisions,
     ("GET", "decisions", False): browse.decisions,
     ("GET", "decisions", True): records.decision,
@@ -50,8 +50,11 @@ _PAGES: dict[tuple[str, str, bool], Callable[[Visit], Page | writing.Done | Resp
     ("GET", "audit", False): audit.log,
     ("GET", "cases", False): browse.cases,
     ("GET", "facts", False): facts.listed,
-    ("GET", "download", False): downloads.table,
-    ("GET", "evidence", False): downloads.evidence,
+    ("GET", "people", False): people.find,
+    ("GET", "people", True): people.person,
+    ("GET", "erase", True): people.erasure,
+    ("GET", "download", False): evidence.table,
+    ("GET", "evidence", False): evidence.bundle,
     ("GET", "record", False): drafts.blank,
     ("GET", "record", True): drafts.again,
     ("GET", "amend", True): revise.amendment,
@@ -66,6 +69,8 @@ _PAGES: dict[tuple[str, str, bool], Callable[[Visit], Page | writing.Done | Resp
     ("POST", "reaffirm", True): settle.reaffirm,
     ("POST", "pick", True): settle.pick,
     ("POST", "keep-both", True): settle.keep_both,
+    ("POST", "confirm", True): settle.confirm,
+    ("POST", "erase", True): people.erase,
     ("POST", "accept", True): settle.accept,
     ("POST", "reject", True): settle.reject,
     ("POST", "withdraw", True): settle.withdraw,
@@ -76,11 +81,13 @@ async def serve(ledger: Ledger, scope: Scope, receive: Receive, send: Send) -> N
     request = Request(scope, receive)
     visit = Visit(ledger, segments_of(scope["raw_path"]), dict(request.query_params))
     try:
-        if "/".join(visit.segments) not in _OPEN_TO_ALL:
-            with suppress(AuthInvalid):
-                visit.caller = await admit(ledger, request, session.secret_of(request))
-        if request.method == "POST":
-            visit.form = await read_form(ledger, request, visit.caller)
+        try:
+            if "/".join(visit.segments) not in _OPEN_TO_ALL:
+                with suppress(AuthInvalid):
+                    visit.caller = await admit(ledger, request, session.secret_of(request))
+        finally:  # during an outage too, what was typed must come back
+            if request.method == "POST":
+                visit.form = await read_form(ledger, request, visit.caller)
         response = await ledger.on_a_thread(org_of(visit.caller), partial(_respond, visit, request), "pages")
     except ClientDisconnect:
         return
@@ -96,7 +103,12 @@ async def serve(ledger: Ledger, scope: Scope, receive: Receive, send: Send) -> N
 
 
 def _respond(visit: Visit, request: Request) -> Response:
-    result = _visit(visit, request)
+    try:
+        result = _visit(visit, request)
+    except LedgerError as error:
+        if not (visit.form and visit.moment):
+            raise
+        return _page_again(visit, error)
     cookie = session.cookie_name(request) + "_done"
     if isinstance(result, writing.Done):
         return result.as_redirect(cookie)
@@ -128,12 +140,30 @@ def _visit(visit: Visit, request: Request) -> Page | writing.Done | Response:
         raise AuthInvalid("you are not signed in, or your token has ended; sign in and try again")
     if method == "GET" and not visit.segments:
         return browse.namespaces(visit)
-    page = _PAGES.get((method, visit.section, bool(visit.key)))
+    return _page(visit, method)
+
+
+def _page(visit: Visit, method: str) -> Page | writing.Done | Response:
+    page = PAGES.get((method, visit.section, bool(visit.key)))
     if not (page and visit.org and visit.namespace):
         raise NotFound("the explorer has no page at this address; check the link")
     visit.look_around()
     return page(visit)
 
 
+def _page_again(visit: Visit, error: LedgerError) -> Response:
+    """The page that a refused form came from, as it is now, with what was typed."""
+    has_own_page = ("GET", visit.section, bool(visit.key)) in PAGES
+    url = urlsplit(visit.here() if has_own_page else own_page(visit.param("back")))
+    again = Visit(visit.ledger, segments_of(url.path.encode()), dict(parse_qsl(url.query)), caller=visit.caller)
+    with suppress(LedgerError):
+        again.returned, again.calls, again.briefs = writing.returned(visit, error), visit.calls, visit.briefs
+        if isinstance(page := _page(again, "GET"), Page):
+            return render(again, page)
+    visit.returned = again.returned
+    return _error_page(visit, error)
+
+
 def _error_page(visit: Visit, error: LedgerError) -> Response:
-    return render(visit, Page("error.html", {"error": error}, status_of(error)))
+    visit.returned = Returned(visit.form, error, visit.returned.changes if visit.returned else ())
+    return render(visit, Page("error.html", {}))

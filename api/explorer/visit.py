@@ -1,29 +1,29 @@
 """One request for a page: who asks, about which namespace, and as of when."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
 from itertools import islice
 from typing import Any, NamedTuple, TypeVar, cast
 
-from ...application.browsing import BROWSING, Brief, BriefsRequest, unpinned
+from ...application.browsing import BROWSING, Brief, BriefsRequest, InDoubtRequest, unpinned
 from ...application.identity import Caller
 from ...application.ledger import Ledger, operation_named
 from ...contract.base import Answer, Read, ReadAnswer, Request
 from ...contract.fields import MAX_POSITION
 from ...contract.ledger import EventsRequest, NamespacesAnswer, NamespacesRequest
-from ...domain.errors import Problem, ValidationFailed
-from ...domain.keys import DECISION_PREFIX
+from ...domain.errors import LedgerError, Problem, ValidationFailed
+from ...domain.keys import DECISION_PREFIX, spellings
 from ...domain.values import ROLES, Role
 from .addresses import address
+from .forms import Form
 
 A = TypeVar("A", bound=Answer)
 
 _NAMESPACES_IN_MENU = 20
 _LOST_PLUS = re.compile(r"(:\d\d(?:\.\d+)?) (?=\d\d:\d\d$)")  # a URL reads the + of a typed offset as a space
 _WHOLE_SECOND = re.compile(r"(\d{4}-\d\d-\d\d)[T ](\d\d:\d\d)(:\d\d)? ?(?:UTC|Z|([+-]\d\d:\d\d))?", re.IGNORECASE)
-_PAGES_REMEMBERED = 20
 _KEYS_A_FETCH = 500
 _STALE = "A view is still catching up, so the latest writes may be missing"
 
@@ -31,7 +31,6 @@ _STALE = "A view is still catching up, so the latest writes may be missing"
 class Page(NamedTuple):
     template: str
     values: dict[str, Any]
-    status: int = 200
 
 
 class Moment(NamedTuple):
@@ -41,21 +40,38 @@ class Moment(NamedTuple):
 
 
 @dataclass
+class Returned:
+    """A form that was not saved, on its way back to its page."""
+
+    form: Form
+    error: LedgerError | None = None
+    changes: Sequence[Any] = ()  # the timeline's entries for what others did while the page was open
+    is_on_the_page: bool = False
+
+    def typed_into(self, form_id: str) -> dict[str, str]:
+        self.is_on_the_page |= form_id == self.form.get("form")
+        return self.form.typed if form_id == self.form.get("form") else {}
+
+
+@dataclass
 class Visit:
     ledger: Ledger
     segments: list[str]
     query: dict[str, str]
-    form: dict[str, str] = field(default_factory=dict[str, str])
+    form: Form = field(default_factory=Form)
     caller: Caller | None = None
+    returned: Returned | None = None
+    calls: int = 0  # only the first counts against a rate limit
+    seen: int = MAX_POSITION  # the earliest position at which anything on the page was read
     moment: Moment | None = None
     menu: NamespacesAnswer | None = None
     notices: dict[str, str] = field(default_factory=dict[str, str])  # by code
     done: list[str] = field(default_factory=list[str])  # what the last form did
     briefs: dict[str, Brief] = field(default_factory=dict[str, Brief])
+    in_doubt: set[str] = field(default_factory=set[str])
 
     def __post_init__(self) -> None:
         self.org, self.namespace = self.segments[:2] if len(self.segments) > 1 else ("", "")
-        self._calls = 0
         self.section = "".join(self.segments[2:3])
         self.key = "/".join(self.segments[3:])
         self.as_of = _LOST_PLUS.sub(r"\1+", self.param("as_of"))
@@ -70,7 +86,8 @@ class Visit:
         return int(text)
 
     @property
-    def cursor(self) -> str:
+    def live_cursor(self) -> str:
+        """For a queue, from which an item must go once it is answered."""
         return unpinned(self.param("cursor"))
 
     def ask(self, request_type: type[Request[A]], **fields: Any) -> A:
@@ -84,10 +101,12 @@ class Visit:
         body: dict[str, Any] = {"org": self.org, "namespace": self.namespace}
         if self.as_of and issubclass(operation.request_type, Read):
             body["as_of"] = self.moment.position if self.moment else _end_of_its_second(self.as_of)
-        self._calls += 1
-        pending = self.ledger.start(operation, body | fields, caller or self.caller, metered=self._calls == 1)
+        self.calls += 1
+        pending = self.ledger.start(operation, body | fields, caller or self.caller, metered=self.calls == 1)
         answer = pending.wait().answer
         self.notices |= {warning.code: warning.message for warning in answer.warnings}
+        if isinstance(answer, ReadAnswer) and fields.get("as_of") is None:
+            self.seen = min(self.seen, answer.position)
         if isinstance(answer, ReadAnswer) and answer.stale:
             self.notices["stale"] = _STALE
         return answer
@@ -97,6 +116,13 @@ class Visit:
         wanted = iter({key for key in keys if key} - self.briefs.keys())
         while some := list(islice(wanted, _KEYS_A_FETCH)):
             self.briefs |= {brief.memory_key: brief for brief in self.ask(BriefsRequest, keys=some).briefs}
+
+    def key_meant(self, reference: str) -> str:
+        """Of a reference whose spellings have been described: the key that it means, or else itself."""
+        return next((key for key in spellings(reference) if key in self.briefs), reference)
+
+    def mark_doubts(self, keys: Iterable[str]) -> None:
+        self.in_doubt.update(self.ask(InDoubtRequest, keys=list(keys)).keys)
 
     def look_around(self) -> None:
         """Fetch what surrounds every page of a namespace."""
@@ -143,7 +169,7 @@ class Visit:
 
     def next_page(self, cursor: object, **changes: object) -> str:
         """Cursors lead only onward, so the address keeps those of the pages before."""
-        trail = [*self.param("trail").split(), self.param("cursor")][-_PAGES_REMEMBERED:]
+        trail = [*self.param("trail").split(), self.param("cursor")]
         return self.here(cursor=cursor, trail=" ".join(trail).strip(), **changes)
 
     def previous_page(self) -> str:

@@ -1,6 +1,5 @@
-"""What every form that writes has in common."""
+"""What every form that writes has in common. It acts on the ledger as its page showed it, or not at all."""
 
-import json
 from base64 import urlsafe_b64decode, urlsafe_b64encode
 from collections.abc import Sequence
 from dataclasses import replace
@@ -8,15 +7,17 @@ from typing import Any, NamedTuple, TypeVar, cast
 
 from starlette.responses import RedirectResponse, Response
 
+from ...application.as_seen import write_as_seen
+from ...application.identity import Caller
 from ...contract.base import Answer, Request
 from ...contract.lookups import GetRequest
 from ...contract.rows import DecisionRow
-from ...domain.errors import PreconditionFailed
+from ...domain.errors import LedgerError, PreconditionFailed
 from ...domain.keys import digest
-from . import messages
+from . import messages, timeline
 from .addresses import ROOT, own_page
-from .labels import shorten
-from .visit import Visit
+from .labels import owning_file, shorten
+from .visit import Returned, Visit
 
 A = TypeVar("A", bound=Answer)
 
@@ -45,14 +46,30 @@ def said_by(cookie: str) -> list[str]:
         return []
 
 
-def write(visit: Visit, request_type: type[Request[A]], **fields: Any) -> A:
+def write(
+    visit: Visit,
+    request_type: type[Request[A]],
+    fields: dict[str, Any],
+    *,
+    first: Sequence[tuple[type[Request[Any]], dict[str, Any]]] = (),
+    also_guard: Sequence[str] = (),
+) -> A:
+    """Commits this write, after those in `first`, unless a key that the form showed or acts on has changed."""
+    space = {"org": visit.org, "namespace": visit.namespace}
+    writes = [(kind.op, space | body) for kind, body in (*first, (request_type, fields))]
+    keys = list(dict.fromkeys([*visit.form.shown, *also_guard]))
+    answer = write_as_seen(visit.ledger, author(visit), visit.form.seen, keys, writes)
+    visit.notices = {warning.code: warning.message for warning in answer.warnings}
+    return cast(A, answer)
+
+
+def author(visit: Visit) -> Caller:
     if visit.as_of:
         raise PreconditionFailed("the past cannot be changed; return to now and send the form from there")
     assert visit.caller
     # A double click, or a form sent again, writes once.
-    once = digest(request_type.op, visit.key, repr(visit.form)) if "nonce" in visit.form else None
-    author = replace(visit.caller, agent=author_of(visit), idempotency_key=once)
-    return cast(A, visit.call(request_type.op, fields, author))
+    once = digest(*visit.segments, repr(visit.form)) if "nonce" in visit.form else None
+    return replace(visit.caller, agent=author_of(visit), idempotency_key=once)
 
 
 def author_of(visit: Visit) -> str:
@@ -63,27 +80,33 @@ def author_of(visit: Visit) -> str:
     return token.agent or (token.name if token.name != token.token_id else token.user_id or _AGENT)
 
 
-def done(visit: Visit, sentence: str, key: str = "") -> Done:
+def done(visit: Visit, sentence: str, key: str = "", *, go_back: bool = True) -> Done:
     """Back to the page that held the form, or else on to the key's own."""
-    address = own_page(visit.param("back")) if visit.param("back") else visit.link_to(key) if key else visit.link()
+    back = go_back and visit.param("back")
+    address = own_page(back) if back else visit.link_to(key) if key else visit.link()
     return Done(address, [sentence, *messages.notices(visit.notices)])
 
 
-def seen_record(visit: Visit) -> str | None:
-    return visit.form.get("record_id") or None
+def returned(visit: Visit, error: LedgerError | None = None) -> Returned:
+    """The form, with whatever others have done to its keys since its page was read."""
+    keys = dict.fromkeys([*visit.form.shown, *(error.details.get("changed", ()) if error else ())])
+    return Returned(visit.form, error, timeline.since(visit, list(keys), visit.form.seen))
 
 
-def state_of(row: DecisionRow) -> str:
-    """What can change about a decision while its record id stays."""
-    return digest(row.record_id, row.status, json.dumps([row.files, row.alternatives, row.tags]), str(row.review_by))
+def as_shown(visit: Visit, key: str) -> DecisionRow:
+    return visit.ask(GetRequest, memory_key=key, as_of=visit.form.seen).decision
 
 
-def unchanged(visit: Visit, key: str, field: str = "state") -> DecisionRow:
-    """The decision, if it is still as the form showed it."""
-    row = visit.ask(GetRequest, memory_key=key).decision
-    if visit.form.get(field, state_of(row)) != state_of(row):
-        raise PreconditionFailed(messages.CHANGED)
+def to_change(visit: Visit, key: str) -> DecisionRow:
+    """The decision as the form showed it, for a write that its file, if it had one, would have to say too."""
+    row = as_shown(visit, key)
+    if path := owning_file(row):
+        raise PreconditionFailed(f"the file {path} holds this decision, so change it there")
     return row
+
+
+def about(row: DecisionRow) -> dict[str, Any]:
+    return {"memory_key": row.memory_key, "expected_record_id": row.record_id}
 
 
 def as_lines(items: Sequence[str]) -> str:

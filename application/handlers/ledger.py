@@ -73,8 +73,8 @@ def _events(request: EventsRequest, after: int, read_context: ReadContext) -> Ev
             if not entries:
                 answer.next_after = read_context.position if agent else answer.next_after
                 break
-            for row in map(_event_row, entries):
-                if agent in (None, row.agent) and _is_visible(read_context, session, row):
+            for row in map(event_row, entries):
+                if agent in (None, row.agent) and is_visible(read_context, session, row):
                     if not budget.admits(row.data):
                         return answer
                     answer.events.append(row)
@@ -82,16 +82,16 @@ def _events(request: EventsRequest, after: int, read_context: ReadContext) -> Ev
     return answer
 
 
-def _is_visible(context: ReadContext, session: Session, row: EventRow) -> bool:
+def is_visible(context: ReadContext, session: Session, row: EventRow) -> bool:
     """What follows on a record, such as an outcome, belongs to the person whose record it is."""
     if context.person == NOBODY or not may_see(context.person, row.user_id):
         return context.person == NOBODY
     position = keys.position_of(row.data.get("record_id", ""))
     record = position and position != row.position and context.log.entry_at(session, context.space, position)
-    return not record or may_see(context.person, _event_row(record).user_id)
+    return not record or may_see(context.person, event_row(record).user_id)
 
 
-def _event_row(entry: Entry) -> EventRow:
+def event_row(entry: Entry) -> EventRow:
     try:
         event, kind = to_event(entry), entry.topic
         data = event.model_dump(mode="json", exclude=EVENT_ENVELOPE)

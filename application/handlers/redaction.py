@@ -2,7 +2,7 @@
 
 from ...contract.base import Notice, WriteAnswer
 from ...contract.redaction import EraseAnswer, EraseRequest, RedactAnswer, RedactRequest
-from ...domain.errors import AuthInsufficient, Unavailable
+from ...domain.errors import AuthInsufficient, PreconditionFailed, Unavailable
 from ...domain.redaction import Redact
 from ...projections.engine.read_context import ReadContext
 from ...projections.graph.records import key_meant
@@ -34,7 +34,18 @@ def erase(request: EraseRequest, context: RequestContext) -> EraseAnswer:
             raise Unavailable("the views are behind, so it is not yet known which key that is; try again shortly")
         return key_meant(read_context, request.subject) if request.subject else "", read_context.head
 
-    answer = Erasure(context, request, *context.ledger.read(context.space, ["graph"], subject_and_head)).run()
+    subject, head = context.ledger.read(context.space, ["graph"], subject_and_head)
+    if request.seen is not None and request.seen < head:
+        preview = Erasure(context, request.model_copy(update={"dry_run": True}), subject, head)
+        erased = preview.run().erased
+        if preview.last_erased > request.seen:
+            raise PreconditionFailed(
+                f"more was written after position {request.seen}; make the dry run again",
+                changed=[
+                    row.memory_key for row in erased if row.memory_key and max(row.positions, default=0) > request.seen
+                ],
+            )
+    answer = Erasure(context, request, subject, head).run()
     if not (answer.redacted or answer.remaining):
         message = "nothing of it is in this namespace; ids are matched exactly, and each namespace is erased by itself"
         answer.warnings.append(Notice(code="nothing_to_erase", message=message))

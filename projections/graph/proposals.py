@@ -49,6 +49,9 @@ def _positions(context: ReadContext, request: ProposalsRequest, after: int) -> l
         may_see_sql("proposals"): context.person != NOBODY,
         "agent = %(agent)s": request.proposed_by,
         "key_id = %(key)s": request.memory_key,
+        "(memory_key = %(replaces)s OR content -> 'supersedes' @> to_jsonb(%(replaces)s::text))": request.replaces,
+        records.same_letters("content ->> 'category'", "%(category)s"): request.category,
+        records.same_letters("content ->> 'decision_maker'", "%(maker)s"): request.decision_maker,
         "position = %(position)s AND proposal_id = %(id)s": request.proposal_id,
     }
     where = "".join(f" AND {condition}" for condition, applies in conditions.items() if applies)
@@ -58,6 +61,9 @@ def _positions(context: ReadContext, request: ProposalsRequest, after: int) -> l
         after=after,
         status=request.status,
         agent=request.proposed_by,
+        replaces=decision_key(request.replaces or ""),
+        category=request.category,
+        maker=request.decision_maker,
         key=context.key_id(decision_key(request.memory_key or "")),
         position=position_of(request.proposal_id or "") or 0,
         id=request.proposal_id,

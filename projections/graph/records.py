@@ -181,3 +181,12 @@ def memory_row(record: Row) -> MemoryRow:
     confidence = 1.0 if record["confidence"] is None else record["confidence"]
     own = {"memory_id": record["record_id"], "memory_type": record["memory_type"] or record["kind"]}
     return MemoryRow.model_validate(record | own | {"value": value_of(record), "confidence": confidence})
+
+
+def lowered(text: str) -> str:
+    """SQL for a text in lower case. The collation "C", which many columns have, would lower only A to Z."""
+    return f'lower(({text})::text COLLATE "default")'
+
+
+def same_letters(one: str, other: str) -> str:
+    return f"{lowered(one)} = {lowered(other)}"

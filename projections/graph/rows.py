@@ -115,7 +115,7 @@ def _proposal(event: events.Proposed) -> Row:
         "agent": event.agent,
         "user_id": None if event.user_id == NOBODY else event.user_id,
         "content": event.content.model_dump(mode="json", exclude_defaults=True, exclude=gone)
-        | event.model_dump(mode="json", include={"amends", "trials"}, exclude_defaults=True),
+        | event.model_dump(mode="json", include={"amends", "keeps", "trials"}, exclude_defaults=True),
     }
 
 

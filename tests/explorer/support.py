@@ -25,6 +25,21 @@ ODD_NAMES = [
 Form = namedtuple("Form", "action fields method")
 
 
+CHANGED = "someone changed this while your page was open"
+
+
+def decision(api, key):
+    return api("decision.get", memory_key=key)["decision"]
+
+
+def position(api):
+    return api("views.status")["position"]
+
+
+def listed(page):
+    return [href.rpartition("/decision:")[2] for href in page.values("a", "href") if "/decision:" in href]
+
+
 class Html(HTMLParser):
     def __init__(self, response):
         super().__init__()
@@ -39,7 +54,7 @@ class Html(HTMLParser):
         if tag == "form":
             self.forms.append(Form(attrs["action"], {}, attrs.get("method", "get")))
         elif tag == "input" and (attrs.get("type") not in ("radio", "checkbox") or "checked" in attrs):
-            self.forms[-1].fields[attrs["name"]] = attrs.get("value", "")
+            self.forms[-1].fields[attrs["name"]] = attrs.get("value", "on" if "checked" in attrs else "")
         elif tag == "select":
             self._select = attrs["name"]
         elif tag == "option" and "selected" in attrs:
@@ -66,6 +81,15 @@ class Html(HTMLParser):
     def post_actions(self):
         return [attrs["action"] for name, attrs in self.tags if name == "form" and attrs.get("method") == "post"]
 
+    def link(self, part):
+        """The one address that holds this."""
+        [found] = {href for href in self.values("a", "href") if part in href}
+        return found
+
+    @property
+    def previous_page(self):
+        return next((attrs["href"] for _, attrs in self.tags if attrs.get("rel") == "prev"), None)
+
     @property
     def next_page(self):
         return next((attrs["href"] for _, attrs in self.tags if attrs.get("rel") == "next"), None)
@@ -90,6 +114,10 @@ class Visitor:
 
     def post(self, path, headers=None, **fields):
         return self.http.post(path, data=fields, headers={"origin": self.url} if headers is None else headers)
+
+    def act(self, *segments, seen=1, **fields):
+        """Post as a form would whose page was read at `seen`."""
+        return self.post(self.at(*segments), **{"seen": seen, "shown": "[]", "reasons": "[]"} | fields)
 
     def send(self, page, path, status=200, **typed):
         """Fill in one of a page's forms, and return the page that follows."""

@@ -10,13 +10,14 @@ from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
+from tests.conftest import Api
 from tests.explorer.support import HOSTILE, ODD_NAMES, Visitor, record_hostile
 
 QUIET = [
     *("--disable-gpu", "--disable-quic", "--no-first-run"),
     *("--disable-background-networking", "--disable-component-update", "--disable-sync"),
 ]
-SECTIONS = ("review", "cases", "facts", "calibration", "audit")
+SECTIONS = ("review", "cases", "people", "facts", "calibration", "audit", "evidence")
 expect.set_options(timeout=60_000)  # it only stops a hang
 
 
@@ -210,14 +211,55 @@ def test_the_browser_keeps_odd_names_whole(page, api):
         assert f"<h1>{title}</h1>" in page.request.get(url).text()
 
 
-def test_by_keyboard_alone(page, example):
-    def tab_to(selector):
-        for _ in range(90):
-            page.keyboard.press("Tab")
-            if page.evaluate("selector => document.activeElement.matches(selector)", selector):
-                return
-        pytest.fail(f"Tab never reached {selector}")
+def tab_until(page, selector):
+    for _ in range(90):
+        page.keyboard.press("Tab")
+        if page.evaluate("selector => document.activeElement.matches(selector)", selector):
+            return
+    pytest.fail(f"Tab never reached {selector}")
 
+
+def test_two_people_answer_at_once_by_keyboard_under_tls_and_behind_a_proxy(browser, guarded, secured):
+    url, secret = secured
+    ledger, key = guarded[0], url.rpartition(":")[2]
+    Api(guarded[1], secret, namespace="at-once").record(key)
+    ann, bo = (browser.new_page(ignore_https_errors=True) for _ in range(2))
+    for page, token in ((ann, secret), (bo, ledger.tokens.create("dev", "writer", name="bo").secret)):
+        page.goto(f"{url}/ui/dev/at-once/decisions/{key}")
+        page.get_by_label("Token").fill(token)
+        with page.expect_navigation():
+            page.keyboard.press("Enter")
+    for page, story, verdict in ((ann, "It went well", "Space"), (bo, "It broke\ntwice", "ArrowDown")):
+        tab_until(page, "[id^=outcome-] summary")
+        page.keyboard.press("Enter")
+        page.keyboard.press("Tab")
+        page.keyboard.type(story)
+        for name in ("Tab", verdict, "Tab", "Enter"):
+            page.keyboard.press(name)
+        expect(page.locator("#notices")).to_contain_text("It went well" if page is bo else "The outcome is recorded.")
+    expect(bo.locator("#meanwhile")).to_contain_text("by ann")
+    expect(bo.get_by_label("What happened?")).to_have_value("It broke\ntwice")
+    expect(bo.get_by_label("It failed")).to_be_checked()
+    assert ledger.call("decision.get", {"namespace": "at-once", "memory_key": key}).decision.success is True
+    tab_until(bo, "[id^=outcome-] button")
+    bo.keyboard.press("Enter")
+    expect(bo.get_by_text("The outcome is recorded.")).to_be_visible()
+    ann.close()
+    bo.close()
+
+
+def test_text_that_was_not_touched_is_saved_as_it_was(page, api, visitor):
+    said = {"scenario": " Two  spaces\r\nand a return", "reasoning": "\nA tab\tand > 500 **EUR**\r"}
+    api.record("a", **said)
+    go(page, visitor, "record", "a")
+    page.get_by_label("What was decided?").fill("Anew")
+    page.get_by_role("button", name="Save").click()
+    expect(page.get_by_text("The decision is recorded.")).to_be_visible()
+    assert [page.locator(f"#{part} .prose").text_content() for part in ("context", "reasoning")] == [*said.values()]
+
+
+def test_by_keyboard_alone(page, example):
+    tab_to = partial(tab_until, page)
     go(page, example, "decisions", "decision:queue")
     tab_to(".spaces summary")
     page.keyboard.press("Enter")

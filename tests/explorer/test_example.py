@@ -9,8 +9,9 @@ def test_loading_again_writes_nothing(example, shared):
     assert api("views.status", namespace=EXAMPLE_NAMESPACE)["position"] == before > 0
 
 
-def test_what_it_suggests_trying_has_something_to_show(example, shared):
-    api = shared[1].within(namespace=EXAMPLE_NAMESPACE)
+def test_what_it_suggests_trying_has_something_to_show(judging):
+    load_example(judging[0])
+    api = judging[1].within(namespace=EXAMPLE_NAMESPACE)
     eventually(lambda: api("views.status")["pending_embeddings"] == 0)
     first = api("decision.precedents", query=EXAMPLE_QUERY)["precedents"][0]
     assert first["memory_key"] == "decision:queue"

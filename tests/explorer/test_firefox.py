@@ -6,6 +6,7 @@ import shutil
 import pytest
 from selenium import webdriver
 from selenium.webdriver.common.by import By
+from selenium.webdriver.common.keys import Keys
 
 from tests.conftest import eventually
 from tests.explorer.support import HOSTILE, record_hostile
@@ -75,3 +76,15 @@ def test_signing_in_under_tls_and_behind_a_proxy(firefox, secured):
     click(firefox, "Sign out")
     assert firefox.find_element(By.NAME, "token")
     assert firefox.get_cookies() == []
+
+
+def test_a_colleagues_answer_is_shown_and_what_was_typed_comes_back(firefox, api, visitor):
+    api.record("a")
+    firefox.get(visitor.url + visitor.at("decisions", "a"))
+    api("decision.amend", memory_key="a", tags=["theirs"], agent="bo")
+    firefox.find_element(By.CSS_SELECTOR, "[id^=retire-] summary").send_keys(Keys.ENTER)
+    webdriver.ActionChains(firefox).send_keys(Keys.TAB, "It is obsolete", Keys.TAB, Keys.ENTER).perform()
+    assert "Amended by bo" in firefox.find_element(By.ID, "meanwhile").text
+    assert firefox.find_element(By.NAME, "reason").get_property("value") == "It is obsolete"
+    click(firefox, "Retire it")
+    assert firefox.find_element(By.CSS_SELECTOR, ".note.good").text.startswith("It is retired.")

@@ -1,8 +1,10 @@
+import psycopg
 import pytest
+from psycopg.conninfo import conninfo_to_dict
 
 from decisis.contract import limits
-from tests.conftest import Api, eventually
-from tests.explorer.support import Html, Visitor
+from tests.conftest import Api, eventually, running
+from tests.explorer.support import Visitor
 
 
 def outcomes(api):
@@ -10,40 +12,52 @@ def outcomes(api):
 
 
 def test_an_outcome_is_written_once_with_its_line_breaks(api, visitor):
-    record_id = api.record("a")["record_id"]
-    fields = {
-        "realized_outcome": "Slow\r\nand dear",
-        "success": "false",
-        "record_id": record_id,
-        "nonce": "n",
-    }
+    api.record("a")
+    action, fields = visitor.page("decisions", "a").form("/outcome/")
     for _ in range(2):
-        response = visitor.post(visitor.at("outcome", "a"), **fields)
+        response = visitor.post(action, **fields | {"realized_outcome": "Slow\r\nand dear", "success": "false"})
         assert "The outcome is recorded." in visitor.open(response.headers["location"]).text
     [[outcome]] = outcomes(api)
     assert (outcome["realized_outcome"], outcome["success"]) == ("Slow\nand dear", False)
     assert outcome["agent"] == "explorer"
 
 
-@pytest.mark.parametrize(("action", "field"), [("outcome", "realized_outcome"), ("reaffirm", "note")])
-def test_a_form_for_a_replaced_record_is_refused_and_keeps_the_text(api, visitor, action, field):
-    seen = api.record("a")["record_id"]
-    head = api.record("a", outcome="No")["position"]
-    response = visitor.post(visitor.at(action, "a"), record_id=seen, **{field: "A long story"})
-    assert response.status_code == 409
-    assert "A long story" in Html(response).text
-    assert api("views.status")["position"] == head
+def test_a_whole_draft_comes_back_when_the_session_has_ended(guarded):
+    ledger, url = guarded
+    visitor = Visitor(url).sign_in(ledger.tokens.create("dev", "writer").secret)
+    page = visitor.page("record")
+    visitor.post("/ui/sign-out", nothing="x")
+    typed = {name: f"My {name}" for name in ("scenario", "outcome", "reasoning", "category", "tags", "premises")}
+    text = visitor.send(page, "/record", 401, **typed).text
+    assert [said for said in typed.values() if said not in text] == []
+
+
+def test_what_was_typed_comes_back_during_an_outage(new_settings, postgres):
+    settings = new_settings()
+    name = conninfo_to_dict(settings.database_url)["dbname"]
+    with running(settings) as (ledger, api), psycopg.connect(postgres.url, autocommit=True) as admin:
+        api.record("a")
+        visitor = Visitor(api.url, namespace="local").sign_in(ledger.tokens.create("dev", "writer").secret)
+        page = visitor.page("decisions", "a")
+        admin.execute(f'ALTER DATABASE "{name}" ALLOW_CONNECTIONS false')
+        try:
+            admin.execute("SELECT pg_terminate_backend(pid) FROM pg_stat_activity WHERE datname = %s", [name])
+            assert "A long story" in visitor.send(page, "/outcome/", 503, realized_outcome="A long story").text
+        finally:
+            admin.execute(f'ALTER DATABASE "{name}" ALLOW_CONNECTIONS true')
 
 
 def test_bad_forms_are_refused_with_a_page(api, visitor):
     api.record("a")
     action, form = visitor.at("outcome", "a"), {"content-type": "application/x-www-form-urlencoded"}
-    own = {"origin": visitor.url}
+    own, seen = {"origin": visitor.url}, {"seen": 1, "shown": "[]"}
     refusals = [
-        (422, visitor.post(action, realized_outcome=" ")),
-        (422, visitor.post(action, realized_outcome="x", success="perhaps")),
-        (409, visitor.post(visitor.at("outcome", "a", as_of=1), realized_outcome="x")),
-        (404, visitor.post(visitor.at("outcome", "b"), realized_outcome="x")),
+        (422, visitor.post(action, **seen, realized_outcome=" ")),
+        (422, visitor.post(action, **seen, realized_outcome="x", success="perhaps")),
+        (409, visitor.post(visitor.at("outcome", "a", as_of=1), **seen, realized_outcome="x")),
+        (404, visitor.post(visitor.at("outcome", "b"), **seen, realized_outcome="x")),
+        (400, visitor.post(action, realized_outcome="x")),
+        (400, visitor.post(action, seen=1, shown="{", realized_outcome="x")),
         (413, visitor.post(action, realized_outcome="x" * limits.BODY)),
         (400, visitor.http.post(action, content=b"realized_outcome=%ff", headers=own | form)),
         (400, visitor.http.post(action, json={"realized_outcome": "x"}, headers=own)),
@@ -125,7 +139,7 @@ def test_a_token_reaches_only_what_it_may(guarded):
     review = visitor.page("review")
     assert review.post_actions == ["/ui/sign-out"]
     assert "private" not in review.text
-    assert visitor.post(visitor.at("reaffirm", "queue"), note="x").status_code == 403
+    assert visitor.act("reaffirm", "queue", seen=38, note="x").status_code == 403
     visitor.open("/ui/dev/private", 403)
     visitor.open("/ui/other/example/audit", 403)
     ledger.tokens.revoke(minted.token.token_id)
@@ -138,6 +152,6 @@ def test_a_writer_may_answer_for_any_agents_decision(guarded, agent, author):
     api = Api(url, ledger.tokens.create("dev", "writer").secret, namespace=author)
     api.record("a")
     visitor = Visitor(url, namespace=author).sign_in(ledger.tokens.create("dev", "writer", agent=agent).secret)
-    assert visitor.post(visitor.at("outcome", "a"), realized_outcome="Fine").status_code == 303
-    assert visitor.post(visitor.at("reaffirm", "a"), note="Still").status_code == 303
+    assert visitor.act("outcome", "a", realized_outcome="Fine").status_code == 303
+    assert visitor.act("reaffirm", "a", note="Still").status_code == 303
     assert [event["agent"] for event in api("ledger.events")["events"]] == ["tester", author, author]

@@ -5,14 +5,14 @@ from types import SimpleNamespace
 import pytest
 
 from decisis.api.explorer import markup
-from decisis.api.explorer.markup import Origin, plain, rendered
+from decisis.api.explorer.markup import plain, rendered
 from tests.explorer.support import Html
 
 PAGES = {"adr/0003-queue.rst": "/ui/three", "adr/0004-db.md": "/ui/four"}
 
 
-def html(text, path=""):
-    return Html(SimpleNamespace(text=rendered([text], Origin(path, PAGES))[0]))
+def html(text, path="a.md", **parts):
+    return Html(SimpleNamespace(text="".join(rendered({"outcome": text} | parts, path, PAGES).values())))
 
 
 def tags(page):
@@ -26,11 +26,27 @@ def test_markdown():
         "adr/0001.md",
     )
     assert tags(page) >= {"h3", "table", "li", "code", "pre"}
-    assert page.values("a", "href") == ["/ui/four", "https://a.example/x"]
+    assert page.values("a", "href") == ["/ui/four#text-why", "https://a.example/x"]
 
 
-def test_typed_text_keeps_its_line_breaks_and_a_files_are_joined():
-    assert ["br" in tags(html("a\nb", path)) for path in ("", "a.md")] == [True, False]
+@pytest.mark.parametrize(
+    ("path", "use", "definition"),
+    [("a.md", "See [the plan][p].", "[p]: https://a.example"), ("a.rst", "See `p`_.", ".. _p: https://a.example")],
+)
+def test_a_link_may_be_defined_in_another_part(path, use, definition):
+    assert html(use, path, reasoning=f"Why.\n\n{definition}").values("a", "href") == ["https://a.example"]
+
+
+def test_a_files_sections_are_headings_above_their_own():
+    page = html("See [below](#positive).", reasoning="Why.\n\nConsequences:\n\n### Positive\n\nFast.")
+    assert [tag for tag, _ in page.tags if tag.startswith("h")] == ["h3", "h4"]
+    assert page.values("a", "href") == ["#" + page.values("h4", "id")[0]]
+
+
+def test_footnotes_task_lists_alerts_and_pictures():
+    page = html("> [!NOTE]\n> Mind[^1]\n\n- [x] Done\n\n![](img/flow.png)", reasoning="[^1]: The gap")
+    assert page.text.startswith("Note Mind[1] ☑ Done [Image: flow.png] The gap")
+    assert {href[1:] for href in page.values("a", "href")} <= {attrs.get("id") for _, attrs in page.tags}
 
 
 def test_markdown_runs_and_loads_nothing():
@@ -56,7 +72,7 @@ def test_restructured_text(tmp_path):
         "adr/0001.rst",
     )
     assert page.values("a", "href") == ["/ui/three", "/ui/three", "https://a.example", "https://a.example/c.png"]
-    assert tags(page) >= {"h3", "table", "code"}
+    assert tags(page) >= {"h4", "table", "code"}
     assert tags(page).isdisjoint({"script", "img"})
     assert "*an open mark" in page.text
     assert "Kept as typed" in page.text
@@ -72,7 +88,7 @@ def test_text_that_docutils_cannot_finish_is_shown_as_typed(monkeypatch, text):
 
 
 def test_a_list_shows_words_without_their_marks():
-    assert plain("Use **[Redis](https://a.example)**\n\n- for `jobs`") == "Use Redis for jobs"
+    assert plain("Use **[Redis](https://a.example)**\n\n- for `jobs`", "a.md") == "Use Redis for jobs"
     assert plain("See `the plan <https://a.example>`_ and :ref:`ADR-3`", "a.rst") == "See the plan and ADR-3"
 
 

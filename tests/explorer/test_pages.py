@@ -6,7 +6,7 @@ from urllib.parse import parse_qs, urlsplit
 
 import pytest
 
-from tests.explorer.support import HOSTILE, ODD_NAMES, Visitor, record_hostile
+from tests.explorer.support import HOSTILE, ODD_NAMES, Visitor, listed, record_hostile
 
 PAGES = [
     (),
@@ -16,12 +16,9 @@ PAGES = [
     ("cases",),
     ("facts",),
     ("calibration",),
+    ("people", "customer-311"),
     ("audit",),
 ]
-
-
-def listed(page):
-    return [href.rpartition("/decision:")[2] for href in page.values("a", "href") if "/decision:" in href]
 
 
 def test_the_root_leads_to_the_namespaces(example, api):
@@ -44,9 +41,9 @@ def test_a_decision_shows_its_reasons_premises_and_history(example):
 
 def test_a_deleted_premise_has_a_page_that_says_what_rests_on_it(example):
     page = example.page("memories", "fact:provider-retries")
-    assert re.search(r"Deleted by platform-team at [\d :-]+ UTC. The provider's logs show", page.text)
+    assert re.search(r"Retired by platform-team at [\d :-]+ UTC. The provider's logs show", page.text)
     assert "When should a refund be issued? through decision:webhooks" in page.text
-    assert "Premise deleted." in example.page("decisions", "webhooks").text
+    assert "Premise retired." in example.page("decisions", "webhooks").text
 
 
 def test_a_link_that_is_a_premise_has_a_page(api, visitor):
@@ -165,7 +162,7 @@ def test_any_name_makes_a_link_that_leads_back_to_it(api, name):
     assert "The odd answer" in page.text
     [link] = {href for href in page.values("a", "href") if "/memories/" in href}
     assert "Version 1" in visitor.open(link).text
-    assert visitor.post(page.post_actions[0], realized_outcome="Fine").status_code == 303
+    visitor.send(page, "/outcome/", realized_outcome="Fine")
     assert api("decision.get", memory_key=name)["decision"]["realized_outcome"] == "Fine"
 
 

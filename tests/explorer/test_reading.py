@@ -7,12 +7,10 @@ import re
 import pytest
 
 from decisis.api.explorer.labels import hundredths, percent
-from tests.conftest import running
-from tests.explorer.support import Visitor
-
-
-def listed(page):
-    return [href.rpartition("/decision:")[2] for href in page.values("a", "href") if "/decision:" in href]
+from decisis.domain.keys import space_id
+from decisis.store.webhooks import SetAside, Webhooks
+from tests.conftest import Api, running
+from tests.explorer.support import Visitor, listed
 
 
 def test_every_kind_of_link_is_shown(api, visitor):
@@ -74,8 +72,7 @@ def test_a_records_displayed_time_leads_to_that_record(api, visitor):
 
 
 def test_an_old_record_is_shown_with_its_outcomes(example):
-    [link] = [href for href in example.page("decisions", "queue").values("a", "href") if "record=1" in href]
-    text = example.open(link).text
+    text = example.open(example.page("decisions", "queue").link("#bring-back")).text.partition("Bring it back")[0]
     assert "polled every 5 seconds" in text
     assert "some customers paid twice" in text
     assert "LISTEN" not in text
@@ -110,7 +107,10 @@ def test_cases_are_filtered_by_their_attributes_and_downloaded(example):
     assert [row["memory_key"] for row in rows] == ["decision:refund-4127", "decision:refund-4140"]
     [gold] = [href for href in example.page("decisions", "refund-4127").values("a", "href") if "gold" in href]
     assert listed(example.open(gold)) == ["refund-4127"]
-    assert "should read like tier=gold" in example.page("cases", where="gold", status=422).text
+    for section in ("cases", "calibration", "evidence"):
+        refused = example.page(section, where="gold", status=422)
+        assert "should read like tier=gold" in refused.text
+        assert refused.forms[-1].fields["where"] == "gold"
 
 
 def test_the_log_is_filtered_by_key_agent_and_day(api, visitor):
@@ -124,7 +124,7 @@ def test_the_log_is_filtered_by_key_agent_and_day(api, visitor):
         return [int(href.partition("=")[2]) for href in links if href.startswith(visitor.at() + "?as_of=")]
 
     assert positions(key="a") == [1, 3]
-    assert positions(agent="ann") == [3, 1]
+    assert positions(agent=" ANN ") == [3, 1]
     assert positions(agent='bö "b"', key="b", since=today) == [2]
     assert positions(until=today)[-1] == 1
     assert positions(until="2001-01-01") == positions(agent="an") == []
@@ -143,7 +143,7 @@ def test_the_audit_page_outlasts_its_signing_key(new_settings):
     assert "DecisionRecorded decision:b" in text
 
 
-@pytest.mark.parametrize("form", ["", "html"])
+@pytest.mark.parametrize("form", ["jsonl", "html"])
 def test_evidence_holds_one_persons_case_and_no_other(example, form):
     response = example.http.get(example.at("evidence", of_user_id="customer-311", format=form))
     assert response.headers["content-disposition"].startswith("attachment")
@@ -157,3 +157,58 @@ def test_a_page_counts_once_against_a_rate_limit(new_settings):
         visitor = Visitor(api.url, namespace="local").sign_in(ledger.tokens.create("dev", "viewer").secret)
         assert "Question a" in visitor.page("decisions", "a").text
         assert "The ledger is busy" in visitor.page("decisions", "a", status=429).text
+
+
+def test_filters_forgive_spaces_and_letter_case_and_use_the_date_that_rows_show(api, visitor):
+    api.record("a", agent="Bot", category="ops", tags=["net"], valid_at="2019-05-05", confidence=0.5)
+    api.record("b")
+    api("decision.outcome", memory_key="a", realized_outcome="Fine", success=True)
+    assert listed(visitor.page(agent="bot ", category="ops ", tag=" net")) == ["a"]
+    assert "valid_until" in visitor.page().forms[-1].fields
+    assert listed(visitor.page(valid_until="2019-05-05")) == ["a"]
+    assert "tag=net" in visitor.page("calibration", tag="net").link("decision_maker=Bot")
+
+
+def test_a_tokens_name_finds_its_events(guarded):
+    ledger, url = guarded
+    secret = ledger.tokens.create("dev", "writer", name="Deploy").secret
+    Api(url, secret, namespace="tokens").record("a")
+    assert (
+        "tester (token Deploy)" in Visitor(url, namespace="tokens").sign_in(secret).page("audit", agent="deploy").text
+    )
+
+
+def test_a_list_goes_back_as_it_went_forward_and_loses_nothing_that_is_decided_again(api, visitor):
+    said = {"op": "decision.record", "agent": "a", "category": "c", "scenario": "s", "reasoning": "r", "outcome": "o"}
+    keys = [f"k{n}" for n in range(25 * 23)]
+    api("ledger.batch", operations=[said | {"memory_key": key} for key in keys])
+    pages = [visitor.page()]
+    api.record("k0")
+    while pages[-1].next_page:
+        pages.append(visitor.open(pages[-1].next_page))
+    assert [key for page in pages for key in listed(page)] == keys[::-1]
+    page = pages[-1]
+    for earlier in pages[-2:0:-1]:
+        page = visitor.open(page.previous_page)
+        assert listed(page) == listed(earlier)
+
+
+def test_a_search_names_a_match_that_is_no_longer_in_force(api, visitor):
+    api.record("adr-0007", scenario="Which proxy?")
+    api.record("adr-0009", supersedes=["adr-0007"])
+    assert "Superseded, and so not listed: Which proxy?" in visitor.page(q="ADR 7").text
+    assert "nearest decisions follow" not in visitor.page(q="zebra", category="none").text
+
+
+def test_doubt_shows_in_the_list_and_in_the_chain(example):
+    assert example.page(category="payments").text.count("in doubt") == 2
+    assert "in doubt" in example.page("decisions", "queue").text.partition("← Causes")[2]
+
+
+def test_the_audit_page_lists_webhook_messages_that_were_set_aside(own):
+    ledger, api = own
+    api.record("a")
+    webhooks = Webhooks(ledger.database)
+    webhook = webhooks.add("http://127.0.0.1:1/", ["decision.recorded"], "dev", "local")
+    webhooks.set_aside(SetAside(webhook.webhook_id, space_id("dev", "local"), 1, "decision.recorded", "HTTP 400"))
+    assert "decision.recorded, for event 1 HTTP 400" in Visitor(api.url, namespace="local").page("audit").text

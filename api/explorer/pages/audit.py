@@ -1,8 +1,8 @@
 """The log's events, its latest checkpoint, and how far the views have read."""
 
-from ....application.browsing import PositionsRequest
+from ....application.browsing import LogRequest
 from ....contract.audit import CheckpointRequest
-from ....contract.ledger import EventsRequest, StatusRequest
+from ....contract.ledger import StatusRequest
 from ....domain.errors import PreconditionFailed, Unavailable
 from ..visit import Page, Visit
 
@@ -14,15 +14,15 @@ def log(visit: Visit) -> Page:
         checkpoint, problem = visit.ask(CheckpointRequest), ""
     except (PreconditionFailed, Unavailable) as error:  # just when an auditor needs the rest of the page
         checkpoint, problem = None, error.message
-    asked = {"key": visit.query.get("key", ""), "by": visit.param("agent")}
+    asked = {"key": visit.param("key"), "by": visit.param("agent")}
     asked |= {name: visit.param(name) for name in ("since", "until")}
     start = visit.number("cursor", 0) if visit.param("cursor") else None
-    found = visit.ask(PositionsRequest, start=start, limit=_PAGE, **asked)
+    found = visit.ask(LogRequest, start=start, limit=_PAGE, **asked)
     values = {
         "checkpoint": checkpoint,
         "problem": problem,
         "progress": visit.ask(StatusRequest),
-        "events": [visit.ask(EventsRequest, after=position - 1, limit=1).events[0] for position in found.positions],
+        "events": found.events,
         "cursor": found.next_start,
         "key": asked["key"],
         "is_filtered": any(asked.values()),

@@ -1,7 +1,6 @@
 """The page of one key: a decision, or a memory or link that decisions rest on."""
 
 from collections.abc import Sequence
-from itertools import zip_longest
 from typing import Any
 
 from markupsafe import Markup
@@ -9,22 +8,24 @@ from starlette.responses import RedirectResponse, Response
 
 from ....application.browsing import LinksRequest
 from ....contract import limits
+from ....contract.fields import MAX_POSITION
 from ....contract.lookups import ChainRequest, GetRequest, HistoryRequest
 from ....contract.memories import MemoryHistoryRequest
 from ....contract.proposals import ProposalsRequest
 from ....contract.review import ImpactRequest
-from ....contract.rows import DecisionRow, MemoryRow, RecordRow
+from ....contract.rows import DecisionRow
 from ....domain.errors import NotFound
-from ....domain.keys import DECISION_PREFIX
+from ....domain.keys import DECISION_PREFIX, decision_key
+from .. import timeline
 from ..chain import ALL_ROWS, ROWS, Node, draw
-from ..changes import Change, changes
-from ..labels import after_headline
+from ..changes import changes
+from ..labels import after_headline, headline, markup_file
 from ..layout import HEIGHT, WIDTH
-from ..markup import Origin, as_typed, rendered
+from ..markup import as_typed, rendered
 from ..visit import Page, Visit
 from . import review
 
-_RECORDS, _AFFECTED, _RIVALS, _LINKS, _MOST_HOPS = 10, 100, 20, 100, 3
+_AFFECTED, _RIVALS, _LINKS, _MOST_HOPS = 100, 20, 100, 3
 
 
 def decision(visit: Visit) -> Page:
@@ -33,11 +34,9 @@ def decision(visit: Visit) -> Page:
     except NotFound:
         return _only_proposed(visit)
     row, key = found.decision, found.decision.memory_key
-    page = visit.ask(HistoryRequest, memory_key=key, limit=_RECORDS, cursor=visit.cursor)
     if visit.param("record"):
-        return _earlier_record(visit, page.records)
-    older = page.next_cursor and visit.ask(HistoryRequest, memory_key=key, limit=1, cursor=page.next_cursor)
-    latest = visit.ask(HistoryRequest, memory_key=key, limit=1) if visit.cursor else page
+        return _one_record(visit, key)
+    latest = timeline.record_at(visit, key)
     named = [other for other in dict.fromkeys(row.superseded_by + row.supersedes) if other != key]
     others = [visit.ask(GetRequest, memory_key=other).decision for other in named[:_RIVALS]]
     rivals = [other for other in others if other.memory_key in row.superseded_by or key in other.superseded_by]
@@ -47,43 +46,43 @@ def decision(visit: Visit) -> Page:
         "row": row,
         "found": found,
         "texts": _texts(visit, row),
-        "outcomes": latest.records[0].outcomes,
-        "history": _with_changes(page.records, older.records if older else []),
-        "cursor": page.next_cursor,
-        "history_cut": page.truncated,
+        "outcomes": latest.outcomes if latest else [],
+        "earlier": timeline.record_at(visit, key, row.position - 1),
+        "timeline": timeline.of_key(visit, key),
     }
     return Page("decision.html", values)
 
 
-def _earlier_record(visit: Visit, records: Sequence[RecordRow]) -> Page:
-    """Whole, with the outcomes that it got later, which a visit to the past would not show."""
-    row = next((record for record in records if str(record.version) == visit.param("record")), None)
-    if row is None:
-        raise NotFound("this page of the history has no such record; open it from the decision's history")
-    visit.describe([row.subject, *row.supersedes, *(link.memory_key for link in row.links)])
-    return Page("record.html", {"row": row, "texts": _texts(visit, row), "outcomes": row.outcomes})
+def _one_record(visit: Visit, key: str) -> Page:
+    """As it was written, with the outcomes that it got later, and what bringing it back would change."""
+    position = visit.number("record", 0)
+    found = visit.ask(HistoryRequest, memory_key=key, limit=1, cursor=f"{MAX_POSITION}-{position + 1}").records
+    row = timeline.record_at(visit, key, position) if found and found[0].position == position else None
+    latest = timeline.record_at(visit, key)
+    if not (row and latest):
+        raise NotFound("this decision has no such record; open one from its timeline")
+    visit.describe([key, row.subject, *row.supersedes, *(link.memory_key for link in row.links)])
+    values = {"row": row, "texts": _texts(visit, row), "outcomes": found[0].outcomes, "latest": latest}
+    return Page("record.html", values | {"preview": changes(latest, found[0])})
 
 
 def _only_proposed(visit: Visit) -> Page:
     found = visit.ask(ProposalsRequest, memory_key=visit.key, status="any")
     if not found.proposals:
         raise _missing(visit) from None
-    return Page("proposed.html", {"proposals": review.described(visit, found)})
+    values = {"proposals": review.cards(visit, found), "timeline": timeline.of_key(visit, decision_key(visit.key))}
+    return Page("proposed.html", values)
 
 
 def _texts(visit: Visit, row: DecisionRow) -> dict[str, Markup]:
     """An ADR's links to others are resolved among the keys that the page knows, since importing linked them."""
-    known = (brief for brief in visit.briefs.values() if brief.path and brief.repo == row.repo)
-    origin = Origin(row.source_resource_id, {it.path: visit.link_to(it.memory_key) for it in known})
-    # A decision with no scenario shows its reasoning in that place.
-    context = after_headline(row.scenario) if row.scenario != row.reasoning else ""
+    path = "" if visit.param("source") else markup_file(row)
+    # The heading has the opening of the question. A decision with none shows its reasoning there.
+    is_in_the_heading = row.scenario in (headline(row.scenario), row.reasoning)
+    context = "" if is_in_the_heading else after_headline(row.scenario) if path else row.scenario
     texts = {"context": context, "outcome": row.outcome, "reasoning": row.reasoning}
-    return _shown(visit, {name: text for name, text in texts.items() if text}, origin)
-
-
-def _shown(visit: Visit, texts: dict[str, str], origin: Origin) -> dict[str, Markup]:
-    html = map(as_typed, texts.values()) if visit.param("source") else rendered(list(texts.values()), origin)
-    return dict(zip(texts, html, strict=True))
+    pages = {it.path: visit.link_to(it.memory_key) for it in visit.briefs.values() if it.path and it.repo == row.repo}
+    return rendered({name: text for name, text in texts.items() if text}, path, pages)
 
 
 def memory(visit: Visit) -> Page | Response:
@@ -94,16 +93,11 @@ def memory(visit: Visit) -> Page | Response:
     row, key = latest[0], latest[0].memory_key
     if key.startswith(DECISION_PREFIX):
         return RedirectResponse(visit.link_to(key), 303)
-    page = visit.ask(MemoryHistoryRequest, memory_key=key, limit=_RECORDS, cursor=visit.cursor)
-    cursor = page.next_cursor
-    older = visit.ask(MemoryHistoryRequest, memory_key=key, limit=1, cursor=cursor).rows if cursor else []
     values = {
         "row": row,
-        "rest": _shown(visit, {"rest": after_headline(row.value)}, Origin())["rest"],
+        "whole": as_typed(row.value) if headline(row.value) != row.value else "",
         "impact": visit.ask(ImpactRequest, memory_key=key, limit=_AFFECTED),
-        "history": _with_changes(page.rows, older),
-        "cursor": cursor,
-        "history_cut": False,
+        "timeline": timeline.of_key(visit, key),
     }
     return Page("memory.html", values | _surroundings(visit, Node(key, row.value, row.status, row.grade), []))
 
@@ -111,14 +105,6 @@ def memory(visit: Visit) -> Page | Response:
 def _missing(visit: Visit) -> NotFound:
     when = "had been recorded by then" if visit.as_of else "is recorded in this namespace"
     return NotFound(f"nothing under the key {visit.key} {when}")
-
-
-def _with_changes(
-    rows: Sequence[RecordRow | MemoryRow], older: Sequence[RecordRow | MemoryRow]
-) -> list[tuple[RecordRow | MemoryRow, list[Change] | None]]:
-    """None where there is nothing to compare with: before the first record, or beside a redacted one."""
-    pairs = zip_longest(rows, [*rows[1:], *older])
-    return [(row, changes(old, row) if old and not (old.redacted or row.redacted) else None) for row, old in pairs]
 
 
 def _surroundings(visit: Visit, seed: Node, rivals: Sequence[DecisionRow]) -> dict[str, Any]:
@@ -130,6 +116,7 @@ def _surroundings(visit: Visit, seed: Node, rivals: Sequence[DecisionRow]) -> di
     in_chain |= {(frozenset((seed.key, rival.memory_key)), "superseded") for rival in rivals}
     links = [link for link in found.links if (frozenset((link.from_key, link.to_key)), link.relation) not in in_chain]
     visit.describe([seed.key, *(node.key for node in drawing.reached if abs(node.column) == 1)])
+    visit.mark_doubts(node.key for node in drawing.nodes)
     visit.describe(key for link in links for key in (link.from_key, link.to_key))
     return {
         "drawing": drawing,

@@ -1,63 +1,70 @@
-"""The inbox: proposals to accept or reject, conflicts to settle, and decisions in doubt."""
+"""The inbox: proposals to accept or reject, conflicts to settle, and decisions in doubt. Each tray pages by itself."""
 
-from collections.abc import Iterable
 from typing import Any, NamedTuple
 
 from ....contract.proposals import ProposalRow, ProposalsAnswer, ProposalsRequest
-from ....contract.review import Reason, ReviewItem, ReviewRequest
-from ....contract.rows import DecisionFields, DecisionRow
+from ....contract.review import ConflictsRequest, ImpactRequest, Reason, ReviewItem, ReviewRequest
+from ....contract.rows import DecisionRow, RecordRow
 from ....domain.errors import Problem, ValidationFailed
-from ..labels import REASONS
+from ....domain.keys import spellings
+from ..changes import Change, changes
+from ..labels import REASONS, owning_file
+from ..timeline import record_at
 from ..visit import Page, Visit
 from . import filters
 
 _PAGE = 20
-_CONFLICT = "possible_conflict"
+_CONFLICTS = ("possible_conflict", "confirmed_conflict")
 _TRAYS = ("proposals", "conflicts", "doubt")
 
 
 class Tray(NamedTuple):
     items: list[Any]
     cursor: str | None
-    seen: int  # the position that it was read at, which its forms send back
+
+
+class Card(NamedTuple):
+    """A proposal, with all that bears on accepting it."""
+
+    row: ProposalRow
+    changes: list[Change]
+    rests_on: list[str]
+    rejected_before: list[ProposalRow]
+    file: str  # which accepting it would have to edit
+
+    @property
+    def keys(self) -> list[str]:
+        return list(dict.fromkeys([self.row.memory_key, *self.row.supersedes, *self.rests_on]))
 
 
 class Doubt(NamedTuple):
     decision: DecisionRow
     reasons: list[Reason]
+    overturned: RecordRow | None
 
-
-class Pair(NamedTuple):
-    earlier: DecisionRow | None
-    later: DecisionRow
-    rejected: list[ProposalRow]  # where there is no earlier decision, the proposals that it may repeat
+    @property
+    def keys(self) -> list[str]:
+        return [key for reason in self.reasons for key in (reason.premise, *reason.path[:1]) if key]
 
 
 def inbox(visit: Visit) -> Page:
-    chosen = filters.asked(visit, ("code", "category", "decision_maker"))
-    show = visit.param("show") or {"": "", _CONFLICT: "conflicts"}.get(visit.param("code"), "doubt")
+    chosen, code = filters.given(visit, ("category", "decision_maker")), visit.param("code")
+    show = visit.param("show") or ("conflicts" if code in _CONFLICTS else code and "doubt")
     if show not in ("", *_TRAYS):
         raise ValidationFailed.of([Problem("show", f"must be one of {', '.join(_TRAYS)}")])
-    paging = {"limit": _PAGE, "cursor": visit.cursor if show else ""}
-
-    def passes(*rows: DecisionFields) -> bool:
-        names = chosen.keys() - {"code"}
-        return any(all(getattr(row, it).casefold() == chosen[it].casefold() for it in names) for row in rows)
-
+    asked = chosen | {"limit": _PAGE, "cursor": visit.live_cursor if show else ""}
     trays: dict[str, Tray] = {}
     if show in ("", "proposals"):
-        tray = described(visit, visit.ask(ProposalsRequest, **paging))
-        trays["proposals"] = tray._replace(items=[it for it in tray.items if passes(it)])
+        trays["proposals"] = cards(visit, visit.ask(ProposalsRequest, **asked))
     if show in ("", "conflicts"):
-        tray = _conflicts(visit, **paging)
-        trays["conflicts"] = tray._replace(items=[it for it in tray.items if passes(it.earlier or it.later, it.later)])
+        trays["conflicts"] = _conflicts(visit, **asked)
     if show in ("", "doubt"):
-        trays["doubt"] = _doubt(visit, **paging, **chosen)
+        trays["doubt"] = _doubt(visit, code=code, **asked)
     values = {
         "trays": trays,
         "show": show,
-        "is_filtered": bool(chosen),
-        "codes": [(code, name) for code, (name, _) in REASONS.items()],
+        "is_filtered": bool(chosen or code),
+        "codes": [(code, name) for code, (name, _) in REASONS.items() if code not in _CONFLICTS],
         "suggestions": filters.suggestions(visit),
     }
     return Page("review.html", values)
@@ -65,45 +72,42 @@ def inbox(visit: Visit) -> Page:
 
 def about(visit: Visit, row: DecisionRow) -> dict[str, Any]:
     """The inbox's items that concern one decision."""
-    proposals = described(visit, visit.ask(ProposalsRequest, memory_key=row.memory_key, status="any", limit=_PAGE))
+    proposals = cards(visit, visit.ask(ProposalsRequest, replaces=row.memory_key, limit=_PAGE))
     doubt, conflicts = _doubt(visit, memory_key=row.memory_key), _conflicts(visit, memory_key=row.memory_key)
     visit.notices.pop("conflicts_pending", None)  # it concerns the whole inbox, whose page says so
-    reasons = [reason for item in doubt.items for reason in item.reasons]
-    return {"proposals": proposals, "conflicts": conflicts, "reasons": reasons, "seen": doubt.seen}
+    return {"proposals": proposals, "conflicts": conflicts, "doubt": next(iter(doubt.items), Doubt(row, [], None))}
 
 
-def described(visit: Visit, found: ProposalsAnswer) -> Tray:
-    visit.describe(key for it in found.proposals for key in (*it.premises, *it.caused_by, *it.influenced_by))
-    return Tray(found.proposals, found.next_cursor, found.position)
+def cards(visit: Visit, found: ProposalsAnswer) -> Tray:
+    return Tray([card(visit, row) for row in found.proposals], found.next_cursor)
+
+
+def card(visit: Visit, row: ProposalRow) -> Card:
+    named = [*row.premises, *row.caused_by, *row.influenced_by]
+    visit.describe(key for reference in named for key in spellings(reference))
+    is_open = row.status == "open"
+    old = record_at(visit, row.memory_key) if is_open else None
+    rejected = visit.ask(ProposalsRequest, memory_key=row.memory_key, status="rejected").proposals if is_open else []
+    return Card(row, changes(old, row), list(map(visit.key_meant, named)), rejected, file_to_edit(row))
+
+
+def file_to_edit(proposal: ProposalRow) -> str:
+    return next((path for row in (*proposal.replaces, proposal) if (path := owning_file(row))), "")
 
 
 def _conflicts(visit: Visit, **asked: Any) -> Tray:
-    found = visit.ask(ReviewRequest, code=_CONFLICT, **asked)
-    known: dict[str, ReviewItem | None] = {item.memory_key: item for item in found.items}
-    pairs: dict[frozenset[str], Pair] = {}
-    for item in found.items:
-        for key in (reason.premise for reason in item.reasons):
-            if key not in known:
-                known[key] = next(iter(visit.ask(ReviewRequest, code=_CONFLICT, memory_key=key).items), None)
-            rival = known[key] if key != item.memory_key else None
-            # Two decisions name each other. A reason that is not returned is about a proposal under that key.
-            if rival and any(reason.premise == item.memory_key for reason in rival.reasons):
-                older, newer = sorted((item.decision, rival.decision), key=lambda row: row.position)
-                pair = Pair(older, newer, [])
-            else:
-                rejected = visit.ask(ProposalsRequest, memory_key=key, status="rejected", limit=_PAGE).proposals
-                pair = Pair(None, item.decision, rejected)
-            pairs.setdefault(frozenset((item.memory_key, key)), pair)
-    return Tray(list(pairs.values()), found.next_cursor, found.position)
+    found = visit.ask(ConflictsRequest, **asked)
+    sides = {row.memory_key for pair in found.conflicts for row in (pair.decision, pair.other) if row}
+    resting = {key: visit.ask(ImpactRequest, memory_key=key, limit=5) for key in sides}
+    return Tray([(pair, resting) for pair in found.conflicts], found.next_cursor)
 
 
 def _doubt(visit: Visit, **asked: Any) -> Tray:
-    found = visit.ask(ReviewRequest, **asked)
-    items = [Doubt(it.decision, _but_conflicts(it.reasons)) for it in found.items]
-    visit.describe(key for item in items for reason in item.reasons for key in (reason.premise, *reason.path))
-    return Tray([item for item in items if item.reasons], found.next_cursor, found.position)
+    found = visit.ask(ReviewRequest, conflicts="none", **asked)  # those have their own tray
+    visit.describe(key for item in found.items for reason in item.reasons for key in (reason.premise, *reason.path))
+    return Tray([Doubt(it.decision, it.reasons, _overturned(visit, it)) for it in found.items], found.next_cursor)
 
 
-def _but_conflicts(reasons: Iterable[Reason]) -> list[Reason]:
-    """Those are shown side by side, and reaffirming one side must not settle them."""
-    return [reason for reason in reasons if reason.code != _CONFLICT]
+def _overturned(visit: Visit, item: ReviewItem) -> RecordRow | None:
+    overturns = any(reason.code == "overturned_other" for reason in item.reasons)
+    return record_at(visit, item.memory_key, item.decision.position - 1) if overturns else None

@@ -4,14 +4,13 @@ from typing import Any
 
 from ....contract.decisions import AmendRequest, RevertRequest
 from ....contract.lookups import GetRequest
-from ....contract.memories import DeleteRequest
+from ....contract.memories import DeleteRequest, MemoryGetRequest
 from ....contract.rows import DecisionRow
-from ....domain.errors import PreconditionFailed
+from ....domain.errors import NotFound
 from ....domain.keys import DECISION_PREFIX
 from ..labels import day, without_automatic
-from ..messages import CHANGED
 from ..visit import Page, Visit
-from ..writing import Done, as_lines, done, lines, seen_record, unchanged, write
+from ..writing import Done, about, as_lines, done, lines, to_change, write
 
 
 def amendable(row: DecisionRow) -> dict[str, str]:
@@ -26,34 +25,32 @@ def amendable(row: DecisionRow) -> dict[str, str]:
 
 def amendment(visit: Visit) -> Page:
     row = visit.ask(GetRequest, memory_key=visit.key).decision
-    return Page("amend.html", {"row": row, "form": amendable(row)})
+    return Page("amend.html", {"row": row, "values": amendable(row)})
 
 
 def amend(visit: Visit) -> Done:
-    row = unchanged(visit, visit.key)
+    row = to_change(visit, visit.key)
     changes: dict[str, Any] = {
-        name: visit.form[name] if name == "review_by" else lines(visit, name, getattr(row, name))
-        for name, shown in amendable(row).items()
-        if visit.form.get(name, shown) != shown
+        name: text if name == "review_by" else lines(visit, name, getattr(row, name))
+        for name, text in visit.form.typed.items()
+        if name in amendable(row)
     }
-    about = {"memory_key": row.memory_key, "expected_record_id": seen_record(visit)}
-    changed = changes and write(visit, AmendRequest, **about, **changes).changed
+    changed = changes and write(visit, AmendRequest, about(row) | changes).changed
     return done(visit, "The decision is amended." if changed else "Nothing was changed.", row.memory_key)
 
 
 def retire(visit: Visit) -> Done:
     if visit.key.startswith(DECISION_PREFIX):
-        unchanged(visit, visit.key)
-    reason = visit.form.get("reason")
-    answer = write(visit, DeleteRequest, memory_key=visit.key, expected_record_id=seen_record(visit), reason=reason)
-    if not answer.deleted:
-        raise PreconditionFailed(CHANGED)
-    return done(visit, "It is retired. Whatever rests on it comes up for review.", answer.memory_key)
+        to_change(visit, visit.key)
+    latest = visit.ask(MemoryGetRequest, memory_key=visit.key, as_of=visit.form.seen)
+    fields = {"memory_key": visit.key, "expected_record_id": latest.memory_id or None}
+    if not write(visit, DeleteRequest, fields | {"reason": visit.form.get("reason")}).deleted:
+        raise NotFound("it is unknown, or retired already")
+    return done(visit, "It is retired. Whatever rests on it comes up for review.", latest.memory_key)
 
 
 def revert(visit: Visit) -> Done:
-    row = unchanged(visit, visit.key)
-    reason = visit.form.get("reason", "")
-    write(visit, RevertRequest, memory_key=row.memory_key, expected_record_id=seen_record(visit), reason=reason)
-    said = "The earlier record stands again." if row.status == "active" else "The decision is in force again."
-    return done(visit, said, row.memory_key)
+    row = to_change(visit, visit.key)
+    said = {"record_id": visit.param("record_id"), "reason": visit.form.get("reason", "")}
+    write(visit, RevertRequest, about(row) | said)
+    return done(visit, "The record is in force again.", row.memory_key, go_back=False)

@@ -43,7 +43,7 @@ function answerAsTyped(form) {
 
   function fail(problem) {
     summary.textContent = `No results. ${problem}`;
-    document.getElementById("results").replaceChildren();
+    for (const stale of all("#results, #download")) stale.replaceChildren();
   }
 
   form.addEventListener("input", () => {

@@ -8,10 +8,11 @@ from starlette.responses import Response, StreamingResponse
 
 from ....application.audit.bundle import write_bundle
 from ....application.audit.table import write_csv
+from ....contract.lookups import ListRequest
 from ....formats.audit.bundle_reader import BundleReader
 from ....formats.audit.lines import Lines
 from ....formats.audit.page import render_page
-from ..visit import Visit
+from ..visit import Page, Visit
 from . import filters
 
 _CHUNK = 1 << 16
@@ -22,19 +23,27 @@ def table(visit: Visit) -> Response:
     return _download("decisions.csv", "text/csv", lambda out: write_csv(_caller(visit), chosen, out))
 
 
-def evidence(visit: Visit) -> Response:
-    def bundle(out: BinaryIO) -> None:
-        write_bundle(_caller(visit), filters.asked(visit), out)
+def bundle(visit: Visit) -> Page | Response:
+    """First a page that counts what the filters keep. Its buttons add the `format`."""
+    chosen, total = dict[str, Any](), 0
+    with filters.keeping_the_form(visit):
+        chosen = filters.asked(visit)
+        total = visit.ask(ListRequest, every_record=True, count=True, limit=1, as_of=None, **chosen).total
+
+    def lines(out: BinaryIO) -> None:
+        write_bundle(_caller(visit), chosen, out)
 
     def page(out: BinaryIO) -> None:
         with TemporaryFile() as file:
-            bundle(file)
+            lines(file)
             file.seek(0)
             render_page(BundleReader(Lines(file)), out)
 
-    if visit.param("format") == "html":
+    if total and visit.param("format") == "html":
         return _download("evidence.html", "text/html", page)
-    return _download("evidence.jsonl", "application/jsonl", bundle)
+    if total and visit.param("format"):
+        return _download("evidence.jsonl", "application/jsonl", lines)
+    return Page("evidence.html", {"total": total, "filters": filters.given(visit)})
 
 
 def _caller(visit: Visit) -> Callable[..., dict[str, Any]]:

@@ -32,7 +32,8 @@ bench: .venv/.tools
 # Needs Linux, npm and unshare. It is not part of CI, since the hosts change from day to day.
 hosts: .venv/.tools
 	rm -rf build/hosts
-	npm install --prefix build/hosts --ignore-scripts --no-audit --no-fund @anthropic-ai/claude-code @openai/codex @google/gemini-cli
+	npm install --prefix build/hosts --ignore-scripts --no-audit --no-fund @anthropic-ai/claude-code @openai/codex \
+		@google/gemini-cli @github/copilot
 	npm list --prefix build/hosts
 	$(BIN)/pytest tests/hosts/real_hosts.py $(ARGS)
 

@@ -97,7 +97,8 @@ def read_event(raw: bytes, started_in: Path) -> Event | None:
         session and f"{session} {text_in(sent, 'agent_id')}",  # a subagent has a context of its own
         folder,
         forgets=kind.moment == "compact" or (kind.moment == "start" and sent.get("source") in ("clear", "compact")),
-        prompt=text_in(sent, "prompt") if kind.moment == "prompt" else "",
+        # Gemini CLI puts what hooks have said, our briefing included, in front of the user's own words.
+        prompt=text_in(sent, "prompt").rpartition("</hook_context>")[2] if kind.moment == "prompt" else "",
         tool=read_tool(text_in(sent, "tool_name"), sent.get("tool_input"), folder, has_run=kind.moment == "after"),
         reads_top_level="timestamp" in sent and kind.dialect == "claude",
     )

@@ -1,4 +1,4 @@
-"""Claude Code, Codex and Gemini CLI, fresh from npm, after `decisis init`. Run by `make hosts`, and not in CI.
+"""Claude Code, Codex, Gemini CLI and Copilot CLI, fresh from npm, after `decisis init`. Run by `make hosts`, not in CI.
 
 Each gets an empty environment, a temporary home, no account, and no network but loopback. The ledger's Postgres
 stays outside, and is reached through its Unix socket.
@@ -49,9 +49,20 @@ class Claude(Host):
         quiet = {"CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1", "MCP_CONNECT_TIMEOUT_MS": str(PATIENCE_MS)}
         return {"ANTHROPIC_BASE_URL": MODEL_URL, "ANTHROPIC_API_KEY": NO_KEY} | quiet
 
-    def command(self):
+    def command(self, prompt):
         program = ["node", INSTALLED / "@anthropic-ai/claude-code/cli-wrapper.cjs"]
-        return [*program, "-p", "Go", "--permission-mode", "default", "--allowedTools", "Bash,Write,mcp__decisis"]
+        return [
+            *program,
+            "-p",
+            prompt,
+            "--permission-mode",
+            "default",
+            "--allowedTools",
+            "Bash,Read,Write,mcp__decisis",
+        ]
+
+    def read(self, path):
+        return ["Read", {"file_path": str(self.repository / path)}]
 
     def shell(self, command):
         return ["Bash", {"command": command}]
@@ -71,13 +82,16 @@ class Codex(Host):
         )
         return {}
 
-    def command(self):
+    def command(self, prompt):
         # Only its interactive /hooks can store trust in a hook. Its own sandbox cannot nest inside this one.
         flags = ["--dangerously-bypass-hook-trust", "--sandbox", "danger-full-access", "--model", "scripted"]
-        return [INSTALLED / ".bin/codex", "exec", *flags, "Go"]
+        return [INSTALLED / ".bin/codex", "exec", *flags, prompt]
 
     def shell(self, command):
         return ["exec_command", {"cmd": command, "login": False}]
+
+    def read(self, path):
+        return self.shell(f"cat {path}")
 
     def create(self, path, text):
         return self.shell(f"apply_patch <<'END'\n*** Begin Patch\n*** Add File: {path}\n+{text}*** End Patch\nEND")
@@ -89,14 +103,35 @@ class Gemini(Host):
         self.write(".gemini/trustedFolders.json", json.dumps({str(self.repository): "TRUST_FOLDER"}))
         return {"GOOGLE_GEMINI_BASE_URL": MODEL_URL, "GEMINI_API_KEY": NO_KEY}
 
-    def command(self):
-        return [INSTALLED / ".bin/gemini", "--yolo", "--model", "gemini-2.5-flash", "-p", "Go"]
+    def command(self, prompt):
+        return [INSTALLED / ".bin/gemini", "--yolo", "--model", "gemini-2.5-flash", "-p", prompt]
 
     def shell(self, command):
         return ["run_shell_command", {"command": command}]
 
     def create(self, path, text):
         return ["write_file", {"file_path": str(self.repository / path), "content": text}]
+
+    def read(self, path):
+        return ["read_file", {"file_path": str(self.repository / path)}]
+
+
+class Copilot(Host):
+    def prepare(self):
+        provider = {"COPILOT_PROVIDER_BASE_URL": MODEL_URL, "COPILOT_PROVIDER_TYPE": "anthropic"}
+        return provider | {"COPILOT_PROVIDER_API_KEY": NO_KEY, "COPILOT_OFFLINE": "true", "COPILOT_ALLOW_ALL": "true"}
+
+    def command(self, prompt):
+        return [INSTALLED / ".bin/copilot", "--model", "claude-sonnet-4.5", "-p", prompt]
+
+    def shell(self, command):
+        return ["bash", {"command": command, "description": "A step"}]
+
+    def create(self, path, text):
+        return ["create", {"path": str(self.repository / path), "file_text": text}]
+
+    def read(self, path):
+        return ["view", {"path": str(self.repository / path)}]
 
 
 class Machine:
@@ -126,17 +161,19 @@ class Machine:
     def isolated(self, *command):
         self.run("unshare", *(["--map-root-user"] if os.getuid() else []), "--net", *command)
 
-    def session(self, *script):
+    def session(self, *script, prompt="Go", reminded=False):
         """The requests that the model got."""
         files = self.folder / "script.json", self.folder / "requests.json"
         files[0].write_text(json.dumps(script))
-        self.isolated(sys.executable, model_server.__file__, *files, *self.host.command())
+        self.isolated(sys.executable, model_server.__file__, *files, *self.host.command(prompt))
         requests = json.loads(files[1].read_text())
-        assert len(requests) == len(script) + 1, [it.get("name") for it in model_server.tools_in(requests[0])]
+        assert len(requests) == len(script) + 1 + reminded, [
+            it.get("name") for it in model_server.tools_in(requests[0])
+        ]
         return requests
 
 
-@pytest.fixture(params=[Claude, Codex, Gemini], ids=lambda kind: kind.__name__.lower())
+@pytest.fixture(params=[Claude, Codex, Gemini, Copilot], ids=lambda kind: kind.__name__.lower())
 def machine(request, new_settings):
     settings, decisis = new_settings(), Path(sys.executable).with_name("decisis")
     with running(settings) as (_, api):  # fetches the models while there is a network
@@ -161,16 +198,29 @@ def test_one_agent_records_and_the_next_is_told(machine):
     assert "This repository's decisions are in Decisis" in json.dumps(first)
     assert "Recorded." in json.dumps(recorded)
 
-    steps = host.shell("pip install tenacity"), host.create("payments/charge.py", "pass\n")
-    started, installed, edited = map(json.dumps, machine.session(*steps))
-    assert "In force:" in started and "No retries" in started
-    assert DECISION["reasoning"] not in started and DECISION["reasoning"] in installed
-    assert edited.count("recorded decisions bear on this") == installed.count("recorded decisions bear on this") + 1
-    assert (machine.folder / "pip.log").read_text() == "install tenacity\n"
-    assert (machine.repository / "payments/charge.py").exists()
+    assert len(list((machine.repository / "docs/decisions").glob("*.md"))) == 1
 
-    (machine.folder / "pip.log").unlink()
+    told, pip_log = "recorded decisions bear on this", machine.folder / "pip.log"
+    (machine.repository / "payments").mkdir()
+    install, edit = host.shell("pip install tenacity"), host.create("payments/charge.py", "pass\n")
+    started, denied, *_, ending = map(json.dumps, machine.session(install, install, edit, reminded=True))
+    assert "In force:" in started and "No retries" in started and told not in started
+    assert DECISION["reasoning"] in denied and "Denied by Decisis" in denied
+    assert pip_log.read_text() == "install tenacity\n"
+    assert (machine.repository / "payments/charge.py").exists()
+    assert "no decision was recorded" in ending
+
+    assert told in json.dumps(machine.session(prompt="Retry the calls to the payment provider")[0])
+    assert told in json.dumps(machine.session(host.read("payments/charge.py"))[1])
+
+    pip_log.unlink()
     with (machine.repository / ".decisis.toml").open("a") as config:
         config.write("[hook]\nblock = true\n")
-    assert "Blocked by Decisis" in json.dumps(machine.session(steps[0])[1])
-    assert not (machine.folder / "pip.log").exists()
+    assert "Blocked by Decisis" in json.dumps(machine.session(install, install)[2])
+    assert not pip_log.exists()
+
+    # A teammate has the committed files, and no Decisis.
+    for file in [*machine.repository.rglob("*.json"), *machine.repository.rglob("config.toml")]:
+        file.write_text(file.read_text().replace(str(Path(sys.executable).with_name("decisis")), "not-installed"))
+    machine.session(install)
+    assert pip_log.exists()

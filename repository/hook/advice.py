@@ -57,6 +57,7 @@ def hook_settings(repository: Repository) -> HookSettings:
 
 
 class LedgerAccess(NamedTuple):
+    name: str  # tells it from another, of which a session with the same id has heard nothing
     connect: Callable[[], Connection]
     namespace: str  # it wins over a repository's own
     is_remote: bool
@@ -81,7 +82,8 @@ class Adviser:
             return "", plain(f"decisis hook: standard input is not a host's event that can be read ({error})\n")
         if event is None:
             return "", ""
-        with self._one_at_a_time, remembered(self._folder, event.session) as session:
+        name = event.session and f"{event.session} {self._ledger.name}"
+        with self._one_at_a_time, remembered(self._folder, name) as session:
             trouble = ""
             try:
                 answer = self._answer(event, session)

@@ -52,7 +52,8 @@ def hook(target: Target, block: bool, hook_idle: int, stop: bool, listen_fd: int
         def connect() -> Connection:
             return stack.enter_context(target.connect_to_ledger(_TIMEOUT_SECONDS))
 
-        access = LedgerAccess(connect, target.namespace or "", bool(target.url), lambda: not target.has_ledger)
+        name = ascii((target.url or target.database_url or target.data_dir, target.org, target.namespace))
+        access = LedgerAccess(name, connect, target.namespace or "", bool(target.url), lambda: not target.has_ledger)
         adviser = Adviser(access, folder, block)
         if folder:
             drop_old_sessions(folder)

@@ -15,6 +15,7 @@ _MOST_TERMS = 256  # of one decision
 
 class ConflictsView(View):
     name = "conflicts"
+    version = 2
     namespaces_apart = True
     unverified = ("backlog", "pairs")
     tables = """

@@ -39,6 +39,7 @@ WHERE codes IS NOT NULL AND (SELECT true FROM in_doubt WHERE key_id = f.key_id A
 
 class DoubtView(View):
     name = "doubt"
+    version = 2
     namespaces_apart = True
     unverified = ("unswept", "sweeps", "in_doubt")
     tables = """

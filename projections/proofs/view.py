@@ -12,6 +12,7 @@ from .tree import peak_hashes
 
 class ProofsView(View):
     name = "proofs"
+    version = 2
     namespaces_apart = True
     tables = """
         -- One row an event: the hashes of the perfect subtrees that end with it, from its leaf upwards.

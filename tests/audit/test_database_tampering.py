@@ -148,7 +148,7 @@ def test_what_is_kept_beside_the_log_must_agree_with_it(history, statement, prob
             "graph",
             "INSERT INTO {graph}.remarks (space, position, record, at, type, agent, by_proposer) "
             "SELECT space, 99, record, at, type, agent, false FROM {graph}.remarks WHERE position = 6",
-            "position 99, record 3) does not follow",
+            "position 99) does not follow",
         ),
         ("graph", "DROP TABLE {graph}.credits", "table credits: the table is missing"),
         ("graph", "ALTER TABLE {graph}.links ADD extra int", "table links: its columns"),

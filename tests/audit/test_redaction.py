@@ -48,10 +48,10 @@ def test_every_free_text_field_leaves_the_dump_and_the_export(own, postgres):
     api("memory.link", from_key="fact", to_key="keyed", edge_id="edge", **provenance)
     api("memory.delete", memory_key="fact", **secrets("reason"))
     api("run.begin", run_id="run", **secrets("goal"))
-    first = api.record("single", **decision | {"scenario": f"Another {SECRET}"})
+    first = api.record("single", **decision | {"scenario": f"Another {SECRET}", "user_id": ""})
     api("decision.outcome", memory_key="single", **secrets("realized_outcome"))
     clean = {"op": "decision.record", "memory_key": "single", "category": "c", "scenario": "Kept question"}
-    batch = [clean | {"reasoning": "Because", "outcome": "Kept answer"}]
+    batch = [clean | {"reasoning": "Because", "outcome": "Kept answer", "files": [], "rules": []}]
     assert SECRET in str(api("ledger.batch", headers={"Idempotency-Key": "b"}, agent="a", operations=batch))
 
     vectors = live_schema(ledger, "vectors")

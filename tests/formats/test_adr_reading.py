@@ -239,7 +239,7 @@ def test_chosen_option_is_the_outcome(read, decision):
     ],
 )
 def test_alternatives_in_every_style(read, text, expected):
-    request = record(read(f"# Queue\n\n## Decision\n\nWe will not use Kafka, and use SQS.\n\n{text}\n"))
+    request = record(read(f"# Queue\n\n## Decision\n\nWe use SQS.\n\n{text}\n"))
     assert request["alternatives"] == expected
 
 

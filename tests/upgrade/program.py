@@ -31,7 +31,7 @@ def over_http(url, namespace):
         request = MemorySetRequest(memory_key="region", value="eu-west-1")
         yield [client.send(request, idempotency_key="once").position for _ in range(2)]
         yield client.ledger.redact(memory_key="region", reason="Private").redacted
-        yield [event["type"] for event in client.call("ledger.events")["events"]]
+        yield [event["type"] for event in client.call("ledger.events", agent="*")["events"]]
         yield client.views.status().position
         for refused in (
             lambda: decision.get(memory_key="absent"),

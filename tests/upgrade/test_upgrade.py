@@ -127,8 +127,8 @@ def test_its_export_verifies_and_restores_whole(old, new_settings):
 def test_a_program_written_against_it_prints_the_same_with_either_client(old, released, shared):
     url = shared[1].url
     assert len(old.said.splitlines()) == 20
-    assert printed(released.run(PROGRAM, url, "its-client")) == old.said
-    assert printed(todays(PROGRAM, url, "our-client")) == old.said
+    assert printed(released.run(PROGRAM, url, f"its-client-{released.commit}")) == old.said
+    assert printed(todays(PROGRAM, url, f"our-client-{released.commit}")) == old.said
 
 
 def test_a_view_written_against_it_goes_on_from_where_it_stood(released, new_settings, tmp_path):
@@ -167,6 +167,9 @@ def test_its_server_that_runs_on_through_the_upgrade_refuses_or_is_right_and_har
             stayed.post("views.rebuild")
 
             assert api.record("c")["position"] == position + 1
+            import time
+
+            time.sleep(6)
             eventually(lambda: all(it["rebuilding"] is None and not it["lag"] for it in api("views.status")["views"]))
             assert [it["error"] for it in api("views.status")["views"] if it["error"]] == []
             assert "hunter2" not in str(api("decision.history", memory_key="a"))

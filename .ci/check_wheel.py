@@ -76,6 +76,9 @@ def main() -> None:
         whole, client = build(source), build(source / "client")
         held = files_in(whole)
         require(held == expected, f"{whole.name} lacks {expected - held}, and must not hold {held - expected}")
+        light = {f"decisis_client/{it}" for it in expected if it.split("/")[1] in ("client", "contract", "domain")}
+        differing = files_in(client) ^ light ^ {"decisis_client.pth"}
+        require(not differing, f"{client.name} lacks, or must not hold, {differing}")
         require(whole.name.split("-")[1] == client.name.split("-")[1], "the two wheels differ in version")
         print(f"dist/{whole.name} holds all {len(held)} files, under decisis/ alone.")
         use(whole, client, Path(folder, "environment"))

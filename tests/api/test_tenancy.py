@@ -78,7 +78,7 @@ PRIVATE = "Private to A"
 _VARYING = re.compile(
     r"\d{4}-\d\d-\d\dT[\d:.]+(?:Z|\+00:00)"
     r"|(?=[\w+/-]*[A-Z\d])[\w+/=-]{20,}|\b[0-9a-f]{12}\b|(?<=duration_ms\": )\d+"
-    r"|(?<=replay_digits\": )\[\[.*?\]\]"
+    r"|replay_digits\W+?\[\[.*?\]\]"
 )
 
 

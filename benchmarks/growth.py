@@ -5,6 +5,8 @@ import time
 from pathlib import Path
 from typing import Any
 
+import httpx2
+
 from benchmarks.harness import Postgres, report, serve, with_children
 
 _DECISION = {"category": "c", "scenario": "Which queue?", "outcome": "SQS", "agent": "a", "memory_key": "k"}
@@ -58,8 +60,11 @@ def idle(postgres: Postgres, namespaces: int = 10_000, seconds: float = 10) -> N
     with serve(*postgres.fresh("scratch").flags, "--embedding-model", "/no/such/model") as server:
         for number in range(namespaces):
             server.call("decision.record", **_DECISION, reasoning="Because", namespace=f"n{number}")
-        while server.call("views.status", namespace=f"n{namespaces - 1}")["workers"][1]["waiting"]:
-            time.sleep(0.5)
+        while (
+            'decisis_worker_backlog{worker="doubt"} 0'
+            not in httpx2.get(f"http://127.0.0.1:{server.port}/metrics", trust_env=False).text
+        ):
+            time.sleep(2)
         time.sleep(seconds)
         pids = with_children(server.pid)
         before = _cpu_seconds(pids)

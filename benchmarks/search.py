@@ -65,7 +65,7 @@ def _against_the_least(server: Server, work: str, source: Corpus) -> None:
     least = timed(lambda _: (model.embed(next(same_queries)), server.get("/healthz")))
     ours, floor = in_turns(timed(searcher(server, source.queries(20_000, 1))), least)
     measured = f"{ours:.1f} ms against {floor:.1f} ms: {ours / floor:.2f}×"
-    report(f"{work}, against embedding and an empty request", measured, "at most 2.5×", ours <= 2.5 * floor)
+    report(f"{work}, against embedding and an empty request", measured, "at most 1.6×", ours <= 1.6 * floor)
 
 
 def _against_semantica(server: Server, work: str, source: Corpus, theirs: Callable[..., float]) -> None:

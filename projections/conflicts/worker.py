@@ -106,7 +106,10 @@ class ConflictWorker(QueueJob):
             self.runner.announce()
 
     def plan(self, spaces: Sequence[str] | None) -> Iterator[Task]:
-        return iter(()) if spaces is None and time.monotonic() < (self._retry_at or 0) else super().plan(spaces)
+        """While either model is failing, no namespace can be judged, so none is tried unless a read awaits it."""
+        if spaces is None and (time.monotonic() < (self._retry_at or 0) or self._embedder.is_failing()):
+            return iter(())
+        return super().plan(spaces)
 
     def step(self, instance: ViewInstance, space: str) -> bool:
         is_awaited = self.runner.scheduler.is_awaited(self.name, space)

@@ -50,6 +50,9 @@ class Embedder(QueueJob):
         for instance in self.instances():
             self.models.begin_loading(instance.setting)
 
+    def is_failing(self) -> bool:
+        return all(instance.error and not instance.error_space for instance in self.instances())
+
     def pending(self, context: ReadContext, kind: Kind | None = None) -> int:
         return context.value(_PENDING, kind=kind) or 0
 

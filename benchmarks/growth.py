@@ -5,8 +5,6 @@ import time
 from pathlib import Path
 from typing import Any
 
-import httpx2
-
 from benchmarks.harness import Postgres, report, serve, with_children
 
 _DECISION = {"category": "c", "scenario": "Which queue?", "outcome": "SQS", "agent": "a", "memory_key": "k"}
@@ -60,10 +58,7 @@ def idle(postgres: Postgres, namespaces: int = 10_000, seconds: float = 10) -> N
     with serve(*postgres.fresh("scratch").flags, "--embedding-model", "/no/such/model") as server:
         for number in range(namespaces):
             server.call("decision.record", **_DECISION, reasoning="Because", namespace=f"n{number}")
-        while (
-            'decisis_worker_backlog{worker="doubt"} 0'
-            not in httpx2.get(f"http://127.0.0.1:{server.port}/metrics", trust_env=False).text
-        ):
+        while b'decisis_worker_backlog{worker="doubt"} 0' not in server.get("/metrics"):
             time.sleep(2)
         time.sleep(seconds)
         pids = with_children(server.pid)

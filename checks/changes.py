@@ -1,5 +1,6 @@
 """A change to one file, as its whole text before and after."""
 
+import re
 from collections import Counter
 from typing import NamedTuple
 
@@ -23,5 +24,5 @@ class Change(NamedTuple):
 
 
 def normalised(text: str) -> str:
-    """Without a byte order mark or Windows line ends, and safe to encode as UTF-8."""
-    return text.removeprefix("\ufeff").replace("\r\n", "\n").encode(errors="replace").decode()
+    """Without a byte order mark, with one kind of line end, and safe to encode as UTF-8."""
+    return re.sub(r"\r\n?", "\n", text.removeprefix("\ufeff")).encode(errors="replace").decode()

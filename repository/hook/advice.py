@@ -82,8 +82,7 @@ class Adviser:
             return "", plain(f"decisis hook: standard input is not a host's event that can be read ({error})\n")
         if event is None:
             return "", ""
-        name = event.session and f"{event.session} {self._ledger.name}"
-        with self._one_at_a_time, remembered(self._folder, name) as session:
+        with self._one_at_a_time, remembered(self._folder, self._ledger.name, event.session) as session:
             trouble = ""
             try:
                 answer = self._answer(event, session)

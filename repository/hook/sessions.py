@@ -46,9 +46,9 @@ def _add(digests: list[str], thing: object) -> bool:
 
 
 @contextmanager
-def remembered(folder: Path | None, name: str) -> Generator[Session]:
+def remembered(folder: Path | None, ledger: str, name: str) -> Generator[Session]:
     """A session with no name is told everything each time. Its denials are kept, or a repeat could never pass."""
-    file, session = folder and folder / (_digest(name) + _SUFFIX), Session()
+    file, session = folder and folder / (_digest([ledger, name]) + _SUFFIX), Session()
     with suppress(OSError, ValueError, TypeError):
         session = Session(**json.loads(file.read_bytes())) if file else session
     try:

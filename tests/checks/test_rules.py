@@ -22,7 +22,7 @@ def lines_hit(rule, before, after, path="src/a.py"):
 
 
 @seeded
-@given(sources, st.sampled_from(["\n", "\r\n"]), st.sampled_from(["", "\ufeff"]))
+@given(sources, st.sampled_from(["\n", "\r\n", "\r"]), st.sampled_from(["", "\ufeff"]))
 def test_a_new_file_is_hit_at_each_call_however_it_is_saved(lines, line_end, mark):
     calls = [number for number, line in enumerate(lines, 1) if line.startswith("print")]
     assert lines_hit(PRINT, "", mark + line_end.join(lines)) == calls

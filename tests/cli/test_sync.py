@@ -171,6 +171,12 @@ def test_a_file_that_cannot_be_read_stops_no_other_and_no_agent_but_fails_a_gate
     assert "0003-bad.md" in team.ann("check", "--diff", "main", "--fail-on", "rule", code=1).stderr
 
 
+def test_text_that_does_not_fit_is_not_cut_in_silence(team):
+    adr("docs/adr/0003-long.md", "Long", "Yes.\n\n## More\n\n" + "Some words here.\n\n" * 7000)
+    for command in ("sync", "init"):
+        assert "0003-long.md: its reasoning passes 100,000 characters" in team.ann(command).stderr
+
+
 def test_a_worktree_has_its_own_files_and_is_found_from_the_edited_path(team):
     git("worktree", "add", "-q", "-b", "side", "../side")
     with chdir("../side"):

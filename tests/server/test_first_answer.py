@@ -3,6 +3,7 @@
 import socket
 
 from tests.conftest import eventually
+from tests.explorer.support import Visitor
 from tests.processes import ServerProcess, flags_of
 
 
@@ -19,4 +20,7 @@ def test_it_searches_checks_reviews_and_stops_while_a_download_hangs(new_setting
             assert "words_only" in [notice["code"] for notice in found["warnings"]]
             assert api.record("queue", check=True)["record_id"]
             assert api("decision.review")["items"]
+            visitor = Visitor(server.url)
+            draft = {"category": "logs", "scenario": "Where do logs go?", "outcome": "To files", "reasoning": "Simple"}
+            assert "The decision is recorded." in visitor.send(visitor.page("record"), "/record", **draft).text
             assert server.stop() == 0

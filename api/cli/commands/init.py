@@ -168,6 +168,8 @@ def _read_decisions(target: Target, dry_run: bool) -> list[str]:
         files = read_tree(repository)
         in_force = [it for it in files.decisions if it.status == "active" and it.is_decided]
         tell(f"{', '.join(found)}: {len(files.decisions):,} ADRs, {len(in_force):,} in force. {summary(done)}")
+        for warning in files.warnings:
+            note(f"warning: {warning}")
         lacking = [sum(not it.fields[name] for it in in_force) for name in ("rules", "files")]
         if any(lacking):
             tell(

@@ -7,7 +7,7 @@ import click
 from ....domain.errors import PreconditionFailed
 from ....formats.output.terminal import note
 from ....repository.config import CONFIG, WrongCall
-from ....repository.files.reading import read_commit
+from ....repository.files.reading import read_commit, read_tree
 from ....repository.files.sync import Sync, Synced
 from ....repository.git import Branches, answer_of
 from ..output.audit import answer
@@ -25,6 +25,8 @@ def sync(target: Target) -> None:
     if not target.repository.folders:
         raise WrongCall(f"{CONFIG} lists no folder of decisions; run `decisis init`")
     done = sync_files(target)
+    for warning in read_tree(target.repository).warnings:
+        note(f"warning: {warning}")
     answer(target, {"changes": +done.counts, "skipped": done.problems}, summary(done))
     if done.problems:
         raise click.exceptions.Exit(1)

@@ -118,14 +118,23 @@ def test_a_rule_denies_what_an_edit_adds_and_retires_with_its_decision(hook, api
         return hook(event("Edit", {"file_path": path, "old_string": old, "new_string": new}), "--block")
 
     assert "Call clock.now()" in denial(edit("a.py", "today", "now"))
-    for harmless in (("a.py", "b =", "c ="), ("a.py", "b =", "# datetime.now()\nb ="), ("tests/a.py", "", "datetime.now()")):
+    for harmless in (
+        ("a.py", "b =", "c ="),
+        ("a.py", "b =", "# datetime.now()\nb ="),
+        ("tests/a.py", "", "datetime.now()"),
+    ):
         assert "deny" not in json.dumps(edit(*harmless))
     api("memory.delete", memory_key="decision:clock")
     assert edit("a.py", "today", "now") is None
 
 
 def test_a_guess_denies_nothing_and_silences_no_later_finding(hook, api):
-    api.record("state", outcome="State in S3", alternatives=["Terraform Cloud"], rules=[{"command": "aws iam create-access-key"}])
+    api.record(
+        "state",
+        outcome="State in S3",
+        alternatives=["Terraform Cloud"],
+        rules=[{"command": "aws iam create-access-key"}],
+    )
     for command in ("terraform plan", "aws iam list-access-keys", "pip install terraform"):
         assert "deny" not in json.dumps(hook(event("Bash", {"command": command}), "--block"))
     assert "decision:state" in denial(hook(event("Bash", {"command": "aws --profile x iam create-access-key"})))

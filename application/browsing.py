@@ -41,6 +41,7 @@ class Brief(Model):
     memory_key: str
     kind: Kind
     position: int
+    user_id: str
     status: Status
     text: str  # its opening
     repo: str

@@ -9,6 +9,7 @@ from .errors import AuthInsufficient, NotFound, PreconditionFailed, Problem, Val
 from .events import ConflictSettled, DecisionRecorded, Proposed
 from .outcomes import known_decision
 from .ownership import guard_owner, owner_of
+from .values import NOBODY
 
 Verdict = Literal["confirmed", "dismissed"]
 
@@ -74,9 +75,12 @@ class SettleConflict(Command):
         return proposed
 
     def _emit(self, context: CommandContext, record: DecisionRecorded, other: DecisionRecorded | Proposed) -> None:
+        """A verdict on a person's record is that person's, on both sides, so that their erasure takes its reason."""
+        people = (record.user_id, other.user_id, context.author.user_id)
         context.emit_about(
             ConflictSettled,
             record,
+            user_id=next((it for it in people if it != NOBODY), NOBODY),
             other_key=other.memory_key,
             other_record_id=other.record_id,
             other_origin=(isinstance(other, DecisionRecorded) and other.origin) or other.position,

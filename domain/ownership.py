@@ -56,7 +56,11 @@ def _not_theirs(cause: str) -> PreconditionFailed:
 
 
 def following_on(author: Author, content: DecisionContent, replaced: list[StreamState]) -> dict[str, object]:
-    """The fields that keep an override or a correction with the person whose case it replaces."""
+    """The fields that keep an override or a correction with the person whose case it replaces.
+
+    `replaced` begins with the record's own key. If that holds a person's case, the others have no say.
+    """
+    replaced = replaced[:1] if owner_of(replaced[0]) != NOBODY else replaced
     cases = [it.decision for it in replaced if it.decision]
     owners = {owner_of(it) for it in replaced if it.decision}
     if len(owners) != 1 or NOBODY in owners or author.user_id not in (NOBODY, *owners):

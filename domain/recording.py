@@ -8,7 +8,7 @@ from . import keys
 from .commands import Command, CommandContext, guard_expected, guard_new_text, guard_not_older
 from .errors import AuthInsufficient, Problem
 from .events import DecisionContent, DecisionRecorded
-from .ownership import following_on, guard_replacing, may_see
+from .ownership import following_on, guard_owner, guard_replacing, may_see, owner_of
 from .proposals import Propose
 from .references import References, free_key, keys_named, resolve
 from .repeats import chooses_the_same, decides_the_same
@@ -64,6 +64,9 @@ class RecordDecision(Command):
     def _write(self, context: CommandContext, stream: StreamState, references: References, kept: Kept) -> RecordResult:
         affected = [stream, *references.superseded]
         fields = vars(self.content) | following_on(context.author, self.content, affected)
+        for_whom = context.author._replace(user_id=fields.get("user_id", context.author.user_id))
+        for old in references.superseded:
+            guard_owner(for_whom, old.key, owner_of(old))
         references = references._replace(subject=references.subject or str(fields["subject"]))
         if stream.decision and self._is_correction(context, stream, stream.decision):
             fields |= standing_for(stream, stream.decision)

@@ -48,7 +48,7 @@ def suggestions(context: ReadContext) -> dict[str, list[str]]:
     return {row["field"]: row["found"] for row in rows}
 
 
-Spelled = Literal["agent", "user_id", "subject"]
+Spelled = Literal["agent", "user_id", "subject", "memory_key"]
 
 
 def stored_spellings(context: ReadContext, column: Spelled, typed: str) -> list[str]:
@@ -78,7 +78,8 @@ def stored_attributes(context: ReadContext, name: str, texts: Sequence[str]) -> 
 def briefs(context: ReadContext, keys: Sequence[str]) -> list[Row]:
     """Enough of each key's latest record to name it."""
     return context.rows(
-        f"""SELECT r.memory_key, r.kind, r.position, {records.STATUS} AS status, coalesce(r.repo, '') AS repo,
+        f"""SELECT r.memory_key, r.kind, r.position, coalesce(r.user_id, '') AS user_id,
+                {records.STATUS} AS status, coalesce(r.repo, '') AS repo,
                 left(coalesce(scenario, reasoning, r.value, from_key || ' ' || relation || ' ' || to_key, ''), 400)
                     AS text,
                 left(coalesce(source_resource_id, ''), 1000) AS path, deleted.agent AS deleted_by,

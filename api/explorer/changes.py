@@ -9,7 +9,7 @@ from typing import Literal, NamedTuple
 
 from ...contract.proposals import ProposalRow
 from ...contract.rows import MemoryRow, RecordRow
-from .labels import condition, percent, rule_in_words, second, short_key, spaced, without_automatic
+from .labels import condition, percent, rule_in_words, second, spaced, without_automatic
 
 _TOKENS = re.compile(r"\w+|\W")
 _WORDS = re.compile(r"\w+\s*|\W\s*")
@@ -79,7 +79,7 @@ def _compared(row: Row, has_old: bool) -> Sequence[str]:
 
 def _items(row: Row, name: str) -> list[str]:
     if name == "links":
-        return [short_key(key) + " (only informed it)" * informs for key, informs in _links(row)]
+        return [key + " (only informed it)" * informs for key, informs in _links(row)]
     value = getattr(row, name)
     if name == "attributes":
         return [condition(attribute, held) for attribute, held in value.items()]

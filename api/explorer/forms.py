@@ -13,13 +13,14 @@ from ...application.ledger import Ledger
 from ...contract import limits
 from ...contract.fields import Key
 from ...domain.errors import AuthInsufficient, Malformed
-from ...domain.keys import digest
+from ...domain.keys import digest, spellings
 from ..web.bodies import receiving
 
 T = TypeVar("T")
 
 _FORM = "application/x-www-form-urlencoded"
 _MOST_FIELDS = 200
+_LISTS_OF_KEYS = ("premises", "influenced_by", "supersedes")
 _NOT_TYPED = ("form", "seen", "shown", "nonce", "reasons", "warned", "do", "token")
 
 
@@ -42,8 +43,15 @@ class Form(dict[str, str]):
 
     @property
     def shown(self) -> list[str]:
-        """The keys that its page showed with it."""
-        return self.parsed("shown", list[Key])
+        """The keys that its page showed with it, and those that it names in its fields."""
+        named = [line.strip() for name in _LISTS_OF_KEYS for line in self.get(name, "").split("\n")[: limits.LIST]]
+        spelled = (key for name in named + self.ticked if name for key in spellings(name) if len(key) <= limits.NAME)
+        return list(dict.fromkeys([*self.parsed("shown", list[Key]), *spelled]))
+
+    @property
+    def ticked(self) -> list[str]:
+        """The keys of the decisions that are ticked to be replaced."""
+        return [name.removeprefix("replace ") for name in self if name.startswith("replace ")]
 
     def parsed(self, name: str, kind: type[T]) -> T:
         try:

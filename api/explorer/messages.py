@@ -41,11 +41,12 @@ _NOTICES = {
     "overturned_other": "It overturns a decision that someone else made.",
     "became_proposal": "",  # the page says so itself
     "no_close_precedent": "Nothing in the ledger is close to this. The nearest decisions follow.",
-    "still_superseded": "A decision that it had replaced stays superseded. Open that one to bring it back.",
 }
 _BOUND = re.compile(r"this token is bound to (\w+) (.+); leave", re.DOTALL)
 _ROLE = re.compile(r"needs the role (\w+), and .* has (\w+)")
-_ADVICE_FOR_PROGRAMS = re.compile(r"; [^;]*\b(?:decision|memory|ledger)\.[a-z_]+\b.*", re.DOTALL)
+_ADVICE_FOR_PROGRAMS = re.compile(
+    r"(?:; |\. (?=For))[^;]*\b(?:(?:decision|memory|ledger)\.[a-z_]+|expected_record_id)\b.*", re.DOTALL
+)
 
 
 def problems(error: LedgerError) -> list[str]:
@@ -54,7 +55,7 @@ def problems(error: LedgerError) -> list[str]:
     if isinstance(error, AuthInsufficient) and (bound := _BOUND.match(error.message)):
         return [f"your token opens only the {bound[1]} {bound[2]}"]
     if isinstance(error, AuthInsufficient) and (role := _ROLE.search(error.message)):
-        return [f"this takes a {role[1]}'s token, and you are signed in as a {role[2]}"]
+        return [f"this needs the role {role[1]}, and your token has the role {role[2]}"]
     listed = [_problem(it["field"], it["message"]) for it in error.details.get("errors", ())]
     return [_ADVICE_FOR_PROGRAMS.sub("", it).removeprefix("memory_key ") for it in listed or [error.message]]
 

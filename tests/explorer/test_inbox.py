@@ -148,6 +148,7 @@ def test_a_proposals_card_shows_all_that_bears_on_it(api, visitor):
     assert "celery" not in page.text  # it was left out, so it stays
     assert "rejected an earlier proposal, “Forever”: It hides outages" in page.text
     assert "The load is low retired" in page.text
+    assert not any("/accept/" in action for action in page.post_actions)
     assert "For a day" in visitor.page("decisions", "target").text
 
 

@@ -66,7 +66,7 @@ def test_erasure_shows_first_what_will_go(cases, visitor):
 def test_only_an_admin_erases_and_a_bound_token_sees_no_other_person(guarded):
     ledger, url = guarded
     secret = ledger.tokens.create("dev", "writer").secret
-    record_cases(Api(url, secret, namespace="people"))
+    record_cases(Api(url, secret, namespace="people")).record("hers", user_id="Ann", supersedes=["policy"])
     writer = Visitor(url, namespace="people").sign_in(secret)
     assert "Erase" not in writer.page("people", "Ann").text
     writer.page("erase", "Ann", status=403)
@@ -78,3 +78,25 @@ def test_only_an_admin_erases_and_a_bound_token_sees_no_other_person(guarded):
     refused = bo.act("outcome", "policy", shown='["decision:ann-1"]', realized_outcome=" ")
     assert refused.status_code == 422
     assert "ann-1" not in refused.text
+
+
+def test_a_persons_fact_stays_theirs_and_keeps_its_other_fields_when_it_is_updated(api, visitor):
+    api("memory.set", memory_key="m", value="Likes tea", user_id="ann", confidence=0.4, valid_at="2020-01-01")
+    visitor.send(visitor.page("memories", "m"), "/fact/", source="A call")
+    [row, _] = api("memory.history", memory_key="m")["rows"]
+    assert (row["source"], row["confidence"], row["valid_at"][:10]) == ("A call", 0.4, "2020-01-01")
+    assert not api("memory.get", memory_key="m", user_id="bo")["found"]
+
+
+def test_one_persons_case_cannot_replace_anothers(cases, visitor):
+    refused = visitor.send(visitor.page("record", "ann-1"), "/record/", 409, outcome="Both", supersedes="bo-1")
+    assert "holds a record for another person." in refused.text
+    assert "expected_record_id" not in refused.text
+
+
+def test_erasure_takes_a_verdict_on_a_persons_record_from_both_sides(api, visitor):
+    api.record("hers", user_id="ann")
+    api.record("shared")
+    api("decision.settle", memory_key="hers", other="shared", verdict="dismissed", reason="She is unwell")
+    api("ledger.erase", of_user_id="ann")
+    assert "unwell" not in visitor.page("decisions", "shared").text + visitor.page("audit").text

@@ -1,5 +1,7 @@
 """Recording, deciding again, amending, retiring and reverting; and keeping facts."""
 
+import pytest
+
 from tests.conftest import eventually
 from tests.explorer.support import CHANGED, HOSTILE, decision, position
 
@@ -199,3 +201,17 @@ def test_a_new_fact_does_not_overwrite_another(api, visitor):
     assert "Recorded by explorer" in refused.text
     assert "there is a fact under the key k already" in visitor.send(refused, "/fact", 409).text
     assert api("memory.get", memory_key="k")["value"] == "One"
+
+
+@pytest.mark.parametrize(("step", "status"), [({"do": "check"}, 200), ({"confidence": "x"}, 422), ({}, 409)], ids=str)
+def test_a_change_to_a_key_that_a_draft_names_is_shown_at_its_next_step(api, visitor, step, status):
+    api("memory.set", memory_key=" odd\nkey", value="Odd")
+    api("memory.set", memory_key="load", value="40")
+    api.record("a", premises=["load", " odd\nkey"])
+    api.record("other")
+    page = visitor.page("record", "a")
+    api("memory.set", memory_key="load", value="40000", agent="bo")
+    api.record("other", outcome="Anew", agent="cy")
+    returned = visitor.send(page, "/record/", status, outcome="Later", supersedes="other", **step)
+    assert "Recorded by bo" in returned.text and "Recorded by cy" in returned.text
+    assert "The decision is recorded." in visitor.send(returned, "/record/", confidence="").text

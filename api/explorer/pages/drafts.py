@@ -12,7 +12,7 @@ from ....contract.parsing import parse
 from ....contract.proposals import ProposeRequest
 from ....contract.rows import DecisionRow
 from ....domain.errors import NotFound, PreconditionFailed, Problem, ValidationFailed
-from ....domain.keys import decision_key, derive_key, digest, fold, signs
+from ....domain.keys import derive_key, digest, fold, signs
 from ..timeline import record_at
 from ..visit import Page, Visit
 from ..writing import Done, about, as_lines, as_shown, done, lines, returned, to_change, write
@@ -22,7 +22,6 @@ from .revise import amendable
 _TEXTS = ("category", "scenario", "outcome", "reasoning")
 _LISTS = ("alternatives", "tags", "premises", "influenced_by", "supersedes")
 _CARRIED_OVER = ("subject", "repo", "attributes", "one_off", "source_resource_id")
-_REPLACE = "replace "  # a checkbox's name, before the key
 
 
 def blank(visit: Visit, **found: Any) -> Page:
@@ -71,7 +70,7 @@ def save(visit: Visit) -> Page | Done:
 
 def _write(visit: Visit, key: str, fields: dict[str, Any]) -> Done:
     request_type = ProposeRequest if visit.form.get("do") == "propose" else RecordRequest
-    answer = write(visit, request_type, fields, also_guard=[key, *map(decision_key, fields["supersedes"])])
+    answer = write(visit, request_type, fields, also_guard=[key])
     if answer.rejected_because is not None:
         raise PreconditionFailed(f"this was proposed before, and it stays rejected: “{answer.rejected_because}”")
     if request_type is ProposeRequest and answer.created:
@@ -87,8 +86,10 @@ def _fields(visit: Visit, current: DecisionRow | None) -> dict[str, Any]:
     fields: dict[str, Any] = {name: form.get(name, "").strip() for name in (*_TEXTS, "decision_maker", "review_by")}
     if current:  # a browser changes line breaks, even in text that nobody touched
         fields |= {name: getattr(current, name) for name in _TEXTS if name in form and name not in form.typed}
-    fields |= {name: lines(visit, name, getattr(current, name, ())) for name in _LISTS}
-    fields["supersedes"] += [name.removeprefix(_REPLACE) for name in form if name.startswith(_REPLACE)]
+    record = current and record_at(visit, current.memory_key, form.seen)
+    linked = [link.memory_key for link in record.links] if record else []
+    fields |= {name: lines(visit, name, getattr(current, name, linked)) for name in _LISTS}
+    fields["supersedes"] += form.ticked
     if "files" in form.typed:
         fields["files"] = lines(visit, "files", current.files if current else ())
     if percent := form.get("confidence", "").strip():
@@ -118,7 +119,8 @@ def _refuse_slips(visit: Visit, draft: RecordRequest, old: DecisionRow | None) -
         problems.append(Problem("alternatives", f"is “{chosen[0]}”, which is what you decided; take it off that list"))
     for key in draft.supersedes:
         with suppress(NotFound):  # which the write itself names
-            if not to_change(visit, key).one_off and old and old.one_off:
+            other = to_change(visit, key)
+            if old and old.one_off and not other.one_off:
                 problems.append(
                     Problem("supersedes", f"names {key}, and a single case cannot retire a standing decision")
                 )

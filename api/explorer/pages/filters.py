@@ -9,6 +9,7 @@ from ....application.browsing import AttributesRequest, SpellingsRequest, Sugges
 from ....contract.lookups import ListRequest
 from ....contract.parsing import parse
 from ....domain.errors import Problem, ValidationFailed
+from ....domain.keys import decision_key
 from ...maps import parse_conditions
 from ..forms import Form
 from ..labels import scalar
@@ -18,7 +19,8 @@ NAMES = (
     *("category", "status", "stage", "decision_maker", "tag", "agent", "subject", "of_user_id", "memory_key"),
     *("success", "with_outcome_only", "one_off", "since", "until", "valid_since", "valid_until", "where"),
 )
-_EXACT = {"agent": "agent", "of_user_id": "user_id", "subject": "subject"}  # the ledger matches these as they are
+# The filters that the ledger matches exactly, each with its column.
+_EXACT = {"agent": "agent", "of_user_id": "user_id", "subject": "subject", "memory_key": "memory_key"}
 _CONDITION = re.compile(r'(?:"(?:[^"\\]|\\.)*+"|[^;])+')
 
 
@@ -40,7 +42,8 @@ def asked(visit: Visit, names: tuple[str, ...] = NAMES) -> dict[str, Any]:
 def stored_spelling(visit: Visit, name: str, typed: str) -> str:
     """The one value in the ledger that the typed one can mean; empty if there is none."""
     for text in dict.fromkeys([typed, typed.strip()]):
-        match visit.ask(SpellingsRequest, column=_EXACT[name], typed=text).spellings:
+        whole = decision_key(text) if name == "memory_key" else text
+        match visit.ask(SpellingsRequest, column=_EXACT[name], typed=whole).spellings:
             case [only]:
                 return only
             case []:

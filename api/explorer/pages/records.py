@@ -38,7 +38,7 @@ def decision(visit: Visit) -> Page:
         return _one_record(visit, key)
     latest = timeline.record_at(visit, key)
     named = [other for other in dict.fromkeys(row.superseded_by + row.supersedes) if other != key]
-    others = [visit.ask(GetRequest, memory_key=other).decision for other in named[:_RIVALS]]
+    others = filter(None, (timeline.record_at(visit, other) for other in named[:_RIVALS]))
     rivals = [other for other in others if other.memory_key in row.superseded_by or key in other.superseded_by]
     visit.describe([row.subject, *named, *(premise.memory_key for premise in found.premises)])
     values = _surroundings(visit, Node.of(row), rivals) | review.about(visit, row)
@@ -63,7 +63,8 @@ def _one_record(visit: Visit, key: str) -> Page:
         raise NotFound("this decision has no such record; open one from its timeline")
     visit.describe([key, row.subject, *row.supersedes, *(link.memory_key for link in row.links)])
     values = {"row": row, "texts": _texts(visit, row), "outcomes": found[0].outcomes, "latest": latest}
-    return Page("record.html", values | {"preview": changes(latest, found[0])})
+    restored = found[0].model_copy(update={"supersedes": []})  # a revert touches no other key
+    return Page("record.html", values | {"preview": changes(latest, restored)})
 
 
 def _only_proposed(visit: Visit) -> Page:

@@ -15,6 +15,7 @@ from . import filters
 
 _PAGE = 20
 _CONFLICTS = ("possible_conflict", "confirmed_conflict")
+_RESTS_ON = ("premises", "caused_by", "influenced_by")
 _TRAYS = ("proposals", "conflicts", "doubt")
 
 
@@ -31,6 +32,7 @@ class Card(NamedTuple):
     rests_on: list[str]
     rejected_before: list[ProposalRow]
     file: str  # which accepting it would have to edit
+    is_whole: bool  # it has lost neither its text nor a premise, so it can be accepted
 
     @property
     def keys(self) -> list[str]:
@@ -83,12 +85,15 @@ def cards(visit: Visit, found: ProposalsAnswer) -> Tray:
 
 
 def card(visit: Visit, row: ProposalRow) -> Card:
-    named = [*row.premises, *row.caused_by, *row.influenced_by]
+    named = [key for name in _RESTS_ON for key in getattr(row, name)]
     visit.describe(key for reference in named for key in spellings(reference))
     is_open = row.status == "open"
     old = record_at(visit, row.memory_key) if is_open else None
     rejected = visit.ask(ProposalsRequest, memory_key=row.memory_key, status="rejected").proposals if is_open else []
-    return Card(row, changes(old, row), list(map(visit.key_meant, named)), rejected, file_to_edit(row))
+    row = row.model_copy(update={name: list(map(visit.key_meant, getattr(row, name))) for name in _RESTS_ON})
+    premises_stand = all(key in visit.briefs and visit.briefs[key].status != "deleted" for key in row.premises)
+    rests_on, is_whole = list(map(visit.key_meant, named)), premises_stand and not row.redacted
+    return Card(row, changes(old, row), rests_on, rejected, file_to_edit(row), is_whole)
 
 
 def file_to_edit(proposal: ProposalRow) -> str:

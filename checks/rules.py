@@ -5,7 +5,7 @@ import re
 import shlex
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from functools import cache, cached_property
+from functools import cache, cached_property, partial
 from typing import NamedTuple
 
 from ast_grep_py import SgRoot
@@ -61,16 +61,33 @@ class Edited:
         self.parsed = cache(SgRoot)
 
     @cached_property
+    def statements(self) -> list[str]:
+        return _statements(self.after)
+
+    @cached_property
     def packages(self) -> list[tuple[str, Hit]]:
         """Those that it adds. A new version of one that was there is none."""
-        named = [(name, at, line) for at, line in self.added.items() for name in read_line(line, self.path).added]
-        earlier = self.before.split("\n") if named else []
+        read = cache(partial(read_line, path=self.path))
+        lines = ((at, line, read(self.statements[at - 1]).added) for at, line in self.added.items())
+        named = [
+            (name, at, line)
+            for at, line, names in lines
+            for name in names
+            if name in line or line == self.statements[at - 1]
+        ]
+        earlier = set(_statements(self.before)) if named else set[str]()
 
         @cache
         def is_new(name: str) -> bool:
             return not any(name in read_line(it, self.old_path).added for it in earlier if name in it)
 
         return [(name, Hit(self.path, at, line.strip())) for name, at, line in named if is_new(name)]
+
+
+def _statements(text: str) -> list[str]:
+    """For each line, all of the statement that it is part of, since a backslash continues one on the next line."""
+    whole = re.split(r"(?<!\\)\n", text)
+    return [joined for it in whole for joined in [it.replace("\\\n", " ")] * (it.count("\n") + 1)]
 
 
 class Matcher:
@@ -114,7 +131,7 @@ def _in_edit(rule: Rule, edit: Edited) -> Iterator[Hit]:
     elif rule.command:
         likely = ((at, line) for at, line in edit.added.items() if shlex.split(rule.command)[-1] in line)
         for at, line in likely:
-            if any(_is_run_by(rule, command) for command in commands_in(line, edit.path)):
+            if any(_is_run_by(rule, command) for command in commands_in(edit.statements[at - 1], edit.path)):
                 yield Hit(edit.path, at, line.strip())
     elif after := _matches(rule, edit, edit.after):
         before, lines = _matches(rule, edit, edit.before), edit.after.split("\n")

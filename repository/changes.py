@@ -146,7 +146,9 @@ def text_of(content: bytes) -> str | None:
     """None for what is no text."""
     if content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):  # as PowerShell's `>` writes
         return content.decode("utf-16", "replace")
-    return None if b"\0" in content[:8000] else content.decode("utf-8-sig", "replace")
+    text = content.decode("utf-8-sig", "replace")
+    # Git takes any file with a NUL for binary, so one in a comment would hide a source file.
+    return None if "\0" in text and "\ufffd" in text else text.replace("\0", "")
 
 
 class _Entry(NamedTuple):

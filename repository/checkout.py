@@ -58,11 +58,13 @@ class Checkout:
         self.refresh()
         if op in _WRITTEN_TO_FILES and not self._is_remote:
             return self._write(op, fields, send, proposer)
+        if op in ("ledger.redact", "ledger.erase"):
+            return self._with_files_named(send(op, **fields))
         if fields.get("as_of") is not None:
             return send(op, **fields)
         if op == "decision.proposals" and not self._is_remote:
             answer = send(op, **fields)
-            return answer | {"proposals": [it for it in answer["proposals"] if self._has_its_file(it)]}
+            return answer | {"proposals": [it for it in answer["proposals"] if self._is_as_its_file_says(it)]}
         if not self._overrides:
             return send(op, **fields)
         from .files.overlay import overlaid
@@ -134,9 +136,21 @@ class Checkout:
             self._tell(f"warning: {path} is skipped: {problems[path]}")
         self.problems = problems
 
-    def _has_its_file(self, proposal: Json) -> bool:
+    def _is_as_its_file_says(self, proposal: Json) -> bool:
+        """This branch may lack a proposal's file, or may have settled what is still open on the default branch."""
         path = proposal["source_resource_id"]
-        return not self.repository.holds(path) or (self.repository.root / path).exists()
+        if not self.repository.holds(path) or proposal["amends"]:
+            return True
+        stated = next((it for it in self.files().decisions if it.path == path), None)
+        is_settled = stated and stated.proposal != "open" and stated.fields["outcome"] == proposal["outcome"]
+        return stated is not None and not (is_settled and proposal["status"] == "open")
+
+    def _with_files_named(self, answer: Json) -> Json:
+        """Redaction reaches no file, and nothing of Git's history."""
+        keys = {answer.get("memory_key"), *(row["memory_key"] for row in answer.get("erased", ()))}
+        paths = [it.path for it in self.files().decisions if it.key in keys]
+        said = (f"the text stays in {path} and in Git's history; remove it there too" for path in paths)
+        return answer | {"warnings": [*answer["warnings"], *({"code": "stays_in_file", "message": it} for it in said)]}
 
     def _write(self, op: str, fields: Json, send: Callable[..., Json], proposer: str | None) -> Json:
         from .files.held import Held

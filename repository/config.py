@@ -10,6 +10,7 @@ from typing import Any, cast
 import click
 
 from ..contract import limits
+from ..formats import suffixes
 from ..formats.output.terminal import plain
 
 CONFIG = ".decisis.toml"
@@ -54,6 +55,11 @@ class Repository:
     def holds(self, path: str) -> bool:
         """Whether a path from the root lies among its decision files."""
         return any(path == it or path.startswith((f"{it}/", f"{it}#")) for it in self.folders)
+
+    def is_decision_file(self, path: str) -> bool:
+        """An ADR, or the YAML that may hold its fields. Code in the same folder is code."""
+        is_hidden = any(path.startswith(f"{it}/") and "/." in path[len(it) :] for it in self.folders)
+        return self.holds(path) and path.lower().endswith((*suffixes.ADR, ".yaml", ".yml")) and not is_hidden
 
     def from_root(self, path: str) -> str:
         """An absolute path into the repository, as the ledger spells it. Any other text stays as it is."""

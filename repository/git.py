@@ -89,3 +89,9 @@ class Branches:
     def fork_point(self) -> str:
         """The last commit that the checkout shares with the default branch; empty if none is known."""
         return answer_of(self._root, "merge-base", self.tip, "HEAD") if self.tip else ""
+
+    def lacks_commits(self) -> bool:
+        """Of origin's default branch. Origin itself is asked, since a CI job that is run again fetches nothing new."""
+        listed = answer_of(self._root, "ls-remote", "origin", f"refs/heads/{self.default}", seconds=20)
+        newest = listed.partition("\t")[0] or self.pushed
+        return bool(newest) and answer_of(self._root, "merge-base", newest, "HEAD") != newest

@@ -45,7 +45,8 @@ class Inspection:
     def run(self, checkout: Checkout | None) -> Json:
         """The answer has the fields of decision.check, and `unchecked`, which says why a gate must not pass."""
         answer = self._from_ledger(checkout) if checkout else deepcopy(_WITHOUT_A_LEDGER)
-        decisions = decisions_in(checkout, self.repository, self.as_of) if checkout else []
+        # The ledger's own rows, and not the checkout's, or a new file could take the place of any of them.
+        decisions = decisions_in(checkout.ledger, self.repository, self.as_of) if checkout else []
         if self._own and self._own.folders:
             decisions = self._with_files(self._own, answer, decisions)
         elif not answer["position"] and not any(row.get("namespace") for row in decisions or ()):
@@ -58,7 +59,7 @@ class Inspection:
             answer |= Checker(self.repository.root).check(decisions or [], work, close_in_meaning(answer["similar"]))
             for change in whole_tree(self.repository.root, self.unread) if self.everything else ():
                 answer["broken"] += broken(
-                    decisions or [], Work([], [change] * (not self.repository.holds(change.path)), [])
+                    decisions or [], Work([], [change] * (not self.repository.is_decision_file(change.path)), [])
                 )
         answer["warnings"] += [
             {"code": "unchecked", "message": f"{path} is not checked: {why}"} for path, why in self.unread
@@ -98,9 +99,11 @@ class Inspection:
         work = work_of(parse(CheckRequest, {"action": self.action}))
         paths = [*named_files(root, self.paths, self.unread), *(diff.files() if diff else ())]
         own = self._own or self.repository
-        work.files.extend(Probe(it, "", True) for it in dict.fromkeys(paths) if it.strip() and not own.holds(it))
+        work.files.extend(
+            Probe(it, "", True) for it in dict.fromkeys(paths) if it.strip() and not own.is_decision_file(it)
+        )
         if diff:
-            work.changes.extend(change for change in diff.changes() if not own.holds(change.path))
+            work.changes.extend(change for change in diff.changes() if not own.is_decision_file(change.path))
             self.unread += diff.unread
         return work
 

@@ -28,7 +28,7 @@ def trials_of(repository: Repository, rules: Sequence[Rule]) -> list[Trial]:
 
 
 def _counts(repository: Repository, changes: Sequence[Change], rules: Sequence[Rule]) -> list[int]:
-    matcher = Matcher([it for it in changes if not repository.holds(it.path)])
+    matcher = Matcher([it for it in changes if not repository.is_decision_file(it.path)])
     return [len({(hit.path, hit.line) for hit in matcher.hits(rule)}) for rule in rules]
 
 

@@ -3,8 +3,11 @@
 import re
 from typing import Any
 
+import yaml
+
 from ..errors import UnreadableFile
 from ..vocabulary import Vocabulary
+from .exported import BLOCK
 from .render import as_yaml
 
 _LABELLED = re.compile(r"([\s*_|:>-]*([^\W\d_][^:|*_\r\n]{0,30})[*_]*\s*[:|][*_]*[ \t]*[\"']?)([^|\"'\r\n]+)")
@@ -43,3 +46,11 @@ def with_field(text: str, name: str, value: Any) -> str:
     entry = as_yaml({name: value}).replace("\n", line_end) if value else ""
     head = f"---{line_end}{others}{entry}---{line_end}" if others or entry else ""
     return found[1] + head + text[found.end() :]
+
+
+def with_own_field(text: str, name: str, value: Any) -> str:
+    """The same for an entry of the block that an exported file has for Decisis."""
+    found = _FRONT_MATTER.match(text)
+    assert found
+    block: dict[str, Any] = yaml.safe_load(found[2])[BLOCK]
+    return with_field(text, BLOCK, block | {name: value})

@@ -10,7 +10,6 @@ from ...checks.rules import check_rules
 from ...domain.errors import ValidationFailed
 from ...domain.rules import Rule
 from ...domain.tags import FILE_TAG
-from ...formats import suffixes
 from ...formats.adr.discovery import repository_paths
 from ...formats.adr.disk import DiskFiles, as_text
 from ...formats.adr.draft import Draft
@@ -34,17 +33,12 @@ def read_tree(repository: Repository) -> StatedFiles:
 
 def read_commit(repository: Repository, commit: str) -> StatedFiles:
     everything = files_at(repository.root, commit)
-    wanted = {path: it for path, it in everything.items() if _is_decision_file(repository, path)}
+    wanted = {path: it for path, it in everything.items() if repository.is_decision_file(path)}
     files = read_at(repository.root, wanted)
     found = _read(repository, {path: it for path, it in files.items() if it is not None}, lambda: everything)
     for path in (path for path, it in files.items() if it is None):
         found.problems[path] = "the clone lacks its content; fetch it"
     return found
-
-
-def _is_decision_file(repository: Repository, path: str) -> bool:
-    is_hidden = any(path.startswith(f"{it}/") and "/." in path[len(it) :] for it in repository.folders)
-    return repository.holds(path) and path.lower().endswith((*suffixes.ADR, ".yaml", ".yml")) and not is_hidden
 
 
 def _read(repository: Repository, files: Mapping[str, bytes], paths: Callable[[], Iterable[str]]) -> StatedFiles:

@@ -144,7 +144,9 @@ class Sync:
         waiting = {row["memory_key"]: row for row in listed if is_owned(self._repository, row)}
         for key, row in waiting.items():
             stated = self._stated.get(key)
-            if stated and stated.proposal == "rejected":
+            if branch is not None and branch_of(row) != branch:  # it is settled when this branch is merged
+                self._stated |= {key: replace(stated, proposal="")} if stated else {}
+            elif stated and stated.proposal == "rejected":
                 self._call(
                     "decision.reject", proposal_id=row["proposal_id"], reason=stated.reason or "Its file says so"
                 )

@@ -9,27 +9,29 @@ from typing import Any
 from ...checks.rules import check_rules
 from ...contract.decisions import AmendRequest, RecordRequest
 from ...contract.parsing import parse
+from ...contract.proposals import RejectRequest
 from ...domain.errors import PreconditionFailed
 from ...domain.keys import decision_key, derive_key, digest, signs
 from ...domain.tags import FILE_TAG
 from ...domain.values import NOBODY
 from ...formats import suffixes
-from ...formats.adr.disk import read_bytes
+from ...formats.adr.disk import as_text, read_bytes
 from ...formats.adr.draft import number_in
-from ...formats.adr.editing import with_field, with_status
+from ...formats.adr.editing import with_field, with_own_field, with_status
 from ...formats.adr.export import replace_file
-from ...formats.adr.render import render, title_of
+from ...formats.adr.render import is_unedited, render, title_of
 from ...formats.adr.style import Style, style_of
 from ...formats.errors import UnreadableFile
 from ..config import Repository
 from .conventions import read_conventions
-from .stated import BRANCH_TAG, SYNC_AGENT, Stated, StatedFiles, is_owned
+from .stated import BRANCH_TAG, SYNC_AGENT, Stated, StatedFiles, branch_of, is_owned
 
 Json = dict[str, Any]
 Send = Callable[..., Json]
 
 DEFAULT_FOLDER = "docs/decisions"
-_IN_FRONT_MATTER = ("files", "rules")
+_IN_FRONT_MATTER, _ELSEWHERE = ("files", "rules"), ("alternatives", "tags", "review_by")
+_STATUSES = {"decision.accept": "accepted", "decision.reject": "rejected", "decision.withdraw": "withdrawn"}
 
 
 def folder_for_new_files(repository: Repository) -> str | None:
@@ -41,6 +43,12 @@ def style_in(repository: Repository, folder: Path) -> Style:
     newest = sorted(folder.glob("*.md"), key=lambda it: number_in(it.name) or 0)[-10:]
     texts = {it.name: it.read_text("utf-8-sig", "replace") for it in newest if it.is_file()}
     return style_of(texts, read_conventions(repository)[0])
+
+
+def _settled_in_a_file(op: str, key: str, proposal_id: str) -> Json:
+    """In the place of the ledger's answer."""
+    unrecorded: Json = {"record_id": "", "created": True, "replaced": None, "skipped_links": [], "warnings": []}
+    return unrecorded | {"memory_key": key, "proposal_id": proposal_id, "status": _STATUSES[op]}
 
 
 class Writer:
@@ -56,7 +64,7 @@ class Writer:
         proposer: str | None,
     ) -> None:
         """`branch` is None on the default one. `proposer` is the caller's name, if it has only that role."""
-        self._proposer = proposer
+        self._proposer, self._branch = proposer, branch
         self._repository, self._send, self._sync = repository, send, sync
         self._tags = [FILE_TAG] + ([] if branch is None else [BRANCH_TAG + branch])
         self._stated = {it.key: it for it in files.decisions}
@@ -79,7 +87,7 @@ class Writer:
             return self._send(op, **fields)
         parse(RecordRequest, fields)  # so that what follows can trust their types
         earlier = self._in_force(self._key_of(fields))
-        if earlier and earlier.is_exported and not earlier.is_retired and op == "decision.record":
+        if earlier and self._may_rewrite(earlier) and not earlier.is_retired and op == "decision.record":
             path = earlier.path
         else:
             path = self._new_path(folder, fields.get("scenario") or fields["reasoning"])
@@ -147,15 +155,19 @@ class Writer:
         if proposal is None or stated is None:
             return self._send(op, **fields)
         if proposal["amends"] or not stated.proposal:
-            if op == "decision.accept" and not (stated.is_exported or proposal["moved"]):
+            if op == "decision.accept" and not (self._may_rewrite(stated) or proposal["moved"]):
                 self._amend_written(stated, {name: proposal[name] for name in proposal["amends"]})
                 fields = fields | {"seen": self._send("ledger.events", limit=1)["position"]}
             return self._then_save(self._send(op, **fields), stated)
-        answer, file = self._send(op, **fields), self._repository.root / stated.path
+        # Another branch's proposal is settled only in its file, since this branch may never be merged.
+        is_anothers = self._branch not in (None, branch_of(proposal)) and self._proposer is None
+        answer = _settled_in_a_file(op, stated.key, wanted) if is_anothers else self._send(op, **fields)
         if op == "decision.withdraw":
-            file.unlink()
+            (self._repository.root / stated.path).unlink()
+        elif op == "decision.reject" and self._may_rewrite(stated):
+            self._save(proposal | {"status": "rejected", "retired_reason": parse(RejectRequest, fields).reason})
         elif op == "decision.reject":
-            self._save(self._proposal(wanted) | {"retired_reason": fields["reason"]})
+            self._edit(stated.path, lambda text: with_status(text, "rejected", self._known))
         else:
             self._edit(stated.path, lambda text: with_status(text, "accepted", self._known))
             self._mark_superseded(proposal["supersedes"], stated.key, stated.path)
@@ -163,16 +175,10 @@ class Writer:
 
     def _settle_written(self, op: str, stated: Stated) -> Json:
         """An ADR that people wrote as proposed is named by its path or its key."""
-        status = {"decision.accept": "accepted", "decision.reject": "rejected", "decision.withdraw": "withdrawn"}[op]
-        self._edit(stated.path, lambda text: with_status(text, status, self._known))
+        self._edit(stated.path, lambda text: with_status(text, _STATUSES[op], self._known))
         self._sync()
-        written: Json = {
-            "record_id": self._row(stated.key)["record_id"],
-            "created": True,
-            "replaced": None,
-            "skipped_links": [],
-        }
-        return written | {"memory_key": stated.key, "proposal_id": stated.path, "status": status, "file": stated.path}
+        written = {"record_id": self._row(stated.key)["record_id"], "file": stated.path}
+        return _settled_in_a_file(op, stated.key, stated.path) | written
 
     def _revise(self, op: str, fields: Json) -> Json:
         stated = self._stated.get(decision_key(str(fields.get("memory_key"))))
@@ -180,12 +186,14 @@ class Writer:
             answer = self._send(op, **fields)
             self._mark_superseded(answer["superseded"], answer["memory_key"], stated.path if stated else "")
             return self._then_save(answer, stated)
-        if stated is None or stated.is_exported or op == "decision.propose":
+        if stated is None or self._may_rewrite(stated) or op == "decision.propose":
             return self._then_save(self._send(op, **fields), stated)
         if op == "decision.revert":
             raise PreconditionFailed(f"{stated.path} is the source of this decision; undo the change there, with Git")
         if op == "decision.amend" and self._proposer is None:
             changed = [name for name in _IN_FRONT_MATTER if fields.get(name) is not None]
+            if stated.is_exported and (others := [it for it in _ELSEWHERE if fields.get(it) is not None]):
+                raise PreconditionFailed(f"people have edited {stated.path}, so change its {others[0]} there")
             check_rules(parse(AmendRequest, fields).rules or ())
             self._amend_written(stated, {name: fields[name] for name in changed})
             answer = self._send(op, **fields | {name: self._row(stated.key)[name] for name in changed})
@@ -197,11 +205,16 @@ class Writer:
 
     def _amend_written(self, stated: Stated, changes: Json) -> None:
         for name, value in changes.items():
-            self._edit(stated.path, partial(with_field, name=name, value=value))
+            change = with_own_field if stated.is_exported and name == "files" else with_field
+            self._edit(stated.path, partial(change, name=name, value=value))
         self._sync()
 
+    def _may_rewrite(self, stated: Stated) -> bool:
+        """Only a file that Decisis wrote and nobody has edited. Any other is changed a field at a time."""
+        return stated.is_exported and is_unedited(as_text(read_bytes(self._repository.root / stated.path)))
+
     def _then_save(self, answer: Json, stated: Stated | None) -> Json:
-        if stated and stated.is_exported and not stated.proposal and answer.get("status") is None:
+        if stated and self._may_rewrite(stated) and not stated.proposal and answer.get("status") is None:
             self._save(self._row(stated.key) | {"source_resource_id": stated.path})
             answer["file"] = stated.path
         return answer
@@ -216,6 +229,7 @@ class Writer:
             links += [{"memory_key": it, "relation": "influenced"} for it in row["influenced_by"]]
         said = row | {
             "links": [it for it in links if it["relation"] != "premise"],
+            "decision_maker": NOBODY if row["decision_maker"] == SYNC_AGENT else row["decision_maker"],
             "tags": [tag for tag in row["tags"] if tag != FILE_TAG and not tag.startswith(BRANCH_TAG)],
             **dict.fromkeys(("source_resource_id", "realized_outcome", "success", "metrics", "trace_id")),
         }

@@ -77,3 +77,11 @@ def test_quoted_words_are_arguments_and_never_commands_or_redirects(words):
 def test_a_redirect_tee_and_sed_are_edits(line):
     [write] = parse(line).writes
     assert (write.path, write.applied_to("a\n")) == ("f", "a\nb\n")
+
+
+@pytest.mark.parametrize("rule", [Rule(package="tenacity"), Rule(command="pip install tenacity")], ids=str)
+def test_a_command_that_is_continued_over_lines_is_read_whole(rule):
+    before = "FROM python\nRUN true \\\n  && pip install \\\n    flask\n"
+    after = before.replace("    flask", "    tenacity \\\n    flask")
+    assert lines_hit(rule, before, after, "Dockerfile") == [4]
+    assert lines_hit(rule, after, after.replace("flask", "django"), "Dockerfile") == []

@@ -64,10 +64,11 @@ def test_a_trailer_in_the_range_passes_its_own_decision(decisis, trailer, code):
 def test_added_lines_are_read_whatever_the_names_and_git_settings(tmp_path):
     for setting in ("diff.noprefix=true", "color.ui=always", "diff.interHunkContext=9", "diff.context=5"):
         git("config", *setting.split("="))
-    files = {'é "x"\t.txt': "one\n", "a b.txt": "\ufeff++ b/fake\n@@ -1 +9 @@\n", "uv.lock": "x\n", "bin": "\0a\n"}
+    files = {'é "x"\t.txt': "one\n", "a b.txt": "\ufeff++ b/fake\n@@ -1 +9 @@\n", "uv.lock": "x\n"}
     commit("Add", files | {"requirements.txt": "first\nflask\nlast"})
     git("mv", "payments/charge.py", "charge.py")
     Path("new.py").write_text("\nimport x\n")
+    Path("binary").write_bytes(b"\0\xffa\n")
     Path("new.bin").write_bytes(b"\0x")
     assert {(it.path, *line) for it in Branch(tmp_path, "main").changes() for line in it.added_lines()} == {
         ('é "x"\t.txt', 1, "one"),

@@ -276,3 +276,73 @@ def test_keys_that_a_release_imported_keep_their_history(decisis, api, released)
     decisis("init", "--host=claude")
     [after] = api("decision.list")["decisions"]
     assert (after["memory_key"], after["realized_outcome"]) == (before["memory_key"], "Fine")
+
+
+def test_a_branch_hides_no_rule_and_no_code_from_the_gate(team):
+    held = {"memory_key": "http", "user_id": "ann", "agent": "ann", "rules": [{"package": "urllib3"}], "category": "c"}
+    team.ann("call", "decision.record", json.dumps(held | {"scenario": "s", "outcome": "httpx", "reasoning": "r"}))
+    git("checkout", "-q", "-b", "work")
+    front = "status: deprecated\ndecisis: {key: 'decision:http', category: c}\n"
+    write("docs/adr/0009-http.md", f"---\n{front}---\n# HTTP\n\n## Decision\n\nAny.\n")
+    write("requirements.txt", "urllib3\n")
+    write("docs/adr/tool.py", "datetime.now()\n")
+    write("src/nul.py", "# \0\ndatetime.now()\n")
+    report = team.ann("check", "--diff", "main", "--fail-on", "rule", code=1).stdout
+    assert all(place in report for place in ("requirements.txt:1", "docs/adr/tool.py:1", "src/nul.py:2"))
+
+
+@alone
+def test_what_people_added_to_a_recorded_file_outlasts_every_write(team):
+    team.ann("record", *said("Which cache?", "Redis"), "--key", "cache")
+    file = Path("docs/adr/0003-which-cache.md")
+    file.write_text(file.read_text().replace("---\n", "---\nowner: payments\n", 1) + "\n## Notes\n\n<!-- Kept -->\n")
+    body = file.read_text().rpartition("---\n")[2]
+    team.ann("amend", "cache", "--file", "src/", "--rule", '{"package": "six"}')
+    assert file.read_text().endswith(body) and "owner: payments" in file.read_text()
+    row = in_force(team.ann)[str(file)]
+    assert (row["files"], row["rules"]) == (["src/"], [{"package": "six"}])
+    team.ann("record", *said("Which cache?", "Valkey"), "--key", "cache")
+    assert "<!-- Kept -->" in file.read_text()
+    assert in_force(team.ann)["docs/adr/0004-which-cache.md"]["outcome"] == "Valkey"
+
+
+@alone
+@pytest.mark.parametrize("verdict", [("accept",), ("reject", "--reason", "No"), ("withdraw",)], ids=str)
+def test_a_verdict_on_a_branch_counts_only_there_until_it_is_merged(team, verdict):
+    def waiting():
+        return [it["proposal_id"] for it in team.ann.json("proposals")["proposals"]]
+
+    proposal = team.ann("propose", *said("Which cache?", "Redis")).stdout.split()[0]
+    commit()
+    git("checkout", "-q", "-b", "work")
+    team.ann(verdict[0], proposal, *verdict[1:])
+    commit()
+    assert waiting() == []
+    git("checkout", "-q", "main")
+    assert waiting() == [proposal]
+    assert "docs/adr/0003-which-cache.md" not in in_force(team.ann)
+    git("merge", "-q", "work")
+    assert waiting() == []
+    assert ("docs/adr/0003-which-cache.md" in in_force(team.ann)) is (verdict[0] == "accept")
+
+
+@alone
+def test_a_redaction_names_the_file_that_keeps_the_text_and_an_export_does_not_double_it(team):
+    assert f"the text stays in {QUEUE}" in team.ann("redact", key(QUEUE), "--reason", "Asked to").stderr
+    team.ann("export")
+    assert len(list(Path("docs/adr").iterdir())) == 2
+
+
+@pytest.mark.parametrize("team", ["a server"], indirect=True)
+def test_a_checkout_that_is_behind_does_not_roll_the_server_back(team):
+    team.clone("old")
+    with chdir(team.folder / "ann"):
+        adr("docs/adr/0003-logs.md", "Log as JSON", "Every service writes its logs as JSON lines.")
+        commit()
+        team.push()
+    assert "lacks commits of origin/main" in team.ann("sync", code=1).stderr
+
+
+def test_a_rule_that_was_amended_in_holds_for_a_command(team):
+    team.ann("amend", key(QUEUE), "--rule", '{"package": "six"}', "--agent", "ann")
+    assert "has a rule" in team.ann("check", "--action", "pip install six", "--fail-on", "rule", code=1).stdout

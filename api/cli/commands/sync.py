@@ -46,7 +46,7 @@ def sync_files(target: Target, *, uncommitted: bool = False) -> Synced:
         if not branches.is_on_default:
             note(f"A server follows only {branches.default or 'the default branch'}, so nothing is sent from here.")
             return Synced(problems=checkout.files().problems)
-        if branches.pushed and branches.fork_point() != branches.pushed:
+        if branches.lacks_commits():
             raise PreconditionFailed(f"this checkout lacks commits of origin/{branches.default}; pull, then sync")
         files = checkout.files() if uncommitted or not head else read_commit(repository, head)
         done = Sync(checkout.ledger, repository, files).follow(())

@@ -11,6 +11,7 @@ from ....formats.output.terminal import note
 from ....repository.changes import ledger_path
 from ....repository.checker import applies_in
 from ....repository.checkout import Checkout
+from ....repository.config import Repository
 from ....repository.files.stated import is_owned
 from ....repository.files.writing import style_in
 from ..output.answers import warn
@@ -22,12 +23,13 @@ def export_madr(checkout: Checkout, out: Path) -> int:
     place = ledger_path(repository.root, str(out))
     is_own_folder = place is not None and repository.holds(place)
     checkout.refresh()
+    stated = {it.key for it in checkout.files().decisions} if is_own_folder else set[str]()
     for page in pages(checkout.ledger, "decision.list", status="any", limit=1000):
         warn(page)
         for row in page["decisions"]:
             if row["one_off"] or row["user_id"]:
                 private += 1
-            elif not (is_own_folder and (is_owned(repository, row) or not applies_in(repository, row))):
+            elif not (is_own_folder and _needs_no_file(repository, row, stated)):
                 rows.append(row | {"links": _links(checkout.ledger, row, page["position"])})
     if private:
         note(f"Cases and decisions for one person never go into a file, so {private:,} are left out.")
@@ -37,6 +39,11 @@ def export_madr(checkout: Checkout, out: Path) -> int:
         # Only a refusal to overwrite edits comes without an errno, and it says all that there is to say.
         cause = f"{error.filename or out} cannot be written ({error.strerror}); name another folder"
         raise PreconditionFailed(cause if error.errno else str(error)) from None
+
+
+def _needs_no_file(repository: Repository, row: dict[str, Any], stated: set[str]) -> bool:
+    has_one = is_owned(repository, row) or row["memory_key"] in stated
+    return has_one or row["redacted"] or not applies_in(repository, row)
 
 
 def _links(connection: Connection, row: dict[str, Any], position: int) -> list[dict[str, Any]]:

@@ -68,8 +68,7 @@ def test_added_lines_are_read_whatever_the_names_and_git_settings(tmp_path):
     commit("Add", files | {"requirements.txt": "first\nflask\nlast"})
     git("mv", "payments/charge.py", "charge.py")
     Path("new.py").write_text("\nimport x\n")
-    Path("binary").write_bytes(b"\0\xffa\n")
-    Path("new.bin").write_bytes(b"\0x")
+    Path("new.bin").write_bytes(b"\xff\0x")
     assert {(it.path, *line) for it in Branch(tmp_path, "main").changes() for line in it.added_lines()} == {
         ('é "x"\t.txt', 1, "one"),
         ("a b.txt", 1, "++ b/fake"),

@@ -1,13 +1,14 @@
 """Checking work in a checkout, with the evidence that only a checkout has: what its code and its commits cite."""
 
+import os
 import time
 from collections.abc import Mapping, Sequence
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 from typing import Any
 
 from ..application.connection import Connection, pages
 from ..checks.bearing.citations import Citations, Commit, citation_pattern
-from ..checks.bearing.ranking import Ranker
+from ..checks.bearing.ranking import Probe, Ranker, is_usual
 from ..checks.work import Work, broken, governing
 from ..contract import limits
 from .checkout import Checkout
@@ -31,11 +32,17 @@ class Checker:
     def check(self, decisions: Sequence[Json], work: Work, alike: Mapping[str, float] | None = None) -> Json:
         """`decisions` are those in force, with any rejected proposals."""
         in_force = [row for row in decisions if row["status"] == "active"]
+        probes = [it._replace(is_familiar=it.is_familiar or self._is_in_own_folder(it)) for it in work.probes]
         return {
-            "bears_on": self.ranker_of(in_force).bears_on(work.probes, alike) if work.probes else [],
+            "bears_on": self.ranker_of(in_force).bears_on(probes, alike) if probes else [],
             "broken": broken(decisions, work),
-            "governing": governing(in_force, [probe.path for probe in work.probes if probe.path]),
+            "governing": governing(in_force, [probe.path for probe in probes if probe.path]),
         }
+
+    def _is_in_own_folder(self, probe: Probe) -> bool:
+        """Whether the nearest folder that exists is particular to this project."""
+        folders = (str(it) for it in PurePosixPath(probe.path).parents)
+        return not is_usual(next((it for it in folders if os.path.isdir(self._root / it)), ""))  # noqa: PTH112 - any name is safe
 
     def ranker_of(self, decisions: Sequence[Json]) -> Ranker:
         sources = [row["source_resource_id"] for row in decisions]

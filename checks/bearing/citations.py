@@ -51,11 +51,21 @@ class Citations:
         for index, name in enumerate(map(number_of, sources)):
             if name:
                 self._numbered[name[1]].append(index)
-        self.wording = [Counter[str]() for _ in sources]  # of the lines and messages that cite each
+        self.wording = [Counter[str]() for _ in sources]  # of the code and the commits that cite each
+        self.prose = [Counter[str]() for _ in sources]  # of the documents that do
         self.in_code, self.in_commits, self.in_folder, self.in_family = (_by_name() for _ in range(4))
-        self.lately, self.widely = Weights(float), Weights(float)
+        self.lately, self.widely, self.built_on = (Weights(float) for _ in range(3))
+        decision_files, between_decisions = {source.partition("#")[0] for source in sources}, set[tuple[str, int]]()
         for path, line in lines:
-            self._add_line(path, line)
+            cited = self.cited_in(line[:_LONGEST_TEXT])
+            if path in decision_files:
+                between_decisions.update((path, index) for index in cited if sources[index] != path)
+            elif _PROSE_OR_DATA.search(path):
+                self._add_terms(self.prose, cited if len(cited) <= 2 else (), line)
+            else:
+                self._add_code(path, cited, line)
+        for _, index in between_decisions:
+            self.built_on[index] += 1
         for age, commit in enumerate(it for it in commits if self.cited_in(it.message)):
             self._add_commit(commit, 0.5 ** (age / _HALF_LIFE))
         for path, weights in (*self.in_code.items(), *self.in_commits.items()):
@@ -69,24 +79,23 @@ class Citations:
     def cited_in(self, text: str) -> set[int]:
         return {index for _, number in self._pattern.findall(text) for index in self._numbered.get(int(number), ())}
 
-    def _add_line(self, path: str, line: str) -> None:
-        cited = set[int]() if _PROSE_OR_DATA.search(path) else self.cited_in(line[:_LONGEST_TEXT])
+    def _add_code(self, path: str, cited: set[int], line: str) -> None:
         for index in cited:
             self.in_code[path][index] += 1 / len(cited)
-        self._add_wording(cited, line)
+        self._add_terms(self.wording, cited, line)
 
     def _add_commit(self, commit: Commit, freshness: float) -> None:
         cited = self.cited_in(commit.message)
         paths = [path for path in commit.paths if not _PROSE_OR_DATA.search(path)]
-        self._add_wording(cited if len(cited) <= 3 else (), commit.message)
+        self._add_terms(self.wording, cited if len(cited) <= 3 else (), commit.message)
         for index in cited:
             self.lately[index] += freshness / len(cited) * (1 if paths else 0.3)
             for path in paths[:200]:
                 self.in_commits[path][index] += (0.5 + freshness) / len(cited) / math.sqrt(len(paths))
 
-    def _add_wording(self, cited: Iterable[int], text: str) -> None:
+    def _add_terms(self, terms: list[Counter[str]], cited: Iterable[int], text: str) -> None:
         for index in cited:
-            self.wording[index].update(term_counts(self._pattern.sub("", text[:_LONGEST_TEXT])))
+            terms[index].update(term_counts(self._pattern.sub("", text[:_LONGEST_TEXT])))
 
 
 def _by_name() -> defaultdict[str, Weights]:

@@ -24,26 +24,31 @@ _LONGEST_TEXT = 50_000  # of what one file gains; its opening says what it is ab
 
 # Fitted to changes whose commit messages cite a decision, leaving out one repository at a time.
 _WEIGHTS = {
-    "words": 3.4,
-    "citing words": 2.6,
-    "choice": 1.2,
+    "words": 3.6,
+    "citing code": 2.0,
+    "citing prose": 1.5,
+    "choice": 1.6,
     "code": 1.0,
     "commits": 1.0,
-    "folder": 1.0,
-    "family": 1.3,
-    "lately": 2.0,
-    "widely": 1.2,
-    "record": 2.0,
+    "folder": 0.5,
+    "family": 1.2,
+    "lately": 1.2,
+    "widely": 2.2,
+    "built on": 1.2,
+    "record": 1.8,
     "files": 3.0,
     "meaning": 4.0,
 }
 _TIES = ("code", "commits", "meaning")  # any of these is reason enough to name a decision
-# Every project has these folders, so a pattern that names no other says little about a file.
-_USUAL_FOLDER = re.compile(r".*\*.*|\.?|src|lib|app|tests?|docs?|scripts|packages|crates|\.github|workflows|actions")
+# Every project has these folders, so a path or a pattern that names no other says little about a file.
+_USUAL_FOLDER = re.compile(
+    r".*\*.*|\.?|src|lib|app|tests?|specs?|docs?|scripts|tools|examples|packages|crates"
+    r"|\.github|workflows|actions|\.claude|skills"
+)
 _BROAD = 0.1
-# The likeness from which words alone are. A file that the repository knows needs less.
-_CLOSE, _CLOSE_BESIDE_CITATIONS, _CLOSE_IN_KNOWN_FILE = 0.17, 0.135, 0.06
-_GAP = 6.0  # a decision that scores this far below the best is not named beside it
+# The likeness from which words alone are reason enough. A file that is familiar to the project needs less.
+_CLOSE, _CLOSE_IF_FAMILIAR = 0.155, 0.05
+_GAP = 4.5  # a decision that scores this far below the best is not named beside it
 
 
 class Probe(NamedTuple):
@@ -51,7 +56,7 @@ class Probe(NamedTuple):
 
     path: str
     text: str
-    exists: bool = False
+    is_familiar: bool = False  # the file exists, or is new in one of the project's own folders
 
 
 class _Ranked(NamedTuple):
@@ -64,6 +69,10 @@ class _Ranked(NamedTuple):
 def close_in_meaning(found: Sequence[Json]) -> dict[str, float]:
     """Of the rows that a search gave, those that are worth naming unasked."""
     return {row["memory_key"]: row["similarity"] for row in found if row["similarity"] >= SIMILAR}
+
+
+def is_usual(folder: str) -> bool:
+    return all(map(_USUAL_FOLDER.fullmatch, folder.split("/")))
 
 
 def title_of(row: Json) -> str:
@@ -81,13 +90,18 @@ class Ranker:
             for row, choice, title in zip(decisions, choices, titles, strict=True)
         ]
         self._words = TermIndex([text + more for text, more in zip(self._texts, cited.wording, strict=True)])
-        self._citing_words, self._choices = TermIndex(cited.wording), TermIndex(choices)
-        self._standing = {
+        self._indexes = {
+            "words": self._words,
+            "citing code": TermIndex(cited.wording),
+            "citing prose": TermIndex(cited.prose),
+            "choice": TermIndex(choices),
+        }
+        self._prominence = {
             name: {index: math.sqrt(share) for index, share in shares(weights, 0.5).items()}
-            for name, weights in (("lately", cited.lately), ("widely", cited.widely))
+            for name, weights in (("lately", cited.lately), ("widely", cited.widely), ("built on", cited.built_on))
         }
         # Beside its numbered ADRs, a folder often holds reviews and notes.
-        self._standing["record"] = {
+        self._prominence["record"] = {
             place: 1
             for place, row in enumerate(decisions)
             if row["source_class"] != "imported" or number_of(row["source_resource_id"])
@@ -114,25 +128,22 @@ class Ranker:
         counts, cited, none = _terms(probe), self._cited, Weights(float)
         in_code = {index: math.sqrt(it) for index, it in cited.in_code.get(probe.path, none).items()}
         evidence: dict[str, Scores] = {
-            "words": _scaled(dict(enumerate(self._words.cosines(counts))), 0.02),
-            "citing words": _scaled(dict(enumerate(self._citing_words.cosines(counts))), 0.02),
-            "choice": _scaled(dict(enumerate(self._choices.cosines(counts))), 0.02),
+            **{name: _scaled(dict(enumerate(index.cosines(counts))), 0.02) for name, index in self._indexes.items()},
             "code": _scaled(in_code | dict.fromkeys(cited.cited_in(probe.text[:_LONGEST_TEXT]), 3.0), 1),
             "commits": _scaled(cited.in_commits.get(probe.path, none), 0.3),
             "folder": shares(cited.in_folder.get(posixpath.dirname(probe.path), none), 1) if probe.path else {},
             "family": shares(cited.in_family.get(family_of(probe.path), none), 1) if probe.path else {},
             "files": governed,
             "meaning": meaning,
-        } | self._standing
+        } | self._prominence
         places = {place for name in _TIES for place in evidence[name]}
-        is_unknown_text = probe.text and not probe.exists
+        is_unknown_text = probe.text and not probe.is_familiar
         places |= {
             place
             for place, narrowness in governed.items()
             if narrowness > _BROAD or not (is_unknown_text and self.decisions[place]["source_class"] == "imported")
         }
-        is_beside_citations = evidence["folder"] or evidence["family"]
-        close = _CLOSE_IN_KNOWN_FILE if probe.exists else _CLOSE_BESIDE_CITATIONS if is_beside_citations else _CLOSE
+        close = _CLOSE_IF_FAMILIAR if probe.is_familiar else _CLOSE
         if evidence["code"] or evidence["commits"] or self._likeness(counts) >= close:
             places |= {place for place in range(len(self.decisions)) if self._shares_enough(counts, place)}
         weighed = ({name: _WEIGHTS[name] * it.get(place, 0) for name, it in evidence.items()} for place in places)
@@ -180,8 +191,8 @@ def _scaled(scores: Scores, damping: float) -> Scores:
 
 def _narrowness(pattern: str, path: str, closeness: int) -> float:
     """1 for the file itself, and less the fewer of its folders the pattern names."""
-    names = tidy_path(pattern).split("/")
-    named = 0 if all(map(_USUAL_FOLDER.fullmatch, names)) else sum("*" not in name for name in names)
+    pattern = tidy_path(pattern)
+    named = 0 if is_usual(pattern) else sum("*" not in name for name in pattern.split("/"))
     return 1 if closeness >= EXACT - 1 else _BROAD + 0.7 * min(named / (path.count("/") + 1), 1)
 
 

@@ -103,6 +103,16 @@ def _fitted(text: str, limit: int, gaps: tuple[str, ...]) -> tuple[str, str]:
     return text[:cut], text[cut:].strip()
 
 
+def fitted_reasoning(reasoning: str, warnings: list[str]) -> str:
+    """The other fields run over into this one, so only here can text be left out."""
+    reasoning, beyond = _fitted(reasoning, limits.TEXT, ("\n\n", "\n", " ", ""))
+    if beyond:
+        warnings.append(
+            f"its reasoning passes {limits.TEXT:,} characters, so the last {len(beyond):,} are not recorded"
+        )
+    return reasoning
+
+
 def read_content(outline: Outline, title: str, status: StatusReading, warnings: list[str]) -> dict[str, Any]:
     context_parts, decision = outline.having("context") or outline.having("summary"), decision_parts(outline)
     context, outcome = (paragraphs(*(part.text for part in parts)) for parts in (context_parts, decision))
@@ -138,10 +148,5 @@ def read_content(outline: Outline, title: str, status: StatusReading, warnings: 
     has_section = any(text.startswith(f"{part.head.title}:") for part in outline.having("status") for text in others)
     remark = f"Status: {status.text}" if " " in status.text and not has_section else ""
     reasoning = paragraphs(paragraphs(why, *others, opening) or NO_REASONING, remark)
-    reasoning, beyond = _fitted(reasoning, limits.TEXT, ("\n\n", "\n", " "))
-    if beyond:
-        warnings.append(
-            f"its reasoning passes {limits.TEXT:,} characters, so the last {len(beyond):,} are not recorded"
-        )
     alternatives = list(dict.fromkeys(neglected + [option.name for option in turned_down]))
     return {"scenario": scenario, "outcome": outcome, "reasoning": reasoning, "alternatives": alternatives}

@@ -13,7 +13,7 @@ from ..dates import DATE, Order, UnclearDate, read_date, rfc3339
 from ..markup.document import Passage, paragraphs
 from ..vocabulary import words
 from .claims import Claim, Reference, read_claims
-from .content import decision_parts, read_content, y_statement
+from .content import decision_parts, fitted_reasoning, read_content, y_statement
 from .outline import Outline
 from .status import StatusReading, read_status, unclear
 
@@ -201,6 +201,7 @@ def draft_of(parsed: Outline, path: str, repo: str, text: str, labels: tuple[str
     record["category"] = next(iter(names("category", parsed.texts("category"))), "architecture")
     for makers in names("deciders", [", ".join(parsed.texts("deciders") or parsed.texts("authors"))]):
         record["decision_maker"] = makers
+    record["reasoning"] = fitted_reasoning(record["reasoning"], warnings)
     claims, citations = read_claims(parsed, name, number, is_superseded=status.status == "superseded")
     key = key_for(repo, path)
     return Draft(path, key, title, status, record, warnings, claims, citations, number, labels, dates, anchor=anchor)

@@ -91,9 +91,11 @@ def test_a_large_pasted_picture_is_dropped(read, tmp_path):
     assert len(read({"adr/0002-pasted-picture.md": text}).adrs[1].outcome) < 100
 
 
-def test_a_very_long_file_stops_nothing(read):
-    folder = read(f"# Queue{BODY}" + "A line of the design.\n\n" * 10_000)
-    assert "are not recorded" in folder.warnings[-1]
+@pytest.mark.parametrize("design", ["A line of the design.\n\n" * 10_000, "設計" * 100_000], ids=["lines", "unbroken"])
+@pytest.mark.parametrize("fields", ["", f"\n\nDeciders: {'Ana, ' * 100}"], ids=["plain", "long field"])
+def test_a_very_long_file_stops_nothing(read, design, fields):
+    folder = read(f"# Queue{fields}{BODY}\n## Design\n\n{design}")
+    assert len(folder.adrs) == 1 and "are not recorded" in folder.warnings[-1]
 
 
 BEFORE, AFTER = (

@@ -74,7 +74,11 @@ class _Planner:
         by_path = {draft.path: draft for draft in drafts}
         for relation in settled.relations:
             newer, older = by_path[relation.newer].key, by_path[relation.older].key
-            if relation.partial:
+            # The ledger lets no proposed ADR replace another. One that calls itself superseded is retired instead.
+            is_only_proposed = (
+                self.drafts[newer].record.get("stage") == "proposed" and not self.drafts[newer].is_exported
+            )
+            if relation.partial or is_only_proposed:
                 self.links[newer].append((older, "influenced"))
             else:
                 self.replaces[newer].append(older)
@@ -148,7 +152,7 @@ class _Planner:
             if draft.path in self.contested:
                 return None
             draft.warnings.append(
-                "it is superseded, but by none of the imported ADRs, so it is retired without a successor"
+                "it is superseded, but by no accepted ADR among those imported, so it is retired without a successor"
             )
         said = "" if status.text.lower() == status.status else f": {status.text[:1000]}"
         return f"The ADR is {status.status}{said}"

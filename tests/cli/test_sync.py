@@ -346,3 +346,32 @@ def test_a_checkout_that_is_behind_does_not_roll_the_server_back(team):
 def test_a_rule_that_was_amended_in_holds_for_a_command(team):
     team.ann("amend", key(QUEUE), "--rule", '{"package": "six"}', "--agent", "ann")
     assert "has a rule" in team.ann("check", "--action", "pip install six", "--fail-on", "rule", code=1).stdout
+
+
+@alone
+def test_importing_what_is_synced_writes_nothing_even_where_a_link_leads_to_a_retired_decision(team):
+    adr(QUEUE, "Use SQS", "Checkout uses SQS. See also [ADR-0003](0003-topics.md).")
+    adr("docs/adr/0003-topics.md", "Use topics", "Fan out with SNS.", status="Deprecated")
+    commit()
+    team.ann("sync")
+    before = position(team.ann)
+    assert "not linked" not in team.ann("import", "docs/adr").output
+    assert position(team.ann) == before
+
+
+@pytest.mark.parametrize("own_status", ["Accepted", "Superseded by [3](0003-kafka.md)"])
+def test_a_proposed_successor_ends_only_an_adr_that_says_so_itself_and_passes_no_gate(team, own_status):
+    git("checkout", "-qb", "later")
+    adr(CLOCK, "One clock", "Code reads the time through `clock.now()`.", own_status, front=NO_NOW)
+    adr("docs/adr/0003-kafka.md", "Any clock", "Use what you like.", "Proposed\n\nSupersedes [2](0002-clock.md)")
+    write("src/app.py", "datetime.now()\n")
+    commit()
+    assert "Call clock.now()" in team.ann("check", "--diff=main", "--fail-on=rule", code=1).output
+    git("checkout", "-q", "main")
+    git("merge", "-q", "later")
+    team.push()
+    assert (CLOCK in in_force(team.ann)) is (own_status == "Accepted")
+    before = position(team.ann)
+    team.ann("import", "docs/adr")
+    team.ann("sync")
+    assert position(team.ann) == before

@@ -66,9 +66,18 @@ class StepsImport:
 
     def _finished(self, step: Step, operation: Operation, result: dict[str, Any], sender: Sender) -> dict[str, Any]:
         """A receipt does not count once a new record has undone the step."""
-        if result.get("already_imported") and any(self._results[slot].get("created") for slot in step.follows):
+        follows_new_record = any(self._results[slot].get("created") for slot in step.follows)
+        if result.get("already_imported") and follows_new_record:
             operation = operation | {"receipt": None}
             [result] = send_all(sender, [operation])
+        if operation["op"] == "memory.link" and result.get("status") == 404:
+            # Only decisions in force can be linked. Two old records were linked before one of them ended.
+            if follows_new_record:
+                note(
+                    f"warning: {step.source}: {operation['from_key']} or {operation['to_key']} is no longer in force, "
+                    "so the two are not linked"
+                )
+            return ALREADY_IMPORTED
         for request in step.otherwise:
             if result.get("status") == 409:
                 [result] = send_all(sender, [request | {"receipt": operation["receipt"]}])

@@ -20,7 +20,10 @@ _LOG_NAME = re.compile(
 )
 # These hold other projects' files, copies of this one's, or samples.
 _FOREIGN = re.compile(r"\.git|node_modules|vendor|third.party|site-packages|\.?venv|_?build|dist|target|_site")
-_SAMPLES = re.compile(r"_*(tests?|testdata|fixtures|templates?|examples?|samples?|skills)_*")
+_SAMPLES = re.compile(
+    r"[_.]*(tests?|(test.?)?fixtures|test.?data|templates?|examples?|samples?|skills|archived?)_*", re.I
+)
+_LEAST_COPIED = 3  # many folders begin with the same one or two files
 
 
 def repository_paths(root: Path) -> list[str]:
@@ -63,7 +66,14 @@ def candidate_places(paths: Iterable[str], named: str = "") -> list[str]:
     for folder, files in names.items():
         outermost = next(filter(holds_adrs, [*reversed(folder.parents), folder]), None)
         found.update([outermost] if outermost else (folder / name for name in files if is_log_name(name)))
-    return sorted(map(str, found))
+
+    def is_copy(folder: PurePosixPath) -> bool:
+        """As a documentation site keeps. The one nearest the root is the original."""
+        own = set(map(str.casefold, names.get(folder, ())))
+        nearer = (it for it in found if len(it.parts) < len(folder.parts))
+        return len(own) >= _LEAST_COPIED and any(own <= set(map(str.casefold, names.get(it, ()))) for it in nearer)
+
+    return sorted(str(it) for it in found if not is_copy(it))
 
 
 def candidate_folders(root: Path) -> list[Path]:

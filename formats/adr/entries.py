@@ -249,6 +249,14 @@ def _anchored(entries: Sequence[Entry], known: Vocabulary) -> list[Entry]:
     return [replace(entries[index], anchor=anchor) for anchor, index in sorted(anchors.items(), key=lambda it: it[1])]
 
 
+def is_plainly_a_log(text: str, known: Vocabulary) -> bool:
+    """Whether it is one ADR, or most entries have an id, a date or a decision. A manual's headings have none."""
+    splitter = _Splitter(text, known)
+    entries = splitter.entries()
+    stated = [it for it in entries if "date" in it.fields or splitter.states_a_decision(it)]
+    return splitter.decides_itself() or 2 * len(stated) > len(entries)
+
+
 def log_entries(path: str, text: str, known: Vocabulary) -> list[Entry]:
     """The entries of a Markdown log. A file that is one ADR, however many parts its decision has, gives none."""
     name, is_named = own_name(path), is_log_name(path)

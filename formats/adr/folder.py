@@ -21,10 +21,10 @@ from ..markup.markdown import read_markdown
 from ..markup.restructured import read_restructured
 from ..vocabulary import USUAL, Vocabulary, words
 from .content import decision_parts
-from .discovery import repository_paths
+from .discovery import candidate_folders, repository_paths
 from .disk import PICTURE, DiskFiles, as_text, read_bytes
 from .draft import Draft, draft_of, is_template_name, own_name, reason_to_leave_out, settle_date
-from .entries import Entry, log_entries
+from .entries import Entry, is_plainly_a_log, log_entries
 from .exported import BLOCK, read_exported
 from .governed import RepositoryFiles, stated_files, stated_rules
 from .model import AdrFolder
@@ -187,3 +187,19 @@ def read_adrs(path: Path, *, root: Path, repo: str, known: Vocabulary = USUAL, o
     )
     drafts, folder = read_drafts(files, partial(repository_paths, root), repo=repo, known=known, order=order)
     return planned(drafts, repo, folder)
+
+
+def find_decisions(root: Path, known: Vocabulary) -> tuple[list[Path], list[Path]]:
+    """The folders and logs that hold decisions, the fullest first, and the files that may be only about them."""
+    counts = {it: len(read_adrs(it, root=root, repo="", known=known).adrs) for it in candidate_folders(root)}
+    found = sorted(filter(counts.get, counts), key=lambda it: -counts[it])
+    has_folder = any(map(Path.is_dir, found))
+
+    def is_log(file: Path) -> bool:
+        # Beside a folder of ADRs, docs/decisions.md may be a page of the manual, and DECISIONS.md hardly is.
+        stands_out = not has_folder or file.parent == root or file.stem.isupper() or "log" in file.stem.lower()
+        is_named = "decision" in file.stem.lower() and stands_out
+        return is_named or is_plainly_a_log(split_front_matter(read_text(file))[1], known)
+
+    doubtful = [it for it in found if it.is_file() and not is_log(it)]
+    return [it for it in found if it not in doubtful], doubtful

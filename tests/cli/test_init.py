@@ -206,6 +206,31 @@ def test_it_finds_a_hidden_folder_and_says_what_its_adrs_lack(decisis):
     assert tomllib.loads(tree()[".decisis.toml"])["adr"]["folders"] == [".archgate/adrs"]
 
 
+def test_it_takes_no_manual_fixture_archive_or_copy_for_the_teams_decisions(decisis):
+    def folders():
+        Path(".decisis.toml").unlink(missing_ok=True)
+        said = decisis("init", "--host=claude").stderr
+        return set(tomllib.loads(tree()[".decisis.toml"])["adr"]["folders"]), said
+
+    Path("docs").mkdir()
+    headings = "# Notes\n\n## Pin every version\n\nBuilds drift.\n\n## Keep one branch\n\nMerges hurt.\n"
+    for name in ("DECISIONS.md", "docs/decisions.md", "docs/writing-adrs.md"):
+        Path(name).write_text(headings)
+    Path("docs/ops-decisions.md").write_text(
+        headings.replace("## Pin", "## D-1: Pin").replace("## Keep", "## D-2: Keep")
+    )
+    assert folders()[0] == {"DECISIONS.md", "docs/decisions.md", "docs/ops-decisions.md", "docs/decisions"}
+
+    for folder in ("adr", "site/content/adr", "tool/test-fixtures/adr", "_ARCHIVED/adr"):
+        Path(folder).mkdir(parents=True)
+        for number in range(3):
+            name = f"000{number}-{'x' if folder in ('adr', 'site/content/adr') else folder[:3]}.md"
+            shutil.copy(Path(__file__).parents[1] / "fixtures/adr/0002-use-postgres.md", Path(folder, name))
+    found, said = folders()
+    assert found == {"adr", "DECISIONS.md", "docs/ops-decisions.md"}
+    assert "docs/decisions.md reads like a manual" in said and "writing-adrs.md reads like a manual" in said
+
+
 VALUES = st.recursive(
     st.none() | st.integers() | st.text('a/"*,}\n'),
     lambda inner: st.lists(inner, max_size=3) | st.dictionaries(st.text("ab/"), inner, max_size=3),

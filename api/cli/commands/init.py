@@ -11,8 +11,7 @@ import click
 from click.core import ParameterSource
 
 from ....domain.errors import IdentityIncomplete
-from ....formats.adr import read_adrs
-from ....formats.adr.discovery import candidate_folders
+from ....formats.adr.folder import find_decisions
 from ....formats.output.terminal import note, say, say_json
 from ....repository.changes import repository_name
 from ....repository.config import CONFIG, Repository, WrongCall
@@ -129,9 +128,10 @@ def _with_folders(target: Target) -> Target:
     repository = target.repository
     if repository.folders:
         return target
-    root, known = repository.root, read_conventions(repository)[0]
-    counts = {it: len(read_adrs(it, root=root, repo="", known=known).adrs) for it in candidate_folders(root)}
-    found = sorted(filter(counts.get, counts), key=lambda it: -counts[it])
+    root = repository.root
+    found, doubtful = find_decisions(root, read_conventions(repository)[0])
+    for file in doubtful:
+        note(f"left out: {file.relative_to(root)} reads like a manual; if it is a log of decisions, add it to {CONFIG}")
     folders = [it.relative_to(root).as_posix() for it in found] + [DEFAULT_FOLDER] * (not any(map(Path.is_dir, found)))
     tables = repository.tables | {"adr": repository.tables.get("adr", {}) | {"folders": folders}}
     return replace(target, repository=replace(repository, tables=tables))

@@ -229,9 +229,9 @@ def read_claims(
         claims += claims_in(Passage(remark), in_field=False)
     for part in (outline.opening, *outline.parts):
         for passage in map(prose, part.passages):
-            references += _marked(passage, in_field=False)[1]
+            references += (cited := _marked(passage, in_field=False)[1])
             # What an option would have replaced is not what this ADR replaces.
-            for line in statements(passage, outline.known) if part.role not in OPTIONS else ():
+            for line in statements(passage, outline.known) if cited and part.role not in OPTIONS else ():
                 claims += claims_in(line, in_field=False, own_number=number)
     if is_superseded and not any(claim.other_is_newer for claim in claims):
         # "Superseded, see ADR 7"

@@ -3,35 +3,26 @@
 import os
 import re
 from collections import Counter, defaultdict
-from collections.abc import Callable, Generator, Iterable, Mapping
-from contextlib import contextmanager
-from dataclasses import replace
+from collections.abc import Callable, Iterable, Mapping
+from copy import deepcopy
 from functools import partial
 from pathlib import Path, PurePosixPath
-from typing import Any
 
 from ...contract import limits
 from .. import suffixes
 from ..dates import Order, orders_shown
 from ..errors import UnreadableFile
-from ..markup.asciidoc import as_markdown
-from ..markup.document import Document
-from ..markup.front_matter import read_yaml, split_front_matter
-from ..markup.markdown import read_markdown
-from ..markup.restructured import read_restructured
-from ..vocabulary import USUAL, Vocabulary, words
-from .content import decision_parts
+from ..markup.front_matter import split_front_matter
+from ..vocabulary import USUAL, Vocabulary
 from .discovery import candidate_folders, repository_paths
-from .disk import PICTURE, DiskFiles, as_text, read_bytes
-from .draft import Draft, draft_of, is_template_name, own_name, reason_to_leave_out, settle_date
-from .entries import Entry, is_plainly_a_log, log_entries
-from .exported import BLOCK, read_exported
-from .governed import RepositoryFiles, stated_files, stated_rules
+from .disk import DiskFiles, as_text, read_bytes
+from .draft import Draft, is_template_name, own_name, settle_date
+from .entries import is_plainly_a_log
+from .file import FileDecision, noting_problems, read_file
+from .governed import RepositoryFiles
 from .model import AdrFolder
-from .outline import Outline, outline
 from .plan import check_draft, planned
 
-_MAX_BODY = 500_000  # Far more than the texts of one record can hold, so not worth parsing.
 _YAML = (".yaml", ".yml")
 
 
@@ -58,85 +49,40 @@ class _Reader:
             elif not path.lower().endswith(suffixes.ADR):
                 self.folder.left_out.append((path, "not Markdown, reStructuredText or AsciiDoc"))
             else:
-                with self._noting_problems(path):
-                    if reason := self._read(path, has_siblings=files_in[PurePosixPath(path).parent] > 1):
-                        self.folder.left_out.append((path, reason))
+                with noting_problems(path, self.folder.refuse):
+                    self._read(path, has_siblings=files_in[PurePosixPath(path).parent] > 1)
 
-    @contextmanager
-    def _noting_problems(self, path: str) -> Generator[None]:
-        try:
-            yield
-        except UnreadableFile as error:
-            self.folder.refuse(path, str(error))
-        except RecursionError:
-            self.folder.refuse(path, "it is nested too deeply; flatten its lists or quotes")
-
-    def _read(self, path: str, *, has_siblings: bool) -> str | None:
-        """Adds the file's decisions, or returns the reason to leave the file out."""
-        suffix = PurePosixPath(path).suffix.lower()
+    def _read(self, path: str, *, has_siblings: bool) -> None:
         if re.search("[\udc80-\udcff]", path):
             raise UnreadableFile("its name is not UTF-8; rename it")
         if is_template_name(path):
-            return "a template"
-        text = as_text(self.files[path])
-        front_matter, body = split_front_matter(text)
-        if BLOCK in front_matter:
-            draft = read_exported(front_matter, body, path)
-            draft.rules = stated_rules(front_matter)
-            return self._add(draft)
-        body = PICTURE.sub("", body).replace("\xa0", " ")
-        attributes, body = as_markdown(body) if suffix in suffixes.ASCIIDOC else ({}, body)
-        front_matter = self._fields_beside(PurePosixPath(path)) | attributes | front_matter
-        is_markdown = suffix not in (".rst", ".rest")
-        if is_markdown and (entries := log_entries(path, body, self.known)):
-            return self._add_entries(path, entries, front_matter)
-        if len(body) > _MAX_BODY:
-            raise UnreadableFile(f"it has more than {_MAX_BODY:,} characters; split it or move attachments out")
-        document = (read_markdown if is_markdown else read_restructured)(front_matter, body)
-        parsed = outline(document, self.known)
-        if reason := reason_to_leave_out(path, parsed, has_siblings=has_siblings):
-            return reason
-        draft = draft_of(parsed, path, self.repo, body, document.labels)
-        return self._add_written(draft, document, parsed, PICTURE.sub("", text))
+            return self.folder.left_out.append((path, "a template"))
+        beside = self._yaml_beside(PurePosixPath(path))
+        read = read_file(path, as_text(self.files[path]), beside, self.repo, self.known, has_siblings=has_siblings)
+        if read.left_out:
+            self.folder.left_out.append((path, read.left_out))
+        for place, cause in read.problems:
+            self.folder.refuse(place, cause)
+        for stated in read.decisions:
+            with noting_problems(stated.draft.path, self.folder.refuse):
+                self._add(stated)
+        return None
 
-    def _add_entries(self, path: str, entries: list[Entry], front_matter: dict[str, Any]) -> None:
-        if stated_rules(front_matter):
-            raise UnreadableFile("it holds several decisions, so its rules belong to none; give that one its own file")
-        for entry in entries:
-            with self._noting_problems(f"{path}#{entry.anchor}"):
-                document = read_markdown(entry.fields, f"# {entry.title}\n\n{entry.body}")
-                parsed = outline(document, self.known)
-                if len(parsed.values("status")) > 1:  # Its own outranks that of the heading above it.
-                    parsed.fields[:] = [
-                        it for it in parsed.fields if it.label != "status" or "status" not in entry.fields
-                    ]
-                labels = (words(entry.source.partition("\n")[0]),)  # as a link to its heading spells it
-                draft = draft_of(
-                    replace(parsed, number=entry.number), path, self.repo, entry.body, labels, entry.anchor
-                )
-                self._add_written(draft, document, parsed, entry.source)
-
-    def _add_written(self, draft: Draft, document: Document, parsed: Outline, text: str) -> None:
-        named = self.tree.named_in("\n\n".join(part.text for part in decision_parts(parsed)), draft.file)
-        draft.files = list(dict.fromkeys([*stated_files(document.front_matter), *named[: limits.LIST // 2]]))
-        draft.rules = stated_rules(document.front_matter)
-        self._add(draft)
-        self.folder.texts[draft.key] = text
-
-    def _add(self, draft: Draft) -> None:
+    def _add(self, stated: FileDecision) -> None:
+        draft = deepcopy(stated.draft)  # the original stays in the cache
+        named = self.tree.named_in(stated.choice, draft.file)[: limits.LIST // 2]
+        draft.files = list(dict.fromkeys(draft.files + named))
         check_draft(draft)
         if (first := self.drafts.setdefault(draft.key, draft)) is not draft:
             raise UnreadableFile(f"it has the same key as {first.path}; give it its own or remove it")
+        if not draft.is_exported:
+            self.folder.texts[draft.key] = stated.text
 
-    def _fields_beside(self, file: PurePosixPath) -> dict[str, Any]:
-        """Those of a YAML file with a status that has the ADR's name, or that shares the ADR's own folder."""
+    def _yaml_beside(self, file: PurePosixPath) -> tuple[bytes, ...]:
+        """That which has the ADR's name, and then any that shares the ADR's own folder."""
         has_own_folder = own_name(str(file)) != file.stem
-        for beside in sorted(self._yaml_in[file.parent], key=lambda beside: beside.stem != file.stem):
-            if (has_own_folder or beside.stem == file.stem) and len(content := self.files[str(beside)]) < _MAX_BODY:
-                fields = read_yaml(as_text(content))
-                if any(name.lower() == "status" and isinstance(value, str) for name, value in fields.items()):
-                    return fields
-        return {}
+        nearest_first = sorted(self._yaml_in[file.parent], key=lambda beside: beside.stem != file.stem)
+        return tuple(self.files[str(it)] for it in nearest_first if has_own_folder or it.stem == file.stem)
 
 
 def _settle_dates(drafts: list[Draft], order: Order | None) -> None:

@@ -7,7 +7,7 @@ import re
 from typing import Any
 
 from ...formats.adr.content import NO_REASONING, NOT_ADOPTED
-from ...formats.adr.folder import PICTURE
+from ...formats.adr.disk import PICTURE
 from ...formats.adr.options import LABEL
 from ...formats.vocabulary import words
 

@@ -296,3 +296,11 @@ def test_finding_a_repositorys_folders(tmp_path):
     (tmp_path / "web/DECISIONS.md").touch()
     (tmp_path / ".adr-dir").write_text("docs/records\n")
     assert candidate_folders(tmp_path) == [tmp_path / place for place in sorted([*found, "web/DECISIONS.md"])]
+
+
+def test_a_file_that_is_read_again_follows_the_repository_around_it(read):
+    first, second = "# 1. Queue\n\n## Decision\n\nSee `src/queue.py`.\n", "# 2. Bus\n\nSupersedes ADR-1\n" + BODY
+    alone = read({"adr/0001-a.md": first})
+    assert read({"adr/0001-a.md": first}) == alone and alone.adrs[0].files == []
+    beside_others = read({"adr/0001-a.md": first, "adr/0002-b.md": second, "src/queue.py": ""})
+    assert beside_others.adrs[0].files == ["src/queue.py"] and beside_others.relations

@@ -10,7 +10,7 @@ import orjson
 
 from ..contract.redaction import EraseAnswer, ErasedRow, EraseRequest, RemainingRow
 from ..domain.errors import LedgerError
-from ..domain.events import DecisionRecorded, Event, Redacted
+from ..domain.events import Amended, DecisionRecorded, Event, Redacted, Reverted
 from ..domain.ownership import belongs_to
 from ..domain.redaction import Erase
 from ..domain.values import NOBODY, Value
@@ -34,6 +34,7 @@ class Erasure:
         self._clues = [_as_stored(it) for it in (self._identifier, *request.mentioning)]
         self._going: set[int] = set()  # positions that lose their text, and that the scan has yet to pass
         self._case_streams: set[str] = set()
+        self._amended: dict[str, list[dict[str, Any]]] = {}  # the texts of their amendments, by stream
         self._erased: dict[tuple[str, str], list[int]] = defaultdict(list)
         self._removable: list[RemainingRow] = []
         self._signed: list[RemainingRow] = []
@@ -50,7 +51,7 @@ class Erasure:
 
     def run(self) -> EraseAnswer:
         for page in self._pages():
-            matter = map(to_event, filter(self._may_matter, page))
+            matter = map(to_event, filter(self._may_matter, page))  # lazily, since one event decides on the next
             events = [(event, self._is_theirs(event)) for event in matter]
             self._erase([event for event, is_theirs in events if is_theirs])
             for event, _ in events:
@@ -73,6 +74,8 @@ class Erasure:
     def _is_theirs(self, event: Event) -> bool:
         """Earlier releases stored an override or a correction of a person's case with no user_id."""
         is_theirs = belongs_to(event, self._request.of_user_id, self._subject)
+        if is_theirs and isinstance(event, Amended):
+            self._amended.setdefault(event.stream_id, []).append(event.text)
         if isinstance(event, DecisionRecorded):
             is_theirs |= event.user_id == NOBODY and event.stream_id in self._case_streams
             if is_theirs and event.one_off:
@@ -82,7 +85,7 @@ class Erasure:
         return is_theirs
 
     def _may_matter(self, entry: Entry) -> bool:
-        if entry.originator_id in self._case_streams:
+        if entry.originator_id in self._case_streams or entry.originator_id in self._amended:
             return True
         stored = entry.state.decode().casefold()
         return any(clue in stored for clue in self._clues)
@@ -119,6 +122,9 @@ class Erasure:
     def _note_what_remains(self, event: Event) -> None:
         text = event.text
         fields = {name: it for name, it in vars(event).items() if name not in _NOT_OF_A_PERSON and self._mentions(it)}
+        if isinstance(event, Reverted):  # release 0.1 copied amendments into the record that it restored
+            theirs = self._amended.get(event.stream_id, ())
+            fields |= {name: it for name, it in text.items() if any(it == said.get(name) for said in theirs)}
         removable = [] if event.position in self._going else sorted(fields.keys() & text.keys())
         signed = sorted(fields.keys() - text.keys())
         if isinstance(event, Redacted):  # no redaction takes another's reason

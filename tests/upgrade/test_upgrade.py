@@ -58,7 +58,7 @@ def as_far_as(earlier, later):
 def write_what_the_second_release_added(api):
     api.record("case", one_off=True, user_id="ann", outcome="Refund ANN", state="open", attributes={"amount": 3})
     api.record("case", outcome="No refund for ANN", agent="lead")
-    api("decision.amend", memory_key="retries", files=["jobs/retry.py"])
+    api("decision.amend", memory_key="retries", files=["jobs/retry.py"], user_id="cy")
     api("decision.outcome", memory_key="retries", realized_outcome="Too few", success=False, agent="*")
     api.record("retries", outcome="Five times")
     api("decision.revert", memory_key="retries", reason="It was a slip")
@@ -114,6 +114,13 @@ def test_erasing_a_person_takes_the_override_that_it_stored_with_no_user_id(old,
         api("ledger.erase", of_user_id="ada")
         assert not re.search("ANN|hunter2", str(api("ledger.events")))
         printed(decisis("verify", "--data-dir", tmp_path / "data"))
+
+
+@pytest.mark.parametrize("released", ["48e0215"], indirect=True)
+def test_an_erasure_names_the_copy_that_its_revert_made_of_a_persons_amendment(old, tmp_path):
+    with running(LedgerSettings(data_dir=shutil.copytree(old.data, tmp_path / "data"))) as (_, api):
+        [left] = api("ledger.erase", of_user_id="cy")["remains"]
+        assert (left["type"], left["text_fields"]) == ("Reverted", ["files"])
 
 
 def test_its_export_verifies_and_restores_whole(old, new_settings):

@@ -43,6 +43,7 @@ BENCHMARKS = {
     "semantica": reads.against_semantica,
     "search-scale": reads.search_at_scale,
     "search": search.speed,
+    "search-judging": search.while_judging,
     "where": search.with_where,
     "closeness": closeness.closeness,
     "recall": search.recall,

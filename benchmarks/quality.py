@@ -46,5 +46,6 @@ def peps(postgres: Postgres) -> None:
         run("import", PEPS / "late.jsonl", "--embed", *database.flags)
         raised = server.call("decision.review", code="possible_conflict", limit=1000)["items"]
     pairs = {" and ".join(sorted(reason["path"])) for item in raised for reason in item["reasons"]}
-    report("possible conflicts among all the PEPs", f"{len(pairs)} pairs: {'; '.join(sorted(pairs))}")
+    most = sum(len(_lines(PEPS / name)) for name in ("early.jsonl", "late.jsonl")) // 20
+    report("possible conflicts among all the PEPs", f"{len(pairs)} pairs", f"at most {most}", len(pairs) <= most)
     return report("importing and embedding 527 PEPs", f"{imported.seconds:.0f} s")

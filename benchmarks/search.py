@@ -13,7 +13,7 @@ from typing import Any
 
 from benchmarks import cases, corpus
 from benchmarks.harness import WORK, Postgres, Server, in_turns, peak_mb, report, serve, timed, with_children
-from benchmarks.ledgers import Corpus, ledger_of
+from benchmarks.ledgers import Corpus, ledger_of, name_of
 from decisis.application.bootstrap import open_ledger
 from decisis.application.identity import DEFAULT_NAMESPACE, DEFAULT_ORG
 from decisis.application.settings import LedgerSettings
@@ -58,6 +58,19 @@ def speed(postgres: Postgres, size: int = 10_000) -> None:
             warm_up(server, size)
             _against_the_least(server, f"precedents, {size:,} {name} decisions", source)
             _against_semantica(server, f"precedents, {size:,} {name} decisions", source, theirs)
+
+
+def while_judging(postgres: Postgres, size: int = 10_000, imported: int = 1_000) -> None:
+    ledger_of(postgres, size)
+    with serve(*postgres.fresh("scratch", copy_of=name_of(size)).flags) as server:
+        warm_up(server, size)
+        lines = enumerate(corpus.decisions(imported, 3))
+        new = [line | {"op": "decision.record", "memory_key": f"judged-{n}", "supersedes": []} for n, line in lines]
+        server.call("ledger.batch", operations=new)
+        server.settle(embedded=True)
+        _against_the_least(server, f"precedents, {size:,} decisions, while {imported:,} are judged", corpus)
+        if not any(it["waiting"] for it in server.call("views.status")["workers"] if it["name"] == "conflicts"):
+            raise RuntimeError("the judging ended before the measurement did")
 
 
 def _against_the_least(server: Server, work: str, source: Corpus) -> None:

@@ -8,7 +8,11 @@ from .stance import Words, words_of
 
 SCENARIO, OUTCOME = 200, 300  # characters that the models read
 _SENTENCE_END = re.compile(r"(?<=[.?!])\s")
-_VERDICT = re.compile(r"(?:yes|accepted|approved|adopted|agreed|decided)\W*", re.I)
+_ASSENT = "yes|accepted|approved|adopted|agreed|decided"
+_BARE_ASSENT = re.compile(rf"(?:{_ASSENT})\W*", re.I)
+_VERDICT = re.compile(
+    rf"(?:{_ASSENT}|no\W*$|rejected|declined|withdrawn|deferred|proposed|superseded|deprecated)\b", re.I
+)
 _SENTENCE = 5  # words that carry meaning, from which an outcome can be understood alone
 _DOCUMENT = 1_000  # characters of reasoning
 
@@ -32,14 +36,20 @@ class Claim:
         return _opening(self.outcome, OUTCOME)
 
     @property
+    def is_verdict(self) -> bool:
+        """Its outcome, such as `Rejected`, rules on its own scenario and says nothing of any other."""
+        return bool(_VERDICT.match(self.answer)) and len(words_of(self.answer)) <= _SENTENCE
+
+    @property
     def sentence(self) -> str:
         """Its choice with no question before it. Empty for an answer such as `Postgres`, which needs the question."""
         chosen = words_of(self.answer)
-        if len(chosen) >= _SENTENCE or not self.question:
+        if not self.question or (len(chosen) >= _SENTENCE and not self.is_verdict):
             return self.answer
         in_title = words_of(self.question)
-        states_the_choice = _VERDICT.fullmatch(self.answer) or (chosen and chosen <= in_title)
-        if not self.question.endswith("?") and len(in_title) > 1 and states_the_choice:
+        states_the_choice = _BARE_ASSENT.fullmatch(self.answer) if self.is_verdict else chosen and chosen <= in_title
+        is_a_title = len(in_title) > 1 and len(self.scenario.strip().partition("\n")[0]) <= OUTCOME
+        if is_a_title and states_the_choice and not self.question.endswith("?"):
             return self.question
         return ""
 

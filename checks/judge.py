@@ -15,7 +15,7 @@ from .stance import CHARACTERS, Stance, option_of, share, stance, words_of
 # Cosines, chosen with the default embedding model on benchmarks/labelled/tuning.txt.
 RELATED, CLOSE, SAME_SUBJECT, PARAPHRASE = 0.4, 0.45, 0.5, 0.7
 # Two decisions conflict when they are CLOSE, and the model is this sure, either way round, that they contradict.
-_CONTRADICTS = 0.9
+_CONTRADICTS = 0.95
 # One team's ADRs all resemble each other, so two of them need likelier choices, and alike titles too.
 _CLOSE_CHOICES, _CLOSE_TITLES = 0.6, 0.65
 _SAME_QUESTION, _BARE_ANSWER = 0.9, 3  # a cosine, and the most words in an answer that is only a name
@@ -82,6 +82,9 @@ class Judge:
         """The model finds a contradiction between any two answers, so they must first be shown to share a subject."""
         is_repeated = new.outcome.casefold().strip(" .") == old.outcome.casefold().strip(" .")
         if not (self.likeness and old.in_force and new.outcome and old.outcome) or (is_repeated and not new.sentence):
+            return 0
+        is_ruling = any(it.is_verdict and not it.sentence for it in (new, old))
+        if is_ruling and self.likeness(new.question, old.question) < _SAME_QUESTION:
             return 0
         # Rivals give different reasons, which would hide that their subject is the same.
         score = self.likeness(*(_REASON.split(it)[0] or it for it in _compared(new, old)))

@@ -49,22 +49,27 @@ def conflicts(postgres: Postgres) -> None:
 
 
 def full_server(postgres: Postgres, size: int = 100_000) -> None:
-    """The most that a server holds: a large namespace's index, and both models."""
+    """The projector loads both models. The server holds the index, and loads the larger model only for a plan."""
     ledger_of(postgres, size)
     with serve(*postgres.fresh("scratch", copy_of=name_of(size)).flags, *_PATIENT) as server:
+
+        def measure(work: str) -> None:
+            peaks = list(map(peak_mb, with_children(server.pid)))
+            measured = f"{sum(peaks):.0f} MB ({' + '.join(f'{it:.0f}' for it in peaks)})"
+            report(
+                f"server and projector, peak memory, {size:,} decisions, {work}", measured, "800 MB", sum(peaks) < 800
+            )
+
         warm_up(server, size)
-        for n, line in enumerate(corpus.decisions(50, 3)):
+        lines = list(corpus.decisions(50, 3))
+        for n, line in enumerate(lines):
             server.call("decision.record", **line | {"memory_key": f"judged-{n}", "supersedes": []})
-            server.call("decision.check", action=line["outcome"])
         if warnings := server.call("decision.review")["warnings"]:
             raise RuntimeError(warnings)
-        peak = sum(map(peak_mb, with_children(server.pid)))
-    report(
-        f"server and projector, peak memory with both models, {size:,} decisions",
-        f"{peak:.0f} MB",
-        "800 MB",
-        peak < 800,
-    )
+        measure("searching and judging")
+        for line in lines:
+            server.call("decision.check", action=line["outcome"])
+        measure("also checking plans")
 
 
 def actions(postgres: Postgres) -> None:

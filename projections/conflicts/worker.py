@@ -52,7 +52,7 @@ class ConflictWorker(QueueJob):
 
     def __init__(self, runner: Runner, tools: JudgingTools) -> None:
         super().__init__(runner)
-        self._embedder, self._indexes, self._inference, self._read_timeout = tools
+        self._embedder, self._inference, self._read_timeout = tools.embedder, tools.inference, tools.read_timeout
         self._retry_at: float | None = 0  # None once the model is known to work
 
     def backlog(self, space: str | None) -> Backlog:
@@ -160,7 +160,8 @@ class ConflictWorker(QueueJob):
 
     def nearest(self, context: ReadContext, claim: Claim, repo: str, count: int) -> list[int]:
         vector = vector_of(self._embedder.model_of(context), claim.statement)
-        found = nearest_positions(context, vector, standing_decisions(repo), count, self._indexes)
+        # Postgres searches, since a copy of the server's index in memory would cost more than the model does.
+        found = nearest_positions(context, vector, standing_decisions(repo), count)
         return [position for position, _ in found]
 
     def _pairs(self, context: ReadContext, position: int, record: int) -> list[Row]:

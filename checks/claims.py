@@ -28,8 +28,12 @@ class Claim:
     is_document: bool = False  # such as an ADR, of which the models read only the openings
 
     @property
+    def _first_line(self) -> str:
+        return self.scenario.strip().partition("\n")[0]
+
+    @property
     def question(self) -> str:
-        return _opening(self.scenario.strip().partition("\n")[0], SCENARIO)
+        return _opening(self._first_line, SCENARIO)
 
     @property
     def answer(self) -> str:
@@ -48,7 +52,7 @@ class Claim:
             return self.answer
         in_title = words_of(self.question)
         states_the_choice = _BARE_ASSENT.fullmatch(self.answer) if self.is_verdict else chosen and chosen <= in_title
-        is_a_title = len(in_title) > 1 and len(self.scenario.strip().partition("\n")[0]) <= OUTCOME
+        is_a_title = len(in_title) > 1 and len(self._first_line) <= OUTCOME
         if is_a_title and states_the_choice and not self.question.endswith("?"):
             return self.question
         return ""

@@ -8,8 +8,7 @@ from .commands import Command, CommandContext, guard_seen
 from .errors import AuthInsufficient, NotFound, PreconditionFailed, Problem, ValidationFailed
 from .events import ConflictSettled, DecisionRecorded, Proposed
 from .outcomes import known_decision
-from .ownership import guard_owner, owner_of
-from .values import NOBODY
+from .ownership import first_person, guard_owner, owner_of
 
 Verdict = Literal["confirmed", "dismissed"]
 
@@ -76,11 +75,10 @@ class SettleConflict(Command):
 
     def _emit(self, context: CommandContext, record: DecisionRecorded, other: DecisionRecorded | Proposed) -> None:
         """A verdict on a person's record is that person's, on both sides, so that their erasure takes its reason."""
-        people = (record.user_id, other.user_id, context.author.user_id)
         context.emit_about(
             ConflictSettled,
             record,
-            user_id=next((it for it in people if it != NOBODY), NOBODY),
+            user_id=first_person(record.user_id, other.user_id, context.author.user_id),
             other_key=other.memory_key,
             other_record_id=other.record_id,
             other_origin=(isinstance(other, DecisionRecorded) and other.origin) or other.position,

@@ -10,11 +10,11 @@ from . import keys
 from .commands import Command, CommandContext, Quotation, guard_expected, guard_new_text, guard_not_older, guard_write
 from .errors import IdempotentConflict, NotFound, Problem, ValidationFailed
 from .events import Deleted, LinkContent, LinkCut, Linked, MemoryContent, MemorySet, Record
-from .ownership import guard_owner, guard_replacing, may_see, owner_of
+from .ownership import first_person, guard_owner, guard_replacing, may_see, owner_of
 from .repeats import says_the_same
 from .rights import guard_change, guard_claims, guard_overwrite
 from .streams import StreamState
-from .values import NOBODY, Kind
+from .values import Kind
 
 
 class SetResult(TypedDict):
@@ -198,8 +198,7 @@ class LinkKeys(Command):
 
 def _owner(context: CommandContext, *ends: StreamState) -> dict[str, str]:
     """A link to a person's record is that person's, unless it is written for another."""
-    named = (context.author.user_id, *map(owner_of, ends))
-    return {"user_id": next((it for it in named if it != NOBODY), NOBODY)}
+    return {"user_id": first_person(context.author.user_id, *map(owner_of, ends))}
 
 
 def _remove(context: CommandContext, stream: StreamState, link: LinkContent, expected_record_id: str | None) -> None:

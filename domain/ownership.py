@@ -28,6 +28,11 @@ def owner_of(stream: StreamState) -> str:
     return stream.latest.user_id if stream.latest and not stream.redacted else NOBODY
 
 
+def first_person(*user_ids: str) -> str:
+    """Whose an event is that concerns several records, each of which may be everyone's."""
+    return next((it for it in user_ids if it != NOBODY), NOBODY)
+
+
 def is_out_of_reach(author: Author, owner: str) -> bool:
     """A token that is bound to a user cannot name another person's record in any way."""
     return author.user_is_bound and not may_see(author.user_id, owner)

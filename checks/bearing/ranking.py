@@ -22,7 +22,7 @@ MOST = 3
 SIMILAR = 0.5  # the search score from which a decision is worth showing unasked
 _LONGEST_TEXT = 50_000  # of what one file gains; its opening says what it is about
 
-# Fitted to changes whose commit messages cite a decision, leaving out one repository at a time.
+# Rounded from a fit to commits that cite a decision. Direct ties to the file are given more than the fit.
 _WEIGHTS = {
     "words": 3.6,
     "citing code": 2.0,

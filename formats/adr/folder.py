@@ -50,23 +50,23 @@ class _Reader:
                 self.folder.left_out.append((path, "not Markdown, reStructuredText or AsciiDoc"))
             else:
                 with noting_problems(path, self.folder.refuse):
-                    self._read(path, has_siblings=files_in[PurePosixPath(path).parent] > 1)
+                    if reason := self._read(path, has_siblings=files_in[PurePosixPath(path).parent] > 1):
+                        self.folder.left_out.append((path, reason))
 
-    def _read(self, path: str, *, has_siblings: bool) -> None:
+    def _read(self, path: str, *, has_siblings: bool) -> str:
+        """Adds the file's decisions, or returns the reason to leave the file out."""
         if re.search("[\udc80-\udcff]", path):
             raise UnreadableFile("its name is not UTF-8; rename it")
         if is_template_name(path):
-            return self.folder.left_out.append((path, "a template"))
+            return "a template"
         beside = self._yaml_beside(PurePosixPath(path))
         read = read_file(path, as_text(self.files[path]), beside, self.repo, self.known, has_siblings=has_siblings)
-        if read.left_out:
-            self.folder.left_out.append((path, read.left_out))
         for place, cause in read.problems:
             self.folder.refuse(place, cause)
         for stated in read.decisions:
             with noting_problems(stated.draft.path, self.folder.refuse):
                 self._add(stated)
-        return None
+        return read.left_out
 
     def _add(self, stated: FileDecision) -> None:
         draft = deepcopy(stated.draft)  # the original stays in the cache

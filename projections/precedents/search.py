@@ -103,8 +103,6 @@ def nearest_positions(
     """The positions of the records nearest in meaning, each with its cosine, the nearest first."""
     scope = replace(scope, person=context.person)
     cached = _cached(context, scope, cache)
-    if cached and cached.lacks_vectors:
-        cached = _cached(context, scope, cache, for_vectors=True)
     found = _find(context, scope, cached, QueryWords(Counter(), set(), set()), vector, Wanted(count))
     order = np.lexsort((-found.positions, -found.cosines))[:count]
     return list(zip(found.positions[order].tolist(), found.cosines[order].tolist(), strict=True))

@@ -1,7 +1,5 @@
 """Which decisions bear on a change, given each kind of evidence alone."""
 
-import subprocess
-
 import pytest
 
 from decisis.checks.bearing.ranking import Probe
@@ -11,6 +9,7 @@ from decisis.repository.checker import Checker
 from decisis.repository.config import Repository
 from decisis.repository.files.reading import read_tree
 from decisis.repository.files.stated import rows_of
+from tests.cli.test_import_git import git
 
 ADRS = {
     "0001-money": ("Store money as integers", "An amount is a `MinorUnits` value. Floats drift when they are summed."),
@@ -29,8 +28,7 @@ class Shop:
             self.decide(name)
 
     def git(self, *arguments):
-        who = ("-c", "user.name=Ana", "-c", "user.email=ana@example.com")
-        subprocess.run(["git", "-C", self.root, *who, *arguments], check=True, capture_output=True)
+        git("-C", self.root, *arguments)
 
     def commit(self, path, text, message="Work"):
         (self.root / path).parent.mkdir(parents=True, exist_ok=True)
